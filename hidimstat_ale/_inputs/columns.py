@@ -1,0 +1,130 @@
+"""One column of any container as sortable NumPy values, and the way back to its labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from hidimstat_ale._types import Array
+
+_OBJECT_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
+
+
+class UnreadableError(ValueError):
+    """A column of lists, dicts or the like."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Numbers, dates and durations as they are; anything else as codes into ``labels``."""
+
+    values: Array  # a missing row holds a filler
+    missing: Array
+    nature: Literal["number", "time", "ordinal", "nominal"]
+    labels: Array | None = None
+    is_category: bool = False  # by dtype, whatever the values are
+    zone: Any = None  # the time zone of dates, whose values are in UTC
+
+    def decode(self, values: Array) -> Array:
+        """Turn values into what the user sees."""
+        if self.labels is not None:
+            return values if values.dtype.kind == "f" else self.labels[values]
+        if self.zone is not None:
+            return pd.DatetimeIndex(values, tz="UTC").tz_convert(self.zone).to_numpy(object)
+        return values
+
+    def encode_edges(self, edges: Any) -> Array:
+        """Read the user's edges in the column's dtype, or as floats if that cannot hold them."""
+        if self.nature == "time":
+            return self._encode_times(edges)
+        given = np.asarray(edges)
+        if given.dtype.kind not in "iuf":
+            given = given.astype(float)
+        if not np.isfinite(given).all():
+            raise ValueError("they must be finite")
+        with np.errstate(invalid="ignore"):
+            own = given.astype(self.values.dtype)
+        fits = (own == given).all() and (self.labels is None or (own < len(self.labels)).all())
+        return own if fits or own.dtype.kind == "f" else given.astype(float)
+
+    def _encode_times(self, edges: Sequence[Any]) -> Array:
+        if np.asarray(edges).dtype.kind in "iuf":
+            raise ValueError("they must be dates or durations like the column, not numbers")
+        if self.values.dtype.kind == "m":
+            times = pd.to_timedelta(list(edges))
+        else:
+            stamps = [pd.Timestamp(edge) for edge in edges]
+            stamps = [stamp if stamp.tzinfo else stamp.tz_localize(self.zone) for stamp in stamps]
+            times = pd.to_datetime(stamps, utc=True).tz_convert(None)
+        if times.hasnans:
+            raise ValueError("they must not be missing")
+        return times.to_numpy().astype(self.values.dtype)
+
+
+def read_column(cells: Any) -> Column:
+    """Read a one-dimensional NumPy array or a narwhals Series."""
+    if not isinstance(cells, nw.Series):
+        return _read_array(cells, np.zeros(len(cells), dtype=bool))
+    dtype = cells.dtype
+    if dtype.is_nested():
+        raise UnreadableError(f"it holds nested values ({dtype})")
+    nulls = cells.is_null().to_numpy()
+    known = (cells.drop_nulls() if nulls.any() else cells).to_numpy()
+    if nw.is_ordered_categorical(cells):
+        order = dtype.categories if isinstance(dtype, nw.Enum) else cells.cat.get_categories()
+        labels = pd.Index(list(order), tupleize_cols=False)
+        return _spread(labels.get_indexer(known), nulls, "ordinal", labels.to_numpy())
+    column = _read_array(known, nulls)
+    return replace(
+        column,
+        is_category=column.is_category or dtype == nw.Categorical,
+        zone=getattr(dtype, "time_zone", column.zone),
+    )
+
+
+def _read_array(known: Array, nulls: Array) -> Column:
+    """Read the rows that are not null; some of them may still be NaN, NaT or None."""
+    absent = pd.isna(known)
+    if absent.any():
+        nulls = nulls.copy()
+        nulls[~nulls] = absent
+        known = known[~absent]
+    if known.dtype.kind in "iuf":
+        return _spread(known, nulls, "number")
+    if known.dtype.kind in "mM":
+        return _spread(known, nulls, "time")
+    if known.dtype.kind == "b":
+        return _spread(known.astype(np.uint8), nulls, "number", np.array([False, True]))
+    return _read_objects(known.astype(object, copy=False), nulls)
+
+
+def _read_objects(known: Array, nulls: Array) -> Column:
+    content = pd.api.types.infer_dtype(known)
+    if content in _OBJECT_NUMBERS:
+        numbers = pd.to_numeric(known)
+        return _read_array(numbers.astype(float) if numbers.dtype == object else numbers, nulls)
+    if content == "boolean":
+        return _read_array(known.astype(bool), nulls)
+    if content in ("timedelta", "timedelta64"):
+        return _read_array(pd.to_timedelta(known).to_numpy(), nulls)
+    if content in ("date", "datetime", "datetime64"):
+        times = pd.to_datetime(known, utc=True).tz_convert(None).to_numpy()
+        column = _read_array(times.astype("M8[D]") if content == "date" else times, nulls)
+        return replace(column, zone=getattr(known[0], "tzinfo", None))
+    try:
+        codes, labels = pd.factorize(known, sort=content != "mixed")
+    except TypeError as error:
+        raise UnreadableError(f"its values cannot serve as levels ({error})") from error
+    ordered = content in ("interval", "period", "time")
+    return _spread(codes, nulls, "ordinal" if ordered else "nominal", labels)
+
+
+def _spread(known: Array, missing: Array, nature: Any, labels: Array | None = None) -> Column:
+    values = known
+    if len(known) < len(missing):
+        values = np.zeros(len(missing), dtype=known.dtype)
+        values[~missing] = known
+    return Column(values, missing, nature, labels, is_category=labels is not None)

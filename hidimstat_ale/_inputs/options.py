@@ -1,0 +1,147 @@
+"""The options of a job, checked once."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any, TypeGuard
+
+import numpy as np
+
+MAX_BINS = 100_000
+MAX_REPLICATES = 100_000
+METHODS = ("predict", "predict_proba", "decision_function")
+_FEATURE_TYPES = ("auto", "continuous", "categorical")
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """Everything that shapes a result besides the model and the data."""
+
+    feature_type: Any = "auto"
+    method: str = "predict"
+    grid_resolution: Any = "auto"
+    percentiles: Any = (5, 95)
+    confidence_level: float = 0.95
+    n_bootstraps: int = 20
+    n_jobs: int | None = 1
+    random_state: Any = None
+    target: Any = None
+    sample_weight: Any = None
+    grid_points: Any = None
+    min_bin_points: int | None = None
+    centering: str = "exact"
+    band: str = "pointwise"
+    uncertainty: str = "data"
+    y: Any = None
+    pdp: bool = False
+    by: Any = None
+    subsample: int | None = None
+    batch_size: int | None = None
+    engine: str = "auto"
+    progress: bool | None = None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Options":
+        """Pick the options out of all the arguments of a public call."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, (*METHODS, "auto"))
+        check_choice("centering", self.centering, ("exact", "midpoint"))
+        check_choice("band", self.band, ("pointwise", "simultaneous"))
+        check_choice("uncertainty", self.uncertainty, ("data", "refit"))
+        check_choice("engine", self.engine, ("auto", "predict", "trees"))
+        check_choice("pdp", self.pdp, (True, False))
+        check_choice("progress", self.progress, (None, True, False))
+        for kind in _each(self.feature_type):
+            check_choice("feature_type", kind, _FEATURE_TYPES)
+        for bins in _each(self.grid_resolution):
+            if not (isinstance(bins, str) and bins == "auto"):
+                check_integer("grid_resolution (unless 'auto')", bins, 1, MAX_BINS)
+        for name, least in (("min_bin_points", 1), ("subsample", 2), ("batch_size", 1)):
+            if getattr(self, name) is not None:
+                check_integer(name, getattr(self, name), least)
+        if self.n_jobs is not None and not (is_integer(self.n_jobs) and self.n_jobs):
+            raise ValueError(f"n_jobs must be a non-zero integer (-1: all), got {self.n_jobs!r}.")
+        if not isinstance(self.random_state, np.random.Generator | np.random.RandomState | None):
+            check_integer("random_state (unless a Generator or RandomState)", self.random_state, 0)
+        _check_percentiles(self.percentiles)
+        self._check_band()
+
+    def _check_band(self) -> None:
+        level = self.confidence_level
+        if not (isinstance(level, Real) and 0 <= float(level) < 1):
+            raise ValueError(
+                f"confidence_level must be in [0, 1), such as 0.95 (0: no band), got {level!r}."
+            )
+        check_integer("n_bootstraps", self.n_bootstraps, 2 if level else 0, MAX_REPLICATES)
+        if self.uncertainty == "refit" and self.y is None:
+            raise ValueError("uncertainty='refit' fits the model again: pass its target as y=.")
+
+    @property
+    def n_replicates(self) -> int:
+        """Replicates to draw; 0 without a band."""
+        if not self.confidence_level:
+            return 0
+        if self.band == "simultaneous" and self.uncertainty == "data":
+            return max(int(self.n_bootstraps), 500)
+        return int(self.n_bootstraps)
+
+    @cached_property
+    def seed(self) -> int:
+        """The one number drawn from ``random_state``; all randomness derives from it."""
+        if isinstance(self.random_state, np.random.RandomState):
+            return int.from_bytes(self.random_state.bytes(8))
+        return int(np.random.default_rng(self.random_state).integers(2**63))
+
+    def sample_rows(self, n_rows: int, size: int) -> Any:
+        """Choose rows. These move the estimate itself, so they are seeded in any case."""
+        rng = np.random.default_rng(0 if self.random_state is None else self.seed)
+        return np.sort(rng.choice(n_rows, min(size, n_rows), replace=False))
+
+
+def is_integer(value: Any) -> TypeGuard[int]:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def is_sequence(value: Any) -> bool:
+    """Whether this is a list, tuple, array, Index or the like, as opposed to one value."""
+    sized = hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
+    return sized and not isinstance(value, str | bytes | Mapping)
+
+
+def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    if is_sequence(value) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def check_integer(name: str, value: Any, least: int, most: int | None = None) -> None:
+    if not is_integer(value):
+        raise TypeError(f"{name} must be an integer, got {value!r}.")
+    if value < least or (most is not None and value > most):
+        bounds = f"at least {least}" if most is None else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be {bounds}, got {value}.")
+
+
+def _each(option: Any) -> list[Any]:
+    """List the values of an option that may be given per feature."""
+    if isinstance(option, Mapping):
+        return list(option.values())
+    return list(option) if is_sequence(option) else [option]
+
+
+def _check_percentiles(window: Any) -> None:
+    ends = list(window) if is_sequence(window) else []
+    numeric = len(ends) == 2 and all(isinstance(end, Real) for end in ends)
+    if not (numeric and 0 <= ends[0] < ends[1] <= 100):
+        raise ValueError(
+            f"percentiles must be (low, high) with 0 <= low < high <= 100, got {window!r}."
+        )
+    if ends[1] <= 1:
+        warnings.warn(
+            f"percentiles={window!r} keeps at most 1% of the rows. They run from 0 to 100: "
+            f"if these are fractions, pass ({100 * ends[0]:g}, {100 * ends[1]:g}).",
+            stacklevel=7,
+        )

@@ -1,0 +1,166 @@
+"""Containers behind one interface: read a column, take rows, swap cells."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from hidimstat_ale._inputs.columns import Column, read_column
+from hidimstat_ale._types import Array
+
+Rows = Array | slice
+ALL_ROWS = slice(0, None)  # older narwhals refuses slice(None)
+Cells = Any  # part of a column in the table's own dtype: a NumPy array or a narwhals Series
+
+
+class Table(ABC):
+    """The user's ``X``. Nothing here writes into it."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+        self.n_rows: int = data.shape[0]
+        self.n_columns: int = data.shape[1]
+
+    @property
+    def labels(self) -> list[Any] | None:
+        """The column labels, if the container has any."""
+        return None
+
+    @property
+    def cells_per_row(self) -> float:
+        return self.n_columns
+
+    def take(self, rows: Rows) -> "Table":
+        return type(self)(self.data[rows])
+
+    def select(self, positions: list[int]) -> "Table":
+        return type(self)(self.data[:, positions])
+
+    def column(self, position: int) -> Column:
+        return read_column(self.cells(position, ALL_ROWS))
+
+    @abstractmethod
+    def cells(self, position: int, rows: Rows) -> Cells:
+        """Read part of one column."""
+
+    def new_cells(self, position: int, values: Array, *, widen: bool) -> Cells:
+        """Make cells for a column from values; ``widen`` if its dtype cannot hold them."""
+        return values
+
+    @abstractmethod
+    def batch(self, rows: Array, swaps: Mapping[int, Cells]) -> Any:
+        """Copy rows into the user's own kind of container, with some columns swapped."""
+
+    def _dtype_with(self, swaps: Mapping[int, Cells]) -> Any:
+        if self.data.dtype.kind not in "biu":
+            return self.data.dtype
+        return np.result_type(self.data.dtype, *(cells.dtype for cells in swaps.values()))
+
+
+class ArrayTable(Table):
+    def cells(self, position: int, rows: Rows) -> Cells:
+        return np.ascontiguousarray(self.data[rows, position])
+
+    def batch(self, rows: Array, swaps: Mapping[int, Cells]) -> Any:
+        # take() is the faster, but first copies the whole of an array not in C order.
+        part = self.data.take(rows, axis=0) if self.data.flags.c_contiguous else self.data[rows]
+        part = part.astype(self._dtype_with(swaps), copy=False)
+        for position, cells in swaps.items():
+            part[:, position] = cells
+        return part
+
+
+class SparseTable(Table):
+    def __init__(self, data: Any, layout: str | None = None) -> None:
+        super().__init__(data.tocsr())
+        self.layout = layout or data.format
+
+    @property
+    def cells_per_row(self) -> float:
+        return float(2 + 2 * self.data.nnz / self.n_rows)
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.data.tocsc()
+
+    def take(self, rows: Rows) -> Table:
+        return SparseTable(self.data[rows], self.layout)
+
+    def select(self, positions: list[int]) -> Table:
+        return SparseTable(self.data[:, positions], self.layout)
+
+    def cells(self, position: int, rows: Rows) -> Cells:
+        return self._by_column[:, [position]].toarray()[rows, 0]
+
+    def batch(self, rows: Array, swaps: Mapping[int, Cells]) -> Any:
+        part = self.data[rows].tocoo()
+        kept = ~np.isin(part.col, list(swaps))
+        entries = [(part.data[kept], part.row[kept], part.col[kept])]
+        for position, cells in swaps.items():
+            stored = np.flatnonzero(cells).astype(part.row.dtype)
+            entries.append((cells[stored], stored, np.full_like(stored, position)))
+        values, *where = map(np.concatenate, zip(*entries, strict=True))
+        swapped = type(part)((values, tuple(where)), part.shape, dtype=self._dtype_with(swaps))
+        return swapped.asformat(self.layout)
+
+
+class FrameTable(Table):
+    @cached_property
+    def labels(self) -> list[Any]:
+        return list(self.data.columns)
+
+    def cells(self, position: int, rows: Rows) -> Cells:
+        return self.data.get_column(self.labels[position])[rows]
+
+    def new_cells(self, position: int, values: Array, *, widen: bool) -> Cells:
+        like = self.cells(position, np.zeros(len(values), dtype=int))
+        if widen or like.dtype in (nw.Decimal, nw.Categorical):
+            like = like.cast(nw.Float64)
+        if like.implementation.is_pandas_like():  # only its own cells know if they are nullable
+            return like.scatter(list(range(len(values))), values)
+        if values.dtype == object:  # dates in a time zone, which the cast restores
+            values = pd.DatetimeIndex(values).tz_convert(None).to_numpy()
+        return nw.new_series(like.name, values, backend=like.implementation).cast(like.dtype)
+
+    def batch(self, rows: Array, swaps: Mapping[int, Cells]) -> Any:
+        part = self.data[rows]
+        part = part.with_columns(*swaps.values()) if swaps else part.clone()
+        return nw.maybe_reset_index(part).to_native()
+
+
+def as_table(X: Any) -> Table:
+    """Wrap any supported container, without copying it."""
+    if sparse.issparse(X) and X.ndim == 2:
+        return SparseTable(X)
+    try:
+        frame = nw.from_native(X, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise ValueError(f"X has duplicate column names; rename them. {error}") from error
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame. Pass its rows in memory: X.collect() or X.compute().")
+    if isinstance(frame, nw.DataFrame):
+        return FrameTable(frame)
+    array = _as_array(X)
+    if array.ndim != 2:
+        raise ValueError(
+            "X must be a two-dimensional array, data frame or sparse matrix (rows by features), "
+            f"got {type(X).__name__} of shape {array.shape}."
+        )
+    return ArrayTable(array)
+
+
+def _as_array(X: Any) -> Array:
+    if np.ma.is_masked(X):
+        raise TypeError("X has masked entries. Mark them as missing: X.filled(np.nan).")
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise ValueError(f"X must have rows of equal length. {error}") from error
+    if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
+        return np.asarray(X, dtype=object)  # or the numbers beside strings would become text
+    return array

@@ -1,0 +1,1 @@
+"""The estimator itself: NumPy in, NumPy out."""

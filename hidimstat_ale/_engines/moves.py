@@ -1,0 +1,46 @@
+"""What an engine is asked: the response with features moved to a side of their bin or level."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from hidimstat_ale._estimate.axis import Axis, Side
+from hidimstat_ale._inputs.tables import Cells
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Mover:
+    """A feature's axis, with its grid points as cells of the table's own columns."""
+
+    name: str
+    axis: Axis
+    points: Mapping[int, Cells]
+
+
+Move = tuple[tuple[Mover, Side], ...]  # empty for the plain prediction
+Advance = Callable[[float], None]  # told each further share of a task that is done
+
+
+class NotCoveredError(Exception):
+    """The tree engine cannot stand in for this model on this data."""
+
+
+def portion(advance: Advance, amount: float) -> Advance:
+    """Let a task report shares of itself, when it is worth this amount."""
+    return lambda share: advance(share * amount)
+
+
+def bounded(items: Iterable[T], cost: Callable[[T], float], budget: float) -> Iterator[list[T]]:
+    """Group items lazily, as many as the budget allows and at least one."""
+    group: list[T] = []
+    spent = 0.0
+    for item in items:
+        group.append(item)
+        spent += cost(item)
+        if spent + cost(item) > budget:  # guessing at the next item spares us from building it
+            yield group
+            group, spent = [], 0.0
+    if group:
+        yield group

@@ -1,0 +1,146 @@
+"""Evaluate any model by calling it on bounded batches of moved rows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from hidimstat_ale._engines.moves import Advance, Move, Mover, bounded
+from hidimstat_ale._engines.workers import Crew, split
+from hidimstat_ale._inputs.response import Response
+from hidimstat_ale._inputs.tables import Cells, Table
+from hidimstat_ale._types import Array
+
+_BATCH_CELLS = 2**21  # 16 MB of floats
+_MAX_BATCH_ROWS = 2**16
+_WAVE_ROWS = 2**22  # handed to the workers at a time
+
+
+class Batch(NamedTuple):
+    """One call of the model: rows, and for each swapped column its cells and which to use."""
+
+    rows: Array
+    swaps: dict[int, tuple[Cells, Array]]
+    names: tuple[str, ...]
+
+    @classmethod
+    def of_move(cls, move: Move, rows: Array) -> "Batch":
+        swaps: dict[int, tuple[Cells, Array]] = {}
+        for mover, side in move:
+            chosen = mover.axis.destinations(side).take(mover.axis.slots[rows])
+            swaps |= {at: (cells, chosen) for at, cells in mover.points.items()}
+        return cls(rows, swaps, tuple(mover.name for mover, _ in move))
+
+
+class PredictEngine:
+    """Batches depend on the data and ``batch_size`` alone, so ``n_jobs`` changes no digit."""
+
+    def __init__(
+        self, table: Table, response: Response, batch_size: int | None, n_jobs: int | None
+    ) -> None:
+        self._table = table
+        self._response = response
+        self._crew = Crew(response.model, n_jobs)
+        by_memory = int(np.clip(_BATCH_CELLS // table.cells_per_row, 1, _MAX_BATCH_ROWS))
+        self.batch_size = batch_size or by_memory
+
+    def plain(self) -> Array:
+        batches = (Batch(np.arange(rows.start, rows.stop), {}, ()) for rows in self.blocks())
+        return np.concatenate([values for _, values in self.call(batches)])
+
+    def evaluate(self, moves: Sequence[Move], plain: Array, advance: Advance) -> list[Array]:
+        """Predict every row under each move. Rows that stay as they are cost nothing."""
+        results = [plain.copy() for _ in moves]
+        owners: list[Array] = []
+
+        def batches() -> Iterator[Batch]:
+            for block in self.blocks():
+                for move, result in zip(moves, results, strict=True):
+                    moved = [mover.axis.moves(side, block) for mover, side in move]
+                    if len(rows := np.flatnonzero(np.logical_or.reduce(moved))):
+                        owners.append(result)
+                        yield Batch.of_move(move, rows + block.start)
+
+        for at, (batch, values) in enumerate(self.call(batches())):
+            owners[at][batch.rows] = values
+            advance(len(values) / (len(moves) * len(plain)))
+        return results
+
+    def partial_dependence(self, mover: Mover, rows: Array, weights: Array | None) -> Array:
+        """Average the response of these rows at each shown grid point."""
+        window = mover.axis.window
+        points = np.arange(window.start, window.stop)
+        shares = np.ones(len(rows)) if weights is None else weights
+        shares = shares / shares.sum()
+        total = len(points) * len(rows)
+
+        def pairs() -> Iterator[tuple[Array, Array]]:
+            for start in range(0, total, self.batch_size):
+                yield np.divmod(np.arange(start, min(start + self.batch_size, total)), len(rows))
+
+        batches = (
+            Batch(
+                rows[row], {at: (c, points[point]) for at, c in mover.points.items()}, (mover.name,)
+            )
+            for point, row in pairs()
+        )
+        means = np.zeros((len(points), len(self._response.outputs)))
+        for (point, row), (_, values) in zip(pairs(), self.call(batches), strict=True):
+            for output, column in enumerate(values.T):
+                means[:, output] += np.bincount(point, column * shares[row], len(points))
+        return means
+
+    def blocks(self) -> list[slice]:
+        n_rows, size = self._table.n_rows, self.batch_size
+        return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+    def call(
+        self, batches: Iterable[Batch], *, here: bool = False
+    ) -> Iterator[tuple[Batch, Array]]:
+        """Yield each batch with its predictions, in order; ``here`` spares the workers."""
+        if here or self._crew.size == 1:
+            answers = ((batch, _predict(self._table, self._response, batch)) for batch in batches)
+        else:
+            answers = (
+                answer
+                for wave in bounded(batches, lambda batch: len(batch.rows), _WAVE_ROWS)
+                for answer in zip(wave, self._spread(wave), strict=True)
+            )
+        for batch, values in answers:
+            with _noting(batch):
+                kept = self._response.keep(values)
+            yield batch, kept
+
+    def _spread(self, wave: list[Batch]) -> Iterator[Array]:
+        """Give each worker one task, with only the rows that its batches need."""
+        runs = []
+        for part in split(len(wave), self._crew.size):
+            batches = wave[part.start : part.stop]
+            needed = np.zeros(self._table.n_rows, dtype=bool)
+            for batch in batches:
+                needed[batch.rows] = True
+            renumbered = np.cumsum(needed, dtype=np.int32) - 1
+            shard = self._table if needed.all() else self._table.take(np.flatnonzero(needed))
+            batches = [batch._replace(rows=renumbered[batch.rows]) for batch in batches]
+            runs.append((partial(_predict, shard, self._response), batches))
+        return self._crew.map(runs)
+
+
+def _predict(table: Table, response: Response, batch: Batch) -> Array:
+    swaps = {at: cells[chosen] for at, (cells, chosen) in batch.swaps.items()}
+    rows = table.batch(batch.rows, swaps)
+    with _noting(batch):
+        return response(rows)
+
+
+@contextmanager
+def _noting(batch: Batch) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        varied = " and ".join(map(repr, batch.names))
+        doing = f"varying {varied}" if varied else "predicting the rows of X as they are"
+        error.add_note(f"Raised while hidimstat_ale was {doing}.")
+        raise

@@ -1,0 +1,1 @@
+"""Exact local effects of tree models from one traversal."""

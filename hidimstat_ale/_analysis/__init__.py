@@ -1,0 +1,1 @@
+"""Lead checked inputs through grids, engines and estimates to results."""

@@ -1,0 +1,229 @@
+"""Curves and surfaces. They hold numbers only: neither the model nor the data."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hidimstat_ale._types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    """What a figure needs to know about a feature's own distribution."""
+
+    is_ordered: bool
+    edges: Array | None  # of the histogram, as shares of the grid's range; None for levels
+    heights: Array
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class _Effect:
+    values: Array
+    counts: Array
+    outputs: tuple[Any, ...]
+    mean_prediction: Array
+    engine: str
+    _scale: str  # "prediction", "probability", "share" or "score"
+    _noise: Array  # per output, the size of an effect that is rounding error
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            for array in value if isinstance(value, tuple) else [value]:
+                if isinstance(array, np.ndarray):
+                    array.flags.writeable = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    def _output_column(self) -> Array:
+        labels = pd.Series(self.outputs).to_numpy()
+        return np.tile(labels, self.values.size // len(labels))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Curve(_Effect):
+    """The accumulated local effect of one feature, as returned by :meth:`ALE.compute`.
+
+    Attributes
+    ----------
+    feature : str
+        The feature's name.
+    kind : {"continuous", "categorical"}
+        How the feature was treated.
+    grid : ndarray of shape (m,)
+        Bin edges, or levels in the order of accumulation.
+    values : ndarray of shape (m, n_outputs)
+        The effect at each grid point. Its mean over the rows is zero.
+    lower, upper : ndarray of shape (m, n_outputs) or None
+        The band; None if ``confidence_level`` was 0.
+    counts : ndarray of shape (m - 1,) or (m,)
+        The weighted number of rows in each bin, or at each level.
+    outputs : tuple
+        Class labels, or output positions.
+    mean_prediction : ndarray of shape (n_outputs,)
+        The mean response over the rows.
+    n_missing : int or float
+        The weighted number of rows where the feature is missing.
+    missing_effect : ndarray of shape (n_outputs,) or None
+        The effect of a missing value, on the curve's level; None if there is none.
+    importance : ndarray of shape (n_outputs,)
+        The standard deviation of the effect over the rows.
+    pdp : ndarray of shape (m, n_outputs) or None
+        Partial dependence on the same grid and level, with ``pdp=True``.
+    groups : dict or None
+        With ``by``, a curve for each group, centred on the group's own rows.
+        The key of the rows without a group is None.
+    engine : {"predict", "trees"}
+        How the model was evaluated.
+
+    Examples
+    --------
+    >>> from hidimstat_ale import ALE
+    >>> curve = ALE(lambda X: 3 * X[:, 0]).compute([[0], [0], [0], [0], [1]], 0)
+    >>> curve
+    Curve('X0', categorical, 2 points, outputs=(0,))
+    >>> curve.values.round(6).tolist()
+    [[-0.6], [2.4]]
+    """
+
+    feature: str
+    kind: str
+    grid: Array
+    lower: Array | None
+    upper: Array | None
+    n_missing: float
+    missing_effect: Array | None
+    importance: Array
+    pdp: Array | None = None
+    groups: "dict[Any, Curve] | None" = None
+    _margin: Margin
+    _missing_bounds: Array | None  # (2, outputs)
+    _pdp_gap: Array | None = None
+    _by: str | None = None
+
+    def __repr__(self) -> str:
+        return (
+            f"Curve({self.feature!r}, {self.kind}, {len(self.grid)} points, outputs={self.outputs})"
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each grid point and output.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns are ``feature``, ``value``, ``output``, ``effect`` and ``count`` (the rows
+            at the level, or in the bin that ends there), and where they were computed ``lower``,
+            ``upper`` and ``pdp``. With ``by``, the groups take the place of the curve of all rows,
+            named in ``group``. The effect of a missing value is in ``missing_effect`` only.
+        """
+        if self.groups:
+            frame = pd.concat([each.to_frame() for each in self.groups.values()], ignore_index=True)
+            keys = np.repeat(np.fromiter(self.groups, dtype=object), self.values.size)
+            return frame.assign(group=pd.Series(keys, dtype=object))
+        n_outputs = len(self.outputs)
+        numbers = {"effect": self.values, "lower": self.lower, "upper": self.upper, "pdp": self.pdp}
+        return pd.DataFrame(
+            {
+                "feature": self.feature,
+                "value": np.repeat(self.grid, n_outputs),
+                "output": self._output_column(),
+                **{name: array.ravel() for name, array in numbers.items() if array is not None},
+                "count": np.repeat(_per_point(self.counts, self.grid.shape), n_outputs),
+            }
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Surface(_Effect):
+    """The interaction of two features: their joint effect, less both main effects.
+
+    Attributes
+    ----------
+    features : tuple of two str
+        The features' names.
+    kinds : tuple of two str
+        How each was treated: "continuous" or "categorical".
+    grids : tuple of two ndarray
+        Bin edges or levels, of shapes (m1,) and (m2,).
+    values : ndarray of shape (m1, m2, n_outputs)
+        The interaction at each pair of grid points.
+    counts : ndarray
+        The weighted number of rows in each cell. A continuous feature has m - 1 bins along its
+        axis, and a categorical one m levels.
+    outputs : tuple
+        Class labels, or output positions.
+    mean_prediction : ndarray of shape (n_outputs,)
+        The mean response over the rows.
+    strength : ndarray of shape (n_outputs,)
+        The standard deviation of the interaction over the rows that have both features.
+    engine : {"predict", "trees"}
+        How the model was evaluated.
+
+    Examples
+    --------
+    >>> from hidimstat_ale import ALE
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> ALE(lambda X: 4 * X[:, 0] * X[:, 1]).compute(X, [0, 1]).values[..., 0].tolist()
+    [[1.0, -1.0], [-1.0, 1.0]]
+    """
+
+    features: tuple[str, str]
+    kinds: tuple[str, str]
+    grids: tuple[Array, Array]
+    strength: Array
+    _margins: tuple[Margin, Margin]
+
+    @property
+    def empty(self) -> Array:
+        """The cells without rows, shaped like ``counts``. Values there are extrapolated."""
+        return self.counts == 0
+
+    def __repr__(self) -> str:
+        size = " x ".join(str(len(grid)) for grid in self.grids)
+        return f"Surface({self.features}, {size} points, outputs={self.outputs})"
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each pair of grid points and output.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns are ``feature_1``, ``value_1``, ``feature_2``, ``value_2``, ``output``,
+            ``effect`` and ``count`` (the rows in the cell that ends there).
+        """
+        first, second, _ = np.indices(self.values.shape).reshape(3, -1)
+        return pd.DataFrame(
+            {
+                "feature_1": self.features[0],
+                "value_1": self.grids[0][first],
+                "feature_2": self.features[1],
+                "value_2": self.grids[1][second],
+                "output": self._output_column(),
+                "effect": self.values.ravel(),
+                "count": _per_point(self.counts, self.values.shape[:2])[first, second],
+            }
+        )
+
+
+def transposed(surface: Surface) -> Surface:
+    pairs = {n: getattr(surface, n)[::-1] for n in ("features", "kinds", "grids", "_margins")}
+    return replace(surface, values=surface.values.swapaxes(0, 1), counts=surface.counts.T, **pairs)
+
+
+def overall(per_output: Array) -> float:
+    """Reduce a statistic to one number: its root mean square over the outputs."""
+    return float(np.sqrt(np.mean(np.square(per_output))))
+
+
+def beyond_rounding(per_output: Array, effect: Curve | Surface) -> float:
+    """Reduce a statistic for display, where mere rounding error reads best as 0."""
+    return overall(per_output) if (per_output > effect._noise).any() else 0.0
+
+
+def _per_point(counts: Array, shape: tuple[int, ...]) -> Array:
+    """No bin ends at the first edge."""
+    return np.pad(counts, [(size - has, 0) for size, has in zip(shape, counts.shape, strict=True)])

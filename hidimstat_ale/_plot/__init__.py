@@ -1,0 +1,1 @@
+"""The only code that imports matplotlib or seaborn. It is loaded on first use."""

@@ -1,0 +1,268 @@
+"""The public verbs: plot, compute and explain."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hidimstat_ale._analysis.job import Job
+from hidimstat_ale._analysis.requests import compute_effects, review_model
+from hidimstat_ale._explanation import Explanation
+from hidimstat_ale._inputs.options import Options
+from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._types import Array
+
+
+class ALE:
+    """Accumulated local effects of a fitted model.
+
+    Parameters
+    ----------
+    estimator : object
+        A fitted scikit-learn-compatible model or Pipeline, any object with the method that is
+        asked for, or a function of ``X``.
+    feature_names : sequence of str, optional
+        A name for each column. By default a frame's columns, else ``X0``, ``X1``, ...
+    one_hot : dict, optional
+        Dummy columns that form one categorical feature, as in
+        ``{"colour": ["colour_red", "colour_blue"]}``. They move together. The levels are named
+        after the columns, and an all-zero row is the level ``"(baseline)"``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from hidimstat_ale import ALE
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ale = ALE(Ridge().fit(X, y))
+    >>> strip, ax = ale.plot(X, "bmi")
+    >>> ax.get_ylabel()
+    'Change in prediction'
+    """
+
+    def __init__(
+        self, estimator: Any, feature_names: Any = None, *, one_hot: Mapping[str, Any] | None = None
+    ) -> None:
+        self.estimator = estimator
+        self.feature_names = feature_names
+        self.one_hot = one_hot
+
+    def compute(
+        self,
+        X: Any,
+        features: Any,
+        *,
+        feature_type: Any = "auto",
+        method: str = "predict",
+        grid_resolution: Any = "auto",
+        percentiles: tuple[float, float] = (5, 95),
+        confidence_level: float = 0.95,
+        n_bootstraps: int = 20,
+        n_jobs: int | None = 1,
+        random_state: Any = None,
+        target: Any = None,
+        sample_weight: Any = None,
+        grid_points: Any = None,
+        min_bin_points: int | None = None,
+        centering: str = "exact",
+        band: str = "pointwise",
+        uncertainty: str = "data",
+        y: Any = None,
+        pdp: bool = False,
+        by: Any = None,
+        subsample: int | None = None,
+        batch_size: int | None = None,
+        engine: str = "auto",
+        progress: bool | None = None,
+    ) -> Curve | Surface:
+        """Compute the effect of one feature, or the interaction of two.
+
+        Parameters
+        ----------
+        X : array, nested list, data frame or sparse matrix
+            The rows to average over: NumPy, pandas, polars, pyarrow or SciPy. The model gets
+            copies in the same container and dtypes.
+        features : str, int, or a pair of them
+            One name or position gives a curve, and two a surface.
+        feature_type : {"auto", "continuous", "categorical"}, default="auto"
+            "auto" takes text, categories, booleans and numbers with fewer than 10 distinct values
+            as categorical. Also a pair for a surface, or a dict by feature.
+        method : {"predict", "predict_proba", "decision_function", "auto"}, default="predict"
+            The response. A classifier's "predict" is read as a 0/1 indicator for each class.
+            "auto" is "predict" for a regressor, else the first of the other two that exists.
+        grid_resolution : int or "auto", default="auto"
+            The number of quantile bins in the window; ties give fewer. Also a pair for a surface,
+            or a dict by feature.
+        percentiles : (float, float), default=(5, 95)
+            The window that is returned, from 0 to 100. Rows outside it still count in the
+            centring and the statistics.
+        confidence_level : float, default=0.95
+            The level of a curve's band, in [0, 1); 0 means no band.
+        n_bootstraps : int, default=20
+            The number of replicates behind the band.
+        n_jobs : int, default=1
+            Workers for model calls, replicates and refits; -1 means all. It changes no result.
+        random_state : int, Generator or RandomState, optional
+            Seeds the band, ``subsample``, and the rows of the PDP.
+        target : label, int, or a list of them, optional
+            Classes by label, or outputs by position. By default the positive class of two,
+            else all.
+        sample_weight : array of shape (n_rows,), optional
+            If all weights are whole numbers they count repeated rows. Otherwise they are relative.
+        grid_points : sequence, or a dict of them by feature, optional
+            Bin edges, which replace ``grid_resolution``, ``percentiles`` and ``min_bin_points``;
+            or every level of a categorical feature, in order.
+        min_bin_points : int, optional
+            Merge neighbouring bins until each has this many rows.
+        centering : {"exact", "midpoint"}, default="exact"
+            "midpoint" reads each row at the middle of its bin, as the R package ALEPlot does.
+        band : {"pointwise", "simultaneous"}, default="pointwise"
+            Whether the level holds for each point, or for the whole curve at once.
+        uncertainty : {"data", "refit"}, default="data"
+            "data" shows how much this fitted model's curve depends on the rows, at no model
+            calls. "refit" fits a clone on each resample, and so includes the error of learning.
+        y : array, optional
+            The target that ``uncertainty="refit"`` fits.
+        pdp : bool, default=False
+            Also compute partial dependence, on the same grid and level.
+        by : str, int or array of shape (n_rows,), optional
+            A column of ``X``, or a label for each row: also compute a curve for each group.
+        subsample : int, optional
+            Use this many rows, chosen at random. By default all.
+        batch_size : int, optional
+            The most rows in one call of the model. By default about 16 MB of them.
+        engine : {"auto", "predict", "trees"}, default="auto"
+            "trees" walks the trees of a tree model instead of calling it, with the same result.
+            "auto" does so where it can and where it pays.
+        progress : bool, optional
+            Whether to show a progress bar. By default after 2 s, in a terminal or notebook.
+
+        Returns
+        -------
+        Curve or Surface
+            The numbers, holding neither the model nor ``X``.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from hidimstat_ale import ALE
+        >>> X = np.arange(101.0).reshape(-1, 1)
+        >>> curve = ALE(lambda X: 2 * X[:, 0]).compute(X, 0, grid_resolution=2)
+        >>> curve.to_frame()[["value", "effect"]]
+           value  effect
+        0    5.0   -90.0
+        1   50.0     0.0
+        2   95.0    90.0
+        """
+        return compute_effects(self._job(X, locals()), [features])[0]
+
+    def plot(
+        self,
+        X: Any,
+        features: Any,
+        feature_type: Any = "auto",
+        method: str = "predict",
+        grid_resolution: Any = "auto",
+        percentiles: tuple[float, float] = (5, 95),
+        confidence_level: float = 0.95,
+        n_bootstraps: int = 20,
+        n_jobs: int | None = 1,
+        random_state: Any = None,
+        cmap: Any = "viridis",
+        *,
+        ax: Any = None,
+        target: Any = None,
+        sample_weight: Any = None,
+        grid_points: Any = None,
+        min_bin_points: int | None = None,
+        centering: str = "exact",
+        band: str = "pointwise",
+        uncertainty: str = "data",
+        y: Any = None,
+        pdp: bool = False,
+        by: Any = None,
+        subsample: int | None = None,
+        batch_size: int | None = None,
+        engine: str = "auto",
+        progress: bool | None = None,
+        **kwargs: Any,
+    ) -> Array:
+        """Draw the effect of one feature, or the interaction of two.
+
+        The parameters not listed here are those of :meth:`compute`.
+
+        Parameters
+        ----------
+        cmap : str or Colormap, default="viridis"
+            The colours of a surface.
+        ax : matplotlib.axes.Axes, optional
+            Draw everything in this Axes. A second call lays its curve over the first; name each
+            with ``label=``.
+        **kwargs
+            Passed to :func:`seaborn.lineplot` for a curve, or to
+            :meth:`matplotlib.axes.Axes.pcolormesh` for a surface.
+
+        Returns
+        -------
+        ndarray of matplotlib.axes.Axes
+            ``[strip, curve]`` for a curve. For a surface a 2-D array, with the mesh at ``[1, 0]``
+            and the top strip at ``[0, 0]``. With ``ax``, ``[ax]``.
+        """
+        job = self._job(X, locals())
+        from hidimstat_ale._plot.single import check_axes, plot_curve, plot_surface
+
+        check_axes(ax)
+        (effect,) = compute_effects(job, [features])
+        if isinstance(effect, Curve):
+            return plot_curve(effect, ax, kwargs)
+        return plot_surface(effect, ax, {"cmap": cmap, **kwargs})
+
+    def explain(
+        self,
+        X: Any,
+        features: Any = None,
+        *,
+        interactions: Any = "auto",
+        feature_type: Any = "auto",
+        method: str = "auto",
+        grid_resolution: Any = "auto",
+        percentiles: tuple[float, float] = (5, 95),
+        confidence_level: float = 0.95,
+        n_bootstraps: int = 20,
+        n_jobs: int | None = 1,
+        random_state: Any = None,
+        target: Any = None,
+        sample_weight: Any = None,
+        grid_points: Any = None,
+        min_bin_points: int | None = None,
+        centering: str = "exact",
+        band: str = "pointwise",
+        uncertainty: str = "data",
+        y: Any = None,
+        pdp: bool = False,
+        by: Any = None,
+        subsample: int | None = None,
+        batch_size: int | None = None,
+        engine: str = "auto",
+        progress: bool | None = None,
+    ) -> Explanation:
+        """Review the whole model: every curve, the strongest interactions, and their R².
+
+        The parameters not listed here are those of :meth:`compute`, except that ``method``
+        defaults to "auto".
+
+        Parameters
+        ----------
+        features : list, optional
+            The features to explain. By default all, and one that cannot be explained is listed
+            in :attr:`Explanation.skipped`.
+        interactions : "auto", list of pairs, or None, default="auto"
+            The surfaces to compute. "auto" is every pair of the 6 most important features.
+
+        Returns
+        -------
+        Explanation
+            Its tables, figures and report need neither the model nor ``X``.
+        """
+        return Explanation(review_model(self._job(X, locals()), features, interactions))
+
+    def _job(self, X: Any, arguments: Mapping[str, Any]) -> Job:
+        return Job(self.estimator, X, Options.among(arguments), self.feature_names, self.one_hot)

@@ -1,0 +1,234 @@
+"""The review of a whole model: its tables, figures, report and saved form."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self, overload
+
+import pandas as pd
+
+from hidimstat_ale._display import ALEDisplay
+from hidimstat_ale._files import return_or_write
+from hidimstat_ale._inputs.features import suggest
+from hidimstat_ale._results.effects import Curve, Surface, overall, transposed
+from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.saving import review_from_json, review_to_json
+from hidimstat_ale._types import Array
+
+
+class Explanation:
+    """Every effect of a model, from :meth:`ALE.explain` or :meth:`from_json`.
+
+    ``explanation["age"]`` is a :class:`Curve`, and ``explanation["age", "income"]`` a
+    :class:`Surface`. Iterating gives the features' names, most important first. It holds neither
+    the model nor the data, and shows as a report in a notebook.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from hidimstat_ale import ALE, Explanation
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> explanation = ALE(LinearRegression().fit(X, y)).explain(X)
+    >>> explanation.importance().head(2).round(1)
+      feature  importance
+    0      s1        37.7
+    1      s5        35.7
+    >>> Explanation.from_json(explanation.to_json()).r2_main.round(6)
+    array([1.])
+    """
+
+    def __init__(self, _review: Review, /) -> None:
+        self._review = _review
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The columns that could not be explained, each with its reason."""
+        return dict(self._review.skipped)
+
+    @property
+    def r2_main(self) -> Array:
+        """Per output, the share of the response's variance that the curves account for."""
+        return self._review.r2_main.copy()
+
+    @property
+    def r2_pairs(self) -> Array:
+        """Per output, that share for the curves and the computed surfaces together."""
+        return self._review.r2_pairs.copy()
+
+    @property
+    def engine(self) -> str:
+        """How the model was evaluated: "predict" or "trees"."""
+        return self._review.engine
+
+    @overload
+    def __getitem__(self, key: str) -> Curve: ...
+    @overload
+    def __getitem__(self, key: tuple[str, str]) -> Surface: ...
+    def __getitem__(self, key: Any) -> Curve | Surface:
+        if isinstance(key, tuple | list):
+            for surface in self._review.surfaces:
+                if tuple(key) in (surface.features, surface.features[::-1]):
+                    return surface if tuple(key) == surface.features else transposed(surface)
+            raise KeyError(f"No surface for {key!r}: list the pair in explain(interactions=...).")
+        for curve in self._review.curves:
+            if curve.feature == key:
+                return curve
+        if key in self._review.skipped:
+            raise KeyError(f"{key!r} was skipped: {self._review.skipped[key]}.")
+        raise KeyError(f"No curve for {key!r}. {suggest(str(key), list(self))}")
+
+    def __iter__(self) -> Iterator[str]:
+        return (curve.feature for curve in self._review.curves)
+
+    def __contains__(self, key: Any) -> bool:
+        try:
+            self[key]
+        except KeyError:
+            return False
+        return True
+
+    def __repr__(self) -> str:
+        review = self._review
+        return (
+            f"Explanation({review.model}: {len(review.curves)} curves, "
+            f"{len(review.surfaces)} surfaces, {len(review.skipped)} skipped)"
+        )
+
+    def importance(self) -> pd.DataFrame:
+        """Rank the features by the standard deviation of their effect over the rows.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``feature``, ``importance`` and, with ``pdp=True``, ``pdp_gap``. With several outputs,
+            each number is the root mean square over them; see :attr:`Curve.importance` for each.
+        """
+        curves = self._review.curves
+        frame = pd.DataFrame({"feature": list(self)})
+        frame["importance"] = [overall(curve.importance) for curve in curves]
+        if gaps := [overall(curve._pdp_gap) for curve in curves if curve._pdp_gap is not None]:
+            frame["pdp_gap"] = gaps
+        return frame
+
+    def interactions(self) -> pd.DataFrame:
+        """Rank the computed pairs by the standard deviation of their interaction over the rows.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``feature_1``, ``feature_2`` and ``strength``, which is on the scale of importance.
+        """
+        rows = [(*surface.features, overall(surface.strength)) for surface in self._review.surfaces]
+        return pd.DataFrame(rows, columns=["feature_1", "feature_2", "strength"])
+
+    def to_frame(self) -> pd.DataFrame:
+        """Stack the tables of all curves.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of :meth:`Curve.to_frame`. Each ``value`` keeps its own type.
+        """
+        frames = [curve.to_frame().astype({"value": object}) for curve in self._review.curves]
+        return pd.concat(frames, ignore_index=True)
+
+    def plot(self, features: Any = None, **kwargs: Any) -> ALEDisplay:
+        """Draw an overview, most important feature first.
+
+        Parameters
+        ----------
+        features : list, optional
+            Names, and pairs of names, to draw. By default the curves, up to the top 30.
+        **kwargs
+            Passed to :meth:`ALEDisplay.plot`.
+
+        Returns
+        -------
+        ALEDisplay
+            The display, drawn.
+        """
+        from hidimstat_ale._plot.importance import MAX_FEATURES
+
+        if features is not None:
+            keys = [features] if isinstance(features, str) else features
+            return ALEDisplay([self[key] for key in keys]).plot(**kwargs)
+        curves = self._review.curves
+        display = ALEDisplay(curves[:MAX_FEATURES]).plot(**kwargs)
+        if len(curves) > MAX_FEATURES and kwargs.get("ax") is None:
+            display.figure_.supxlabel(f"Top {MAX_FEATURES} of {len(curves):,} features")
+        return display
+
+    def plot_importance(self, *, ax: Any = None) -> Any:
+        """Draw the importances, up to the top 30, as bars.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The Axes that was drawn on.
+        """
+        from hidimstat_ale._plot.importance import plot_importance
+
+        return plot_importance(self._review.curves, ax)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
+        """Make a report: one HTML page that needs no network and no JavaScript.
+
+        Parameters
+        ----------
+        path : str or Path, optional
+            Where to write it. If writing fails, a file that was there stays whole.
+
+        Returns
+        -------
+        str or None
+            The page, if there is no ``path``.
+        """
+        from hidimstat_ale._report.summary import render_report
+
+        return return_or_write(render_report(self._review, as_page=True), path)
+
+    def _repr_html_(self) -> str:
+        from hidimstat_ale._report.summary import render_report
+
+        return render_report(self._review, as_page=False)
+
+    def to_json(self, path: str | os.PathLike[str] | None = None) -> str | None:
+        """Save everything as strict JSON, which every later release will open.
+
+        Parameters
+        ----------
+        path : str or Path, optional
+            Where to write it. If writing fails, a file that was there stays whole.
+
+        Returns
+        -------
+        str or None
+            The JSON text, if there is no ``path``.
+        """
+        return return_or_write(review_to_json(self._review), path)
+
+    @classmethod
+    def from_json(cls, source: str | bytes | os.PathLike[str]) -> Self:
+        """Load what :meth:`to_json` saved. No code is run, and no model is needed.
+
+        Parameters
+        ----------
+        source : str or Path
+            JSON text, or a file: a Path, or a string that ends in ``.json``.
+
+        Returns
+        -------
+        Explanation
+            It gives the same tables, figures and report as the one that was saved.
+        """
+        if isinstance(source, os.PathLike) or (
+            isinstance(source, str) and source.endswith(".json")
+        ):
+            source = Path(source).expanduser().read_bytes()
+        return cls(review_from_json(source))

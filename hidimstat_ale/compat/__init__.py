@@ -1,0 +1,1 @@
+"""Stand-ins for the ALE interfaces of other libraries."""

@@ -1,0 +1,212 @@
+"""alibi's interface and grid rules, over our own engine and accumulation."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from hidimstat_ale._analysis.curves import compute_curves
+from hidimstat_ale._analysis.job import Job
+from hidimstat_ale._analysis.planner import Plan, repaired_edges
+from hidimstat_ale._estimate.adaptive import adaptive_edges, interpolated_quantiles
+from hidimstat_ale._estimate.distribution import RankedColumn
+from hidimstat_ale._inputs.features import Feature
+from hidimstat_ale._inputs.options import Options, check_integer, is_sequence
+from hidimstat_ale._inputs.tables import as_table
+from hidimstat_ale._types import Array, UnexplainableError
+from hidimstat_ale._version import __version__
+from hidimstat_ale.compat.alibi._explanation import Explanation
+
+logger = logging.getLogger(__package__)
+_PARAMETERS = (
+    "check_feature_resolution",
+    "low_resolution_threshold",
+    "extrapolate_constant",
+    "extrapolate_constant_perc",
+    "extrapolate_constant_min",
+)
+
+
+class ALE:
+    """Accumulated local effects of a prediction function, with alibi's interface.
+
+    Parameters
+    ----------
+    predictor : callable
+        Maps rows of ``X`` to an array of shape (n,) or (n, n_targets).
+    feature_names, target_names : list of str, optional
+        By default ``f_0, ...`` (or a frame's columns) and ``c_0, ...``.
+    check_feature_resolution : bool, default=True
+        Use a feature's distinct values as its edges if there are few.
+    low_resolution_threshold : int, default=10
+        The most distinct values that count as few.
+    extrapolate_constant : bool, default=True
+        Move a constant feature to either side of its value. Otherwise its effect is zero.
+    extrapolate_constant_perc : float, default=10.0
+        How far to move it, in percent of the value.
+    extrapolate_constant_min : float, default=0.1
+        The least distance to move it.
+
+    Examples
+    --------
+    >>> from hidimstat_ale.compat.alibi import ALE
+    >>> exp = ALE(lambda X: 2 * X[:, 0]).explain([[0], [1], [2]])
+    >>> exp.feature_values[0], exp.ale_values[0][:, 0].round(2)
+    (array([0., 1., 2.]), array([-1.67,  0.33,  2.33]))
+    """
+
+    def __init__(
+        self,
+        predictor: Any,
+        feature_names: Any = None,
+        target_names: Any = None,
+        check_feature_resolution: bool = True,
+        low_resolution_threshold: int = 10,
+        extrapolate_constant: bool = True,
+        extrapolate_constant_perc: float = 10.0,
+        extrapolate_constant_min: float = 0.1,
+    ) -> None:
+        self.predictor = predictor
+        self.feature_names = feature_names
+        self.target_names = target_names
+        self.check_feature_resolution = check_feature_resolution
+        self.low_resolution_threshold = low_resolution_threshold
+        self.extrapolate_constant = extrapolate_constant
+        self.extrapolate_constant_perc = extrapolate_constant_perc
+        self.extrapolate_constant_min = extrapolate_constant_min
+        check_integer("low_resolution_threshold", low_resolution_threshold, 0)
+        for name in ("extrapolate_constant_perc", "extrapolate_constant_min"):
+            if not (isinstance(value := getattr(self, name), Real) and 0 <= float(value) < np.inf):
+                raise ValueError(f"{name} must be a finite number of at least 0, got {value!r}.")
+
+    def reset_predictor(self, predictor: Any) -> None:
+        """Explain another function from now on.
+
+        Parameters
+        ----------
+        predictor : callable
+            The new prediction function.
+        """
+        self.predictor = predictor
+
+    def explain(
+        self,
+        X: Any,
+        features: Any = None,
+        min_bin_points: int = 4,
+        grid_points: Mapping[int, Any] | None = None,
+    ) -> Explanation:
+        """Compute the effects of numeric features on all targets.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n, n_features)
+            The rows to average over.
+        features : list of int, optional
+            Positions of the features. By default all.
+        min_bin_points : int, default=4
+            The automatic grid leaves more rows than this in every bin.
+        grid_points : dict, optional
+            Edges by feature position. They are repaired to fit the data, with a logged warning.
+
+        Returns
+        -------
+        Explanation
+            One entry in each of its lists for each feature.
+        """
+        check_integer("min_bin_points", min_bin_points, 0)
+        if not isinstance(grid_points, Mapping | None):
+            raise TypeError(f"grid_points must be a dict of position: edges, got {grid_points!r}.")
+        job = self._job(X, grid_points)
+        keys = [] if features is None else features if is_sequence(features) else [features]
+        chosen = [job.data.catalogue.find(key) for key in keys] or job.data.catalogue.features
+        grids: list[Array] = []
+        deciles: list[Array] = []
+        plans = self._plans(job, chosen, min_bin_points, grids, deciles)
+        curves = iter(compute_curves(job, plans, len(chosen)))
+        means = job.about_response["mean_prediction"]
+        values = [
+            next(curves).values.copy() if len(grid) > 1 else np.zeros((1, len(means)))
+            for grid in grids
+        ]
+        parameters = {name: getattr(self, name) for name in _PARAMETERS}
+        meta = {
+            "name": "ALE",
+            "type": ["blackbox"],
+            "explanations": ["global"],
+            "params": parameters | {"min_bin_points": min_bin_points},
+            "version": __version__,
+        }
+        data = {
+            "ale_values": values,
+            "constant_value": float(means.mean()),
+            "ale0": [-each[0] for each in values],
+            "feature_values": grids,
+            "feature_names": np.array([feature.name for feature in chosen]),
+            "target_names": self._target_names(len(means)),
+            "feature_deciles": deciles,
+        }
+        return Explanation(meta, data)
+
+    def _job(self, X: Any, grid_points: Any) -> Job:
+        table, names = as_table(X), self.feature_names
+        if names is None and table.labels is None:
+            names = [f"f_{at}" for at in range(table.n_columns)]
+        options = Options(centering="midpoint", confidence_level=0, grid_points=grid_points)
+        if not callable(self.predictor):
+            raise TypeError(
+                "predictor must be a function, such as model.predict or model.predict_proba, "
+                f"got {type(self.predictor).__name__}."
+            )
+        # partial() hides a method's owner, whose classes would change what the outputs are.
+        return Job(partial(self.predictor), X, options, names, None)
+
+    def _plans(
+        self,
+        job: Job,
+        features: list[Feature],
+        min_bin_points: int,
+        grids: list[Array],
+        deciles: list[Array],
+    ) -> Iterator[Plan]:
+        """Plan each feature that has a bin, and note the grid and deciles of all."""
+        for feature in features:
+            column = job.planner.read(feature)
+            if column.nature != "number":
+                raise UnexplainableError(
+                    feature.name,
+                    "it is not numeric; leave it out of features, or use hidimstat_ale.ALE",
+                )
+            ranked = RankedColumn.of(column.values, column.missing, None)
+            distinct = ranked.distribution.values.astype(float)
+            ordered = np.repeat(distinct, ranked.distribution.masses.astype(int))
+            deciles.append(interpolated_quantiles(ordered, 11))
+            given = job.data.setting("grid_points", feature, [feature])
+            if given is not None:
+                edges, repairs = repaired_edges(feature, column, ranked, given)
+                for repair in repairs:
+                    logger.warning("In the grid_points of %r, %s.", feature.name, repair)
+            elif self.check_feature_resolution and len(distinct) <= self.low_resolution_threshold:
+                edges = distinct
+            else:
+                edges = adaptive_edges(ordered, min_bin_points)
+            if len(edges) == 1 and self.extrapolate_constant:
+                by_share = float(edges[0]) * self.extrapolate_constant_perc / 100
+                edges = edges + max(by_share, self.extrapolate_constant_min) * np.array([-1, 1])
+            edges = np.unique(column.encode_edges(edges))
+            grids.append(edges.astype(float))
+            if len(edges) > 1:
+                yield job.planner.on_edges(feature, column, ranked, edges)
+
+    def _target_names(self, count: int) -> Array:
+        names = self.target_names
+        if names is None:
+            return np.array([f"c_{at}" for at in range(count)])
+        if not is_sequence(names) or len(names) != count:
+            raise ValueError(
+                f"target_names must list the predictor's {count} output(s), got {names!r}."
+            )
+        return np.array(list(names))

@@ -1,0 +1,132 @@
+"""Explanations as JSON."""
+
+import datetime
+import json
+import os
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import DATA
+from numpy.testing import assert_allclose
+
+from hidimstat_ale import ALE, Explanation
+
+VERSION_1 = DATA / "explanation_v1.json"
+COLUMNS = {
+    "float32": np.linspace(0, 1, 24, dtype="float32"),
+    "huge": np.arange(24, dtype="uint64") * 10**16 + np.uint64(2**63 - 10**17 + 1),
+    "flag": [True, False] * 12,
+    "text": ["1", "True", None] * 8,
+    "mixed": pd.Series([1, "1", 2.5] * 8, dtype=object),
+    "date": pd.date_range("2020-01-01", periods=24),
+    "zoned": pd.date_range("2020-03-20", periods=24, tz="Europe/Paris"),
+    "duration": pd.to_timedelta(np.arange(24), unit="h"),
+    "interval": pd.cut(np.arange(24), [-np.inf, 5, 9, np.inf]),
+    "period": pd.period_range("2020-01", periods=3, freq="M").repeat(8),
+    "clock": [datetime.time(9), datetime.time(17, 30)] * 12,
+    "pair": [(1, "a"), (2, "b")] * 12,
+    "graded": pd.Categorical([Decimal("1.5"), Decimal(2)] * 12, ordered=True),
+}
+
+
+def refuse(constant):
+    raise AssertionError(f"{constant} is not strict JSON")
+
+
+def explain(columns, **options):
+    X = pd.DataFrame({"x": np.arange(24.0), **columns})
+    return ALE(lambda X: np.c_[X["x"] * X.notna().sum(axis=1), X["x"] ** 2]).explain(X, **options)
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_types_survive(name):
+    saved = explain({name: COLUMNS[name]}, by=name, pdp=True)
+    json.loads(saved.to_json(), parse_constant=refuse)
+    loaded = Explanation.from_json(saved.to_json())
+    assert loaded[name].grid.dtype == saved[name].grid.dtype
+    assert list(map(repr, loaded[name].grid)) == list(map(repr, saved[name].grid))
+    assert list(map(repr, loaded["x"].groups)) == list(map(repr, saved["x"].groups))
+    pd.testing.assert_frame_equal(loaded.to_frame(), saved.to_frame(), check_exact=True)
+    assert loaded.to_json() == saved.to_json()
+
+
+def test_loaded_gives_the_same_tables_figures_and_report(tmp_path):
+    saved = explain({name: COLUMNS[name] for name in ("text", "zoned", "duration")} | {"c": 1})
+    assert saved.to_json(tmp_path / "saved.json") is None
+    for source in (tmp_path / "saved.json", str(tmp_path / "saved.json")):
+        loaded = Explanation.from_json(source)
+        pd.testing.assert_frame_equal(loaded.importance(), saved.importance())
+        pd.testing.assert_frame_equal(loaded.interactions(), saved.interactions())
+    assert loaded.to_html() == saved.to_html()
+
+
+def test_version_1_opens_whole():
+    """It holds f = 2x + 3 flag + x flag, on x = 0..39 with every fourth row flagged."""
+    loaded = Explanation.from_json(VERSION_1)
+    assert_allclose(loaded["flag"].values[:, 0], np.array([-0.25, 0.75]) * 22.5)
+    assert loaded["flag"].grid.dtype == bool
+    assert loaded["day"].grid[0] == np.datetime64("2024-01-02")
+    assert str(loaded["zoned"].grid[0].tz) == "Europe/Paris"
+    assert loaded["city"].n_missing == 10
+    assert_allclose(np.diff(loaded["x"].groups[True].values[:, 0]), 3 * np.diff(loaded["x"].grid))
+    assert loaded["x"].pdp is not None
+    assert loaded["x", "flag"].strength > 0
+    assert list(loaded.skipped) == ["same"]
+    assert "<svg" in loaded.to_html()
+
+
+def test_newer_version_is_refused():
+    with pytest.raises(ValueError, match=r"format_version 2.*Upgrade"):
+        Explanation.from_json('{"format_version": 2}')
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda saved: saved.pop("format_version"),
+        lambda saved: saved.update(format_version="1"),
+        lambda saved: saved.update(curves=[]),
+        lambda saved: saved.update(n_rows="many"),
+        lambda saved: saved.update(settings=[]),
+        lambda saved: saved["curves"][0].pop("grid"),
+        lambda saved: saved["curves"][0].update(kind="other"),
+        lambda saved: saved["curves"][0].update(lower=None),
+        lambda saved: saved["curves"][0]["values"]["values"].pop(),
+        lambda saved: saved["curves"][0]["values"]["values"].__setitem__(0, [None]),
+        lambda saved: saved["curves"][0]["values"]["values"].__setitem__(0, [float("nan")]),
+        lambda saved: saved["surfaces"][0]["counts"]["values"].pop(),
+        lambda saved: saved["surfaces"][0]["features"].pop(),
+    ],
+)
+def test_damage_is_refused(damage):
+    saved = json.loads(VERSION_1.read_text())
+    damage(saved)
+    with pytest.raises(ValueError, match="damaged"):
+        Explanation.from_json(json.dumps(saved))
+
+
+@pytest.mark.parametrize("text", ["", "[]", "null", '{"format_version": 1, "cur', b"\x80\x04\x95"])
+def test_other_text_is_refused(text):
+    with pytest.raises(ValueError, match="not a saved Explanation"):
+        Explanation.from_json(text)
+
+
+@pytest.mark.parametrize("method", ["to_json", "to_html"])
+def test_failed_write_leaves_the_file_whole(tmp_path, monkeypatch, method):
+    target, save = tmp_path / "old", getattr(explain({}), method)
+    target.write_text("precious")
+
+    def full_disk(path, text, **_):
+        path.write_bytes(text[:9].encode())
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(Path, "write_text", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        save(target)
+    assert target.read_text() == "precious"
+    assert os.listdir(tmp_path) == ["old"]
+    with pytest.raises(FileNotFoundError, match="folder"):
+        save(tmp_path / "nowhere" / "new")

@@ -1,0 +1,243 @@
+"""The tree engine never changes an answer."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import ensemble, tree
+from sklearn.pipeline import make_pipeline
+
+from hidimstat_ale import ALE
+from hidimstat_ale._engines import engine
+
+pytest.importorskip("numba")
+pytest.importorskip("treelite")
+lightgbm = pytest.importorskip("lightgbm")
+xgboost = pytest.importorskip("xgboost")
+
+FAMILIES = {
+    "DecisionTree": (tree, {}),
+    "ExtraTree": (tree, {}),
+    "RandomForest": (ensemble, {"n_estimators": 6}),
+    "ExtraTrees": (ensemble, {"n_estimators": 6}),
+    "GradientBoosting": (ensemble, {"n_estimators": 8}),
+    "HistGradientBoosting": (ensemble, {"max_iter": 8, "min_samples_leaf": 5}),
+    "LGBM": (lightgbm, {"n_estimators": 8, "min_child_samples": 5, "verbose": -1, "n_jobs": 1}),
+    "XGB": (xgboost, {"n_estimators": 8, "n_jobs": 1}),
+}
+NATIVE = {
+    "HistGradientBoosting": {"categorical_features": "from_dtype"},
+    "LGBM": {"min_data_per_group": 2, "cat_smooth": 1},
+    "XGB": {"enable_categorical": True},
+}
+
+
+def make(family, classes=0, **parameters):
+    module, defaults = FAMILIES[family]
+    kind = getattr(module, family + ("Classifier" if classes else "Regressor"))
+    return kind(random_state=0, **{**defaults, **parameters})
+
+
+def problem(seed, classes=0, *, holes=False, levels=None):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "smooth": rng.normal(size=300),
+            "tenths": rng.integers(0, 30, 300) / 10,  # not exact in float32
+            "few": rng.integers(0, 4, 300),
+            "close": 1 + rng.integers(0, 40, 300) * 5e-8,  # merged by float32
+        }
+    )
+    codes = rng.integers(0, 8, 300)
+    y = X["smooth"] * X["tenths"] + X["few"] + 1e6 * (X["close"] - 1) + codes % 3
+    if levels is not None:
+        X.insert(1, "level", pd.Categorical(np.array(levels)[codes], categories=levels))
+    if holes:
+        gaps = rng.random(X.shape) < 0.08
+        X, y = X.mask(gaps), y + 3 * gaps[:, 0]
+    return X, pd.qcut(y, classes, labels=False) if classes else y
+
+
+def assert_engines_agree(model, X, one_hot=None, **options):
+    tolerance = 2e-5 if type(model).__name__.startswith("XGB") else 1e-9
+    trees, predict = (
+        ALE(model, one_hot=one_hot).explain(X, engine=name, random_state=0, **options)
+        for name in ("trees", "predict")
+    )
+    assert (trees.engine, predict.engine) == ("trees", "predict")
+    assert predict.importance()["importance"].max() > 0
+    for name in predict:
+        for part in ("values", "upper", "importance", "mean_prediction"):
+            assert_allclose(getattr(trees[name], part), getattr(predict[name], part), 0, tolerance)
+    for first, second, _ in predict.interactions().itertuples(index=False):
+        assert_allclose(trees[first, second].values, predict[first, second].values, 0, tolerance)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+@pytest.mark.parametrize("family", FAMILIES)
+@settings(max_examples=4)
+@given(st.integers(0, 999), st.booleans(), st.sampled_from([2, "auto", 100]), st.data())
+def test_engines_agree(family, classes, seed, holes, bins, data):
+    X, y = problem(seed, classes, holes=holes and family != "GradientBoosting")
+    X = X.to_numpy() if data.draw(st.booleans()) else X
+    model = make(family, classes).fit(X, y)
+    methods = [m for m in ("predict", "predict_proba", "decision_function") if hasattr(model, m)]
+    for method in methods:
+        assert_engines_agree(model, X, method=method, grid_resolution=bins)
+
+
+@pytest.mark.parametrize("levels", [list("hgfédcba"), [90, 7, 3, 1000, 5, 0, 2, 11]])
+@pytest.mark.parametrize("family", NATIVE)
+@settings(max_examples=4)
+@given(st.integers(0, 999), st.booleans(), st.sampled_from([0, 3]))
+def test_native_categoricals(family, levels, seed, holes, classes):
+    if family == "XGB":  # it cannot store labels beyond ASCII
+        levels = ["e" if level == "é" else level for level in levels]
+    X, y = problem(seed, classes, holes=holes, levels=levels)
+    model = make(family, classes, **NATIVE[family]).fit(X, y)
+    assert_engines_agree(model, X)
+    assert_engines_agree(model, X.assign(level=X["level"].cat.reorder_categories(levels[::-1])))
+
+
+@pytest.mark.parametrize("family", ["HistGradientBoosting", "LGBM"])
+def test_category_unseen_at_fit(family):
+    X, y = problem(0, levels=list("abcdefgh"))
+    seen = X[X["level"] != "c"].assign(level=lambda X: X["level"].cat.remove_unused_categories())
+    assert_engines_agree(make(family, **NATIVE[family]).fit(seen, y[seen.index]), X)
+
+
+def test_categories_as_numbers():
+    X, y = problem(0, holes=True)
+    X = X.to_numpy()
+    assert_engines_agree(make("HistGradientBoosting", categorical_features=[2]).fit(X, y), X)
+    assert_engines_agree(make("LGBM", **NATIVE["LGBM"]).fit(X, y, categorical_feature=[2]), X)
+    typed = make("XGB", enable_categorical=True, feature_types=["q", "q", "c", "q"])
+    assert_engines_agree(typed.fit(X, y), X)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_edges_on_the_thresholds(family):
+    X, y = problem(1)
+    X["few"] = np.arange(300) % 12
+    model = make(family).fit(X, y + X["few"])
+    assert_engines_agree(model, X, grid_points={"few": np.arange(0, 12, 1.5)})
+
+
+@pytest.mark.filterwarnings("ignore:.*eval_set")
+def test_early_stopping():
+    X, y = problem(0)
+    held_out = [(X[200:], y[200:])]
+    boosted = make("XGB", n_estimators=200, early_stopping_rounds=3, learning_rate=1)
+    light = make("LGBM", n_estimators=200, learning_rate=1)
+    for model in (
+        boosted.fit(X[:200], y[:200], eval_set=held_out, verbose=False),
+        light.fit(X[:200], y[:200], eval_set=held_out, callbacks=[lightgbm.early_stopping(3)]),
+        make("HistGradientBoosting", max_iter=200, early_stopping=True, learning_rate=1).fit(X, y),
+        make("GradientBoosting", n_estimators=200, n_iter_no_change=2, learning_rate=1).fit(X, y),
+    ):
+        assert_engines_agree(model, X)
+    assert boosted.best_iteration < 100
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make("HistGradientBoosting", loss="poisson"),
+        make("LGBM", objective="tweedie"),
+        make("LGBM", boosting_type="rf", subsample=0.5, subsample_freq=1),
+        make("LGBM", boosting_type="dart"),
+        make("LGBM", 2, sigmoid=2),
+        make("XGB", objective="count:poisson"),
+        make("XGB", booster="dart", rate_drop=0.3),
+        make("GradientBoosting", 2, loss="exponential"),
+        make("GradientBoosting", 2, init="zero"),
+    ],
+)
+def test_links_and_boosters(model):
+    X, y = problem(0, 2)
+    assert_engines_agree(model.fit(X, y), X)
+
+
+@pytest.mark.parametrize("family", ["RandomForest", "XGB"])
+def test_several_targets(family):
+    X, y = problem(0)
+    assert_engines_agree(make(family).fit(X, np.c_[y, X["few"]]), X, target=1)
+
+
+def test_other_containers_dummies_weights_and_batches(make_frame):
+    X, y = problem(0, levels=list("abcdefgh"))
+    X = pd.get_dummies(X)
+    model = make("RandomForest").fit(X, y)
+    options = {"sample_weight": np.arange(300) % 3, "batch_size": 70, "n_jobs": 2}
+    assert_engines_agree(model, make_frame(X), {"level": list(X.columns[4:])}, **options)
+
+
+def test_threads_and_company_change_no_digit():
+    X, y = problem(0)
+    ale = ALE(make("RandomForest").fit(X, y))
+    alone = ale.compute(X, "tenths", engine="trees")
+    assert_array_equal(ale.explain(X, engine="trees", n_jobs=2)["tenths"].values, alone.values)
+
+
+class Doubled(ensemble.RandomForestRegressor):
+    def predict(self, X):
+        return 2 * super().predict(X)
+
+
+@pytest.fixture
+def any_size(monkeypatch):
+    monkeypatch.setattr(engine, "_WORTHWHILE_WORK", 0)
+
+
+def assert_falls_back(model, X, match):
+    curve = ALE(model).compute(X, 0)
+    assert curve.engine == "predict"
+    assert_array_equal(curve.values, ALE(model).compute(X, 0, engine="predict").values)
+    with pytest.raises(ValueError, match=match):
+        ALE(model).compute(X, 0, engine="trees")
+
+
+@pytest.mark.parametrize(
+    ("model", "match"),
+    [
+        (Doubled(3), "Doubled is not covered"),
+        (make_pipeline(make("DecisionTree")), "Pipeline is not covered"),
+        (make("LGBM", linear_tree=True), "linear_tree"),
+        (make("LGBM", zero_as_missing=True), "zero_as_missing"),
+        (make("LGBM", reg_sqrt=True), "link function"),
+        (make("XGB", missing=0), "missing=0"),
+        (make("XGB", booster="gblinear", updater="coord_descent"), "could not be read"),
+        (make("GradientBoosting", init=make("DecisionTree", max_depth=1)), "init estimator"),
+    ],
+)
+def test_models_that_are_not_covered(any_size, model, match):
+    X, y = problem(0)
+    assert_falls_back(model.fit(X, y), X, match)
+
+
+def test_sparse_input_is_not_covered(any_size):
+    X, y = problem(0)
+    assert_falls_back(make("XGB").fit(X.to_numpy(), y), sparse.csr_array(X), "sparse")
+
+
+def test_failed_check(any_size, monkeypatch):
+    X, y = problem(0)
+    model = make("RandomForest").fit(X, y)
+    assert ALE(model).compute(X, 0).engine == "trees"
+    honest = type(model).predict
+    monkeypatch.setattr(type(model), "predict", lambda self, X: honest(self, X) * (1 + 1e-8))
+    assert_falls_back(model, X, "check against the model's own output")
+
+
+def test_extra_is_absent(any_size, monkeypatch):
+    X, y = problem(0)
+    monkeypatch.setattr(engine, "find_spec", lambda name: None)
+    assert_falls_back(make("RandomForest").fit(X, y), X, "extra 'fast'")
+
+
+def test_small_job_is_not_worth_it():
+    X, y = problem(0)
+    assert ALE(make("RandomForest").fit(X, y)).compute(X, 0).engine == "predict"

@@ -1,0 +1,53 @@
+# Each target sets up what it needs in a virtual environment of its own, inside this folder.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint docs bench test-oldest test-install clean
+.DELETE_ON_ERROR:
+
+demo: $(VENV)/.core
+	$(BIN)/python examples/demo.py build/demo
+
+test: $(VENV)/.test
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/.docs
+	$(BIN)/sphinx-build -q -W --keep-going docs build/docs
+	$(BIN)/python .ci/check_notebook.py examples/pdp_versus_ale.ipynb
+	@echo "The manual is at $(CURDIR)/build/docs/index.html"
+
+bench: $(BIN)/uv
+	$(BIN)/uv venv -q --allow-existing -p $(BIN)/python .venv-bench
+	$(BIN)/uv pip install -q -p .venv-bench -e '.[fast]' --group bench
+	.venv-bench/bin/python benchmarks/run.py $(ARGS)
+
+test-oldest: $(BIN)/uv
+	$(BIN)/uv venv -q --allow-existing -p $(BIN)/python .venv-oldest
+	$(BIN)/uv pip install -q -p .venv-oldest --resolution lowest-direct -c .ci/oldest.txt \
+		-e '.[fast,dask]' --group core-test
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-oldest/bin/pytest -q -n auto --maxprocesses 4 tests
+
+test-install: $(BIN)/uv
+	bash .ci/check_install.sh $(CURDIR)/$(BIN)
+
+clean:
+	rm -rf .venv .venv-* build dist docs/gallery
+
+$(BIN)/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q uv
+
+$(VENV)/.core: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install -q -p $(VENV) -e .
+	touch $@
+
+$(VENV)/.%: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install -q -p $(VENV) -e '.[fast,dask]' --group $*
+	touch $@

@@ -110,9 +110,9 @@ class Panel(ABC):
         self._note(effects)
         return self.ax.lines[-1]
 
-    def _intervals(self, at: Array, bounds: Any, colour: Any, **placement: Any) -> None:
+    def _intervals(self, at: Array, bounds: Any, colour: Any) -> None:
         draw = self.ax.hlines if self.sideways else self.ax.vlines
-        draw(at, *bounds, color=colour, linewidth=1.4, zorder=2.1, **placement)
+        draw(at, *bounds, color=colour, linewidth=1.4, zorder=2.1)
         self._note(np.asarray(bounds))
 
     def _note(self, effects: Array) -> None:

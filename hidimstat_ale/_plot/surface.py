@@ -29,7 +29,7 @@ def draw_surface(
     output: int,
     mesh_kw: Mapping[str, Any],
     strips: tuple[Axes, Axes] | None = None,
-) -> QuadMesh:
+) -> None:
     for earlier in ax.collections:
         if isinstance(earlier, QuadMesh) and earlier.colorbar is not None:
             earlier.colorbar.remove()
@@ -64,7 +64,6 @@ def draw_surface(
         ax.text(
             0.5, 0.5, "no interaction", transform=ax.transAxes, ha="center", va="center", bbox=box
         )
-    return mesh
 
 
 def _draw_side(ax: Axes, surface: Surface, side: int, strip: Axes | None) -> _Side:

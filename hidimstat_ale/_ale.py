@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from hidimstat_ale._analysis.explain import review_model
 from hidimstat_ale._analysis.job import Job
-from hidimstat_ale._analysis.requests import compute_effects, review_model
+from hidimstat_ale._analysis.requests import compute_effects
 from hidimstat_ale._explanation import Explanation
 from hidimstat_ale._inputs.options import Options
 from hidimstat_ale._results.effects import Curve, Surface
@@ -265,4 +266,4 @@ class ALE:
         return Explanation(review_model(self._job(X, locals()), features, interactions))
 
     def _job(self, X: Any, arguments: Mapping[str, Any]) -> Job:
-        return Job(self.estimator, X, Options.among(arguments), self.feature_names, self.one_hot)
+        return Job.of(self.estimator, X, Options.among(arguments), self.feature_names, self.one_hot)

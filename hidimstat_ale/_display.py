@@ -114,7 +114,9 @@ class ALEDisplay:
             options["feature_type"] = dict.fromkeys(_chosen(categorical_features), "categorical")
         options = {"method": response_method, **options}
         settings = Options(target=target, sample_weight=sample_weight, pdp=pdp, **options)
-        display = cls(compute_effects(Job(estimator, X, settings, feature_names, one_hot), wanted))
+        display = cls(
+            compute_effects(Job.of(estimator, X, settings, feature_names, one_hot), wanted)
+        )
         return display.plot(ax=ax, n_cols=n_cols, label=label, line_kw=line_kw, mesh_kw=mesh_kw)
 
     def plot(

@@ -107,7 +107,9 @@ class Explanation:
         curves = self._review.curves
         frame = pd.DataFrame({"feature": list(self)})
         frame["importance"] = [overall(curve.importance) for curve in curves]
-        if gaps := [overall(curve._pdp_gap) for curve in curves if curve._pdp_gap is not None]:
+        if gaps := [
+            overall(curve.details.pdp_gap) for curve in curves if curve.details.pdp_gap is not None
+        ]:
             frame["pdp_gap"] = gaps
         return frame
 

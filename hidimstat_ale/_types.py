@@ -1,10 +1,14 @@
-"""The type alias and the one error that every layer shares."""
+"""The type aliases, the one error and the one warning that every layer shares."""
 
+import inspect
+import warnings
 from typing import Any
 
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Rows = Array | slice
+ALL_ROWS = slice(0, None)  # older narwhals refuses slice(None)
 
 
 class UnexplainableError(ValueError):
@@ -16,3 +20,15 @@ class UnexplainableError(ValueError):
 
     def __str__(self) -> str:
         return f"Cannot explain {self.feature!r}: {self.reason}."
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own line, however deep in this package the cause was found."""
+    frame = inspect.currentframe()
+    level = stacklevel = 1
+    while frame is not None:
+        level += 1
+        if frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+            stacklevel = level  # the caller of this frame
+        frame = frame.f_back
+    warnings.warn(message, stacklevel=stacklevel)

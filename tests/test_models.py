@@ -82,7 +82,8 @@ def test_as_many_classes_as_grid_points(size):
 
 def test_rare_event(X, rng):
     ale = ALE(LogisticRegression().fit(X, X["a"] + 2 * rng.normal(size=400) > 4.2))
-    assert not ale.compute(X, "a").values.any()
+    with pytest.warns(UserWarning, match='method="predict_proba"'):
+        assert not ale.compute(X, "a").values.any()
     assert (slopes(ale.compute(X, "a", method="predict_proba")) > 0).all()
 
 

@@ -79,8 +79,8 @@ def test_version_1_opens_whole():
 
 
 def test_newer_version_is_refused():
-    with pytest.raises(ValueError, match=r"format_version 2.*Upgrade"):
-        Explanation.from_json('{"format_version": 2}')
+    with pytest.raises(ValueError, match=r"format_version 3.*Upgrade"):
+        Explanation.from_json('{"format_version": 3}')
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from sklearn import ensemble, tree
 from sklearn.pipeline import make_pipeline
 
 from hidimstat_ale import ALE
-from hidimstat_ale._engines import engine
+from hidimstat_ale._engines import evaluator
 
 pytest.importorskip("numba")
 pytest.importorskip("treelite")
@@ -189,7 +189,7 @@ class Doubled(ensemble.RandomForestRegressor):
 
 @pytest.fixture
 def any_size(monkeypatch):
-    monkeypatch.setattr(engine, "_WORTHWHILE_WORK", 0)
+    monkeypatch.setattr(evaluator, "_WORTHWHILE_WORK", 0)
 
 
 def assert_falls_back(model, X, match):
@@ -234,7 +234,7 @@ def test_failed_check(any_size, monkeypatch):
 
 def test_extra_is_absent(any_size, monkeypatch):
     X, y = problem(0)
-    monkeypatch.setattr(engine, "find_spec", lambda name: None)
+    monkeypatch.setattr(evaluator, "find_spec", lambda name: None)
     assert_falls_back(make("RandomForest").fit(X, y), X, "extra 'fast'")
 
 

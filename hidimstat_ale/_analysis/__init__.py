@@ -1,1 +1,1 @@
-"""Lead checked inputs through grids, engines and estimates to results."""
+"""From a model and data to results: plan, measure, add up, estimate, assemble."""

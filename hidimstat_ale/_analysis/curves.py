@@ -1,128 +1,95 @@
-"""Compute curves with their bands, groups and partial dependence."""
+"""Estimate curves: measure the rows, add them up, and accumulate the sums."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hidimstat_ale._analysis.job import Job
-from hidimstat_ale._analysis.local import GROUP_VALUES, local_effects
-from hidimstat_ale._analysis.planner import Plan
-from hidimstat_ale._analysis.refit import refit_curves
-from hidimstat_ale._engines import workers
-from hidimstat_ale._engines.moves import Advance, bounded, portion
+from hidimstat_ale._analysis.measure import MeasuredCurve, measure_curves, replicated_values
+from hidimstat_ale._analysis.plan import Placed, Plan
+from hidimstat_ale._analysis.totals import CurveTotals, add_up
 from hidimstat_ale._estimate import bands, statistics
-from hidimstat_ale._estimate.curve import Accumulator, LocalEffects
-from hidimstat_ale._inputs.tables import ALL_ROWS, Rows
-from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._estimate.curve import accumulate_curves
+from hidimstat_ale._estimate.local import LocalEffects, RowSums, Subsets
 from hidimstat_ale._types import Array
 
-_PDP_ROWS = 1_000
-_REPLICATES_PER_TASK = 32
-_MAX_REPLICATED_VALUES = 2**28
+MAX_REPLICATED_VALUES = 2**28
 
 
-def compute_curves(job: Job, plans: Iterable[Plan], count: int) -> list[Curve]:
-    """Plans are drawn as they are needed, since each is as long as the data."""
-    refits: dict[Plan, Array] = {}
-    if job.options.uncertainty == "refit" and job.options.n_replicates and (plans := list(plans)):
-        refits = dict(zip(plans, refit_curves(job, [plan.mover for plan in plans]), strict=True))
-    curves: list[Curve] = []
-    pdp_share = 0.5 * job.options.pdp
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CurveEstimate:
+    """The curves of one feature over its whole grid: that of all rows, then those of its groups."""
+
+    plan: Plan
+    values: Array  # (curves, n_points + 1, outputs), with the effect of a missing value last
+    rows: RowSums
+    importance: Array  # (curves, outputs)
+    engine: str
+    half_width: Array | None = None  # of the band, shaped like ``values``
+
+
+def estimate_curves(
+    job: Job, features: Iterable[Placed], count: int
+) -> Iterator[tuple[CurveEstimate, LocalEffects]]:
+    """Yield each estimate with its rows' effects, which the caller should not keep."""
+    checked = (_within_limit(job, placed, n_outputs=1) for placed in features)
     with job.progress.stage("ALE curves", count) as advance:
-        for part in bounded(plans, partial(_cost, job), GROUP_VALUES):
-            estimates = _estimate(job, part, portion(advance, 1 - pdp_share), bootstrap=not refits)
-            for plan, (accumulator, replicates) in zip(part, estimates, strict=True):
-                curves.append(_assemble(job, plan, accumulator, refits.get(plan, replicates)))
-                advance(pdp_share)
-    return curves
+        for chunk in measure_curves(job, checked, advance):
+            yield from _estimate_chunk(job, chunk)
+            del chunk  # before the next is measured
 
 
-def _cost(job: Job, plan: Plan) -> int:
-    n_curves = 1 + (len(job.groups.labels) if job.groups else 0)
-    replicated = job.options.n_replicates * plan.axis.n_points * n_curves
-    if replicated > _MAX_REPLICATED_VALUES:
+def _estimate_chunk(
+    job: Job, chunk: list[MeasuredCurve]
+) -> Iterator[tuple[CurveEstimate, LocalEffects]]:
+    plans = [_within_limit(job, placed, job.evaluator.n_outputs).plan for placed, _ in chunk]
+    divided = [divide(job, placed.plan, effects) for placed, effects in chunk]
+    totals = add_up(job, divided, bootstrap=job.options.bootstraps)
+    for plan, own_totals, effects in zip(plans, totals, divided, strict=True):
+        yield estimate_curve(job, plan, own_totals), effects
+
+
+def divide(job: Job, plan: Plan, effects: LocalEffects) -> LocalEffects:
+    """Tell the rows' effects which subsets get a curve of their own."""
+    if job.groups is None or job.groups.feature == plan.feature:
+        return effects
+    return replace(effects, divisions=(Subsets(job.groups.codes, len(job.groups.labels)),))
+
+
+def estimate_curve(job: Job, plan: Plan, totals: CurveTotals) -> CurveEstimate:
+    """Turn sums into an estimate, wherever the rows were."""
+    grid, centering = plan.grid, job.options.centering
+    values = accumulate_curves(grid, totals.sums, centering)
+    estimate = CurveEstimate(
+        plan=plan,
+        values=values,
+        rows=totals.rows,
+        importance=statistics.curve_spread(grid, values, totals.rows),
+        engine=job.evaluator.name,
+    )
+    if not totals.replicates:
+        return estimate
+    batches = [accumulate_curves(grid, totals.sums, centering, each) for each in totals.replicates]
+    return with_band(job, estimate, np.concatenate(batches))
+
+
+def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEstimate:
+    """Add the band that ``replicates``, (replicates, curves, n_points + 1, outputs), give."""
+    options, window = job.options, estimate.plan.grid.window
+    half_width = bands.half_width(
+        estimate.values, replicates, window, options.confidence_level, options.band
+    )
+    return replace(estimate, half_width=half_width)
+
+
+def _within_limit(job: Job, placed: Placed, n_outputs: int) -> Placed:
+    """Refuse a curve whose sums would not fit in memory. Each further output adds two to a slot."""
+    n_values = replicated_values(job, [placed.plan]) * (2 * n_outputs - 1)
+    if n_values > MAX_REPLICATED_VALUES:
         raise ValueError(
-            f"The band of {plan.feature.name!r} would hold {replicated:,} values, over the limit "
-            f"of {_MAX_REPLICATED_VALUES:,}. Lower n_bootstraps or grid_resolution."
+            f"The band of {placed.plan.feature.name!r} would hold {n_values:,} values, over the "
+            f"limit of {MAX_REPLICATED_VALUES:,}. Lower n_bootstraps or grid_resolution, or ask "
+            "for fewer groups or outputs."
         )
-    return 2 * job.data.n_rows + replicated
-
-
-def _estimate(
-    job: Job, plans: list[Plan], advance: Advance, *, bootstrap: bool
-) -> Iterator[tuple[Accumulator, Array | None]]:
-    for part in local_effects(job.engine, [plan.mover for plan in plans], job.groups, advance):
-        accumulators = [Accumulator(each, job.data.weights, job.options.centering) for each in part]
-        replicates: list[Any] = [None] * len(part)
-        if bootstrap and job.options.n_replicates:
-            replicates = _bootstrap(job, list(zip(part, accumulators, strict=True)))
-        part.clear()  # the rows' effects are the bulk of the memory
-        yield from zip(accumulators, replicates, strict=True)
-
-
-def _bootstrap(job: Job, curves: list[tuple[LocalEffects, Accumulator]]) -> list[Array]:
-    options, data, count = job.options, job.data, job.options.n_replicates
-    draw = partial(
-        bands.replicate_curves, curves, data.weights, data.weights_are_counts, options.seed
-    )
-    n_tasks = max(workers.count_workers(options.n_jobs), -(-count // _REPLICATES_PER_TASK))
-    tasks = [partial(draw, replicates) for replicates in workers.split(count, n_tasks)]
-    done = list(workers.run(tasks, options.n_jobs, prefer="threads"))
-    curves.clear()
-    return [np.concatenate(parts) for parts in zip(*done, strict=True)]
-
-
-def _assemble(job: Job, plan: Plan, estimate: Accumulator, replicates: Array | None) -> Curve:
-    options, data = job.options, job.data
-    half_widths: Any = [None] * len(estimate.values)
-    if replicates is not None:
-        half_widths = bands.half_width(
-            estimate.values, replicates, plan.axis.window, options.confidence_level, options.band
-        )
-    whole, *parts = zip(estimate.values, estimate.counts, half_widths, strict=True)
-    curve = _curve_of_rows(job, plan, ALL_ROWS, *whole)
-    if job.groups and plan.feature != data.by_feature:
-        groups = {
-            job.groups.labels[code]: _curve_of_rows(job, plan, job.groups.codes == code, *part)
-            for code, part in enumerate(parts)
-            if estimate.counts[1 + code, :-1].any()
-        }
-        curve = replace(curve, groups=groups, _by=job.groups.name)
-    if options.pdp:
-        rows = options.sample_rows(data.n_rows, _PDP_ROWS)
-        raw = job.engine.predictor.partial_dependence(plan.mover, rows, data.weights_of(rows))
-        pdp, gap = statistics.align_pdp(plan.axis, curve.values, raw, data.weights)
-        curve = replace(curve, pdp=pdp, _pdp_gap=gap)
-    return curve
-
-
-def _curve_of_rows(
-    job: Job, plan: Plan, rows: Rows, values: Array, masses: Array, half_width: Array | None
-) -> Curve:
-    axis, about = plan.axis, job.about_response
-    counts, weights = job.data.as_counts(masses), job.data.weights_of(rows)
-    at_rows = axis.read(values[:-1], values[-1])[rows]
-    if rows is ALL_ROWS:
-        job.add_to_explained(at_rows)
-    else:
-        about = about | {"mean_prediction": statistics.mean(job.engine.plain[rows], weights)}
-    bounds = None if half_width is None else np.array([values - half_width, values + half_width])
-    return Curve(
-        feature=plan.feature.name,
-        kind=plan.kind,
-        grid=plan.grid,
-        values=values[axis.window],
-        lower=None if bounds is None else bounds[0, axis.window],
-        upper=None if bounds is None else bounds[1, axis.window],
-        counts=counts[axis.shown_slots],
-        n_missing=counts[-1].item(),
-        missing_effect=values[-1] if counts[-1] else None,
-        importance=statistics.spread(at_rows, weights),
-        engine=job.engine.name,
-        _margin=plan.margin,
-        _missing_bounds=bounds[:, -1] if bounds is not None and counts[-1] else None,
-        **about,
-    )
+    return placed

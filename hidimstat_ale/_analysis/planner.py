@@ -1,79 +1,77 @@
-"""Decide a feature's kind and grid, and place the rows on it."""
+"""Decide a feature's kind and grid."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._engines.moves import Mover
-from hidimstat_ale._estimate import grid, levels
-from hidimstat_ale._estimate.axis import Axis
+from hidimstat_ale._analysis.plan import Placed, Plan
+from hidimstat_ale._engines.moves import MovableFeature
+from hidimstat_ale._estimate import levels
 from hidimstat_ale._estimate.distribution import RankedColumn
+from hidimstat_ale._estimate.edges import quantile_edges, repair_edges
+from hidimstat_ale._estimate.grid import Grid
+from hidimstat_ale._estimate.histogram import histogram, knots
 from hidimstat_ale._estimate.surface import MAX_CELLS
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature, excerpt
 from hidimstat_ale._inputs.options import MAX_BINS, Options, is_sequence
-from hidimstat_ale._results.effects import Margin
+from hidimstat_ale._inputs.tables import Entries
+from hidimstat_ale._results.details import Knots, Margin
 from hidimstat_ale._types import Array, UnexplainableError
 
+Pair = tuple[Feature, ...]
 
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """A feature made ready for the engine, with what its result will say about it."""
+
+class _Wishes(NamedTuple):
+    """All that the grid of a feature depends on, besides the data and ``grid_points``."""
 
     feature: Feature
-    mover: Mover
-    grid: Array  # the shown points, as the user knows them
-    margin: Margin
-
-    @property
-    def axis(self) -> Axis:
-        return self.mover.axis
-
-    @property
-    def kind(self) -> str:
-        return "categorical" if self.axis.is_categorical else "continuous"
+    feature_type: str
+    bins: int | None
+    for_surface: bool
+    limited_by: Feature | None  # the other of a pair, if its missing values take rows away
 
 
 class Planner:
+    """Makes the plans of one job."""
+
     def __init__(self, data: Dataset, options: Options) -> None:
         self._data = data
         self._options = options
         self._profiles: dict[Feature, levels.Profile | None] = {}
-        self._shared: dict[Any, Plan] = {}
+        # An entry goes as soon as nobody uses its rows, which are as long as the data.
+        self._in_use: WeakKeyDictionary[MovableFeature, tuple[_Wishes, Plan]] = WeakKeyDictionary()
 
-    def curve(self, feature: Feature, *, refuse_identifiers: bool = False) -> Plan:
+    def curve(self, feature: Feature, *, refuse_identifiers: bool = False) -> Placed:
         column = self.read(feature)
-        return self._plan(feature, (feature,), column, column.missing, refuse_identifiers)
+        wishes = self._wishes(feature, (feature,), limited_by=None)
+        return self._plan(wishes, column, column.missing, refuse_identifiers=refuse_identifiers)
 
-    def surface(self, pair: tuple[Feature, ...]) -> list[Plan]:
-        """Plan both axes on the rows that have both features."""
+    def surface(self, pair: Pair, *, most_cells: int = MAX_CELLS) -> list[Placed]:
+        """Plan both grids on the rows that have both features."""
         columns = [self.read(feature) for feature in pair]
         missing = columns[0].missing | columns[1].missing
-        plans = []
+        both = []
         for feature, column, other in zip(pair, columns, pair[::-1], strict=True):
-            # Surfaces that share an axis can share a traversal of the trees.
-            settings = [
-                self._data.setting(n, feature, pair) for n in ("feature_type", "grid_resolution")
-            ]
-            key = (feature, (missing != column.missing).any() and other, *settings)
-            if key not in self._shared:
-                self._shared[key] = self._plan(feature, pair, column, missing, False)
-            plans.append(self._shared[key])
-        if (cells := math.prod(len(plan.grid) - 1 for plan in plans)) > MAX_CELLS:
+            loses_rows = (missing != column.missing).any()
+            wishes = self._wishes(feature, pair, limited_by=other if loses_rows else None)
+            both.append(self._plan_once(wishes, column, missing))
+        n_cells = math.prod(len(plan.labels[plan.grid.window]) - 1 for plan, _ in both)
+        if n_cells > most_cells:
             raise UnexplainableError(
                 " × ".join(feature.name for feature in pair),
-                f"it has {cells:,} cells, over the limit of {MAX_CELLS:,}; lower grid_resolution",
+                f"it has {n_cells:,} cells, over the limit of {most_cells:,}; "
+                "lower grid_resolution, or group rare levels",
             )
-        return plans
-
-    def forget_surfaces(self) -> None:
-        self._shared.clear()
+        return both
 
     def read(self, feature: Feature) -> Column:
+        """Read a feature that the model takes, and whose values can be moved."""
         if not self._data.is_used(feature):
             raise UnexplainableError(feature.name, "the model was not fitted on it")
         column = self._data.column(feature)
@@ -85,60 +83,79 @@ class Planner:
             )
         return column
 
+    def _wishes(self, feature: Feature, request: Pair, limited_by: Feature | None) -> _Wishes:
+        resolution = self._data.setting("grid_resolution", feature, request)
+        return _Wishes(
+            feature=feature,
+            feature_type=self._data.setting("feature_type", feature, request),
+            bins=None if resolution == "auto" else int(resolution),
+            for_surface=len(request) > 1,
+            limited_by=limited_by,
+        )
+
+    def _plan_once(self, wishes: _Wishes, column: Column, missing: Array) -> Placed:
+        """Reuse a feature's placement: surfaces that have it in common walk the trees together."""
+        for movable, (earlier, plan) in self._in_use.items():
+            if earlier == wishes:
+                return Placed(plan, movable)
+        placed = self._plan(wishes, column, missing, refuse_identifiers=False)
+        self._in_use[placed.movable] = (wishes, placed.plan)
+        return placed
+
     def _plan(
-        self,
-        feature: Feature,
-        request: tuple[Feature, ...],
-        column: Column,
-        missing: Array,
-        refuse_identifiers: bool,
-    ) -> Plan:
+        self, wishes: _Wishes, column: Column, missing: Array, *, refuse_identifiers: bool
+    ) -> Placed:
+        feature = wishes.feature
         ranked = RankedColumn.of(column.values, missing, self._data.weights)
         data = ranked.distribution
         if len(data) < 2:
-            among = " on the rows that have both features" if len(request) > 1 else ""
+            among = " on the rows that have both features" if wishes.for_surface else ""
             found = f"constant (always {column.decode(data.values)[0]})" if len(data) else "missing"
             raise UnexplainableError(feature.name, f"it is {found}{among}")
-        points = self._data.setting("grid_points", feature, request)
+        points = self._data.setting("grid_points", feature, [feature])
         if points is not None and not is_sequence(points):
             raise TypeError(f"grid_points of {feature.name!r} must be a list, got {points!r}.")
-        kind = self._data.setting("feature_type", feature, request)
-        if kind == "auto":
-            few = column.nature == "number" and len(data) < levels.FEW_VALUES
-            kind = "categorical" if column.is_category or few else "continuous"
-        if kind == "categorical":
-            if refuse_identifiers and column.nature == "nominal" and levels.is_identifier(data):
-                raise UnexplainableError(
-                    feature.name,
-                    f"it is like an identifier: {len(data):,} values in {data.total:,.0f} rows",
-                )
-            return self._plan_levels(feature, column, ranked, points)
-        if column.nature not in ("number", "time"):
+
+        if not _is_categorical(wishes.feature_type, column, len(data)):
+            return self._plan_bins(wishes, column, ranked, points).place(ranked)
+        if refuse_identifiers and column.nature == "nominal" and levels.is_identifier(data):
+            raise UnexplainableError(
+                feature.name,
+                f"it is like an identifier: {len(data):,} values in {data.total:,.0f} rows",
+            )
+        return self._plan_levels(feature, column, ranked, points).place(ranked)
+
+    def _plan_bins(
+        self, wishes: _Wishes, column: Column, ranked: RankedColumn, points: Any
+    ) -> Plan:
+        feature = wishes.feature
+        if column.nature in ("nominal", "ordinal") and column.labels is not None:
             raise UnexplainableError(
                 feature.name, "it holds no numbers or dates, so feature_type cannot be 'continuous'"
             )
         if points is not None:
             edges, _ = repaired_edges(feature, column, ranked, points)
             return self.on_edges(feature, column, ranked, edges)
-        bins = self._data.setting("grid_resolution", feature, request)
-        positions, window = grid.quantile_grid(
-            data,
-            None if bins == "auto" else int(bins),
+        positions, window = quantile_edges(
+            ranked.distribution,
+            wishes.bins,
             self._options.percentiles,
             self._options.min_bin_points,
-            for_surface=len(request) > 1,
+            for_surface=wishes.for_surface,
         )
-        cells = self._data.observed_cells(feature, ranked.examples[positions])
-        return _plan_bins(feature, column, ranked, data.values[positions], window, cells)
+        grid = Grid.of_bins(ranked.distribution, ranked.distribution.values[positions], window)
+        entries = self._data.observed_entries(feature, ranked.examples[positions])
+        return _plan_of_bins(feature, column, ranked, grid, entries)
 
     def on_edges(
         self, feature: Feature, column: Column, ranked: RankedColumn, edges: Array
     ) -> Plan:
         """Plan on edges that cover the data, but need not be values of it."""
-        (at,) = self._data.table_positions(feature)
+        (position,) = self._data.table_positions(feature)
         widen = edges.dtype != column.values.dtype
-        cells = self._data.table.new_cells(at, column.decode(edges), widen=widen)
-        return _plan_bins(feature, column, ranked, edges, slice(0, len(edges)), {at: cells})
+        entries = self._data.table.new_entries(position, column.decode(edges), widen=widen)
+        grid = Grid.of_bins(ranked.distribution, edges, slice(0, len(edges)))
+        return _plan_of_bins(feature, column, ranked, grid, {position: entries})
 
     def _plan_levels(
         self, feature: Feature, column: Column, ranked: RankedColumn, points: Any
@@ -154,16 +171,19 @@ class Planner:
         if points is not None:
             order = _given_order(feature, labels, points)
         elif column.nature == "nominal" and len(data) > 2:
-            others = (each for each in self._data.catalogue.features if each != feature)
-            profiles = filter(None, map(self._profile, filter(self._data.is_used, others)))
+            others = [each for each in self._data.used_features if each != feature]
+            profiles = filter(None, map(self._profile, others))
             order = levels.similarity_order(ranked, profiles, self._data.weights)
         else:
             order = np.arange(len(data))
-        cells = self._data.observed_cells(feature, ranked.examples[order])
         is_ordered = points is not None or column.nature != "nominal"
-        margin = Margin(is_ordered, None, self._data.as_counts(data.masses[order]))
-        mover = Mover(feature.name, Axis.of_levels(ranked, order), cells)
-        return Plan(feature, mover, labels[order], margin)
+        return Plan(
+            feature=feature,
+            grid=Grid.of_levels(data, order),
+            entries=self._data.observed_entries(feature, ranked.examples[order]),
+            labels=labels[order],
+            margin=Margin(is_ordered, None, self._data.as_counts(data.masses[order])),
+        )
 
     def _profile(self, feature: Feature) -> levels.Profile | None:
         if feature not in self._profiles:
@@ -186,18 +206,31 @@ def repaired_edges(
         given = column.encode_edges(points)
     except (TypeError, ValueError) as error:
         raise ValueError(f"grid_points of {feature.name!r} are not usable: {error}.") from error
-    edges, repairs = grid.repair_edges(ranked.distribution, given)
-    # The edges that needed floats may be gone.
-    return edges if edges.dtype == column.values.dtype else column.encode_edges(edges), repairs
+    edges, repairs = repair_edges(ranked.distribution, given)
+    if edges.dtype != column.values.dtype:
+        edges = column.encode_edges(edges)  # the edges that needed floats may be gone
+    return edges, repairs
 
 
-def _plan_bins(
-    feature: Feature, column: Column, ranked: RankedColumn, edges: Array, window: slice, cells: Any
+def _is_categorical(feature_type: str, column: Column, n_distinct: int) -> bool:
+    if feature_type != "auto":
+        return feature_type == "categorical"
+    has_few_values = column.nature == "number" and n_distinct < levels.FEW_VALUES
+    return column.is_category or has_few_values
+
+
+def _plan_of_bins(
+    feature: Feature,
+    column: Column,
+    ranked: RankedColumn,
+    grid: Grid,
+    entries: Mapping[int, Entries],
 ) -> Plan:
-    shown = edges[window]
-    margin = Margin(True, *grid.histogram(ranked.distribution, shown[0], shown[-1]))
-    mover = Mover(feature.name, Axis.of_bins(ranked, edges, window), cells)
-    return Plan(feature, mover, column.decode(shown), margin)
+    shown = grid.points[grid.window]
+    bar_edges, heights = histogram(ranked.distribution, shown[0], shown[-1])
+    values, below, up_to = knots(ranked.distribution)
+    margin = Margin(True, bar_edges, heights, Knots(column.decode(values), below, up_to))
+    return Plan(feature, grid, entries, column.decode(grid.points), margin)
 
 
 def _given_order(feature: Feature, labels: Array, points: Any) -> Array:

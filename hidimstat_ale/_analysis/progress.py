@@ -14,6 +14,8 @@ _FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
 
 class Progress:
+    """Shows bars if they were asked for, or if a job that someone watches takes a while."""
+
     def __init__(self, wanted: bool | None) -> None:
         watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self._shown = watched if wanted is None else wanted

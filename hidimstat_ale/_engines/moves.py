@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from hidimstat_ale._estimate.axis import Axis, Side
-from hidimstat_ale._inputs.tables import Cells
+from hidimstat_ale._estimate.grid import Placement, Side
+from hidimstat_ale._inputs.tables import Entries
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Mover:
-    """A feature's axis, with its grid points as cells of the table's own columns."""
+class MovableFeature:
+    """A feature's rows on its grid, with its grid points as entries of the table's own columns."""
 
     name: str
-    axis: Axis
-    points: Mapping[int, Cells]
+    placement: Placement
+    points: Mapping[int, Entries]
 
 
-Move = tuple[tuple[Mover, Side], ...]  # empty for the plain prediction
+Move = tuple[tuple[MovableFeature, Side], ...]  # empty for the plain prediction
 Advance = Callable[[float], None]  # told each further share of a task that is done
 
 

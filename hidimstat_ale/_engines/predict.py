@@ -7,31 +7,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hidimstat_ale._engines.moves import Advance, Move, Mover, bounded
-from hidimstat_ale._engines.workers import Crew, split
+from hidimstat_ale._engines.moves import Advance, MovableFeature, Move, bounded
+from hidimstat_ale._engines.workers import WorkerPool, split
 from hidimstat_ale._inputs.response import Response
-from hidimstat_ale._inputs.tables import Cells, Table
+from hidimstat_ale._inputs.tables import Entries, Table
 from hidimstat_ale._types import Array
 
-_BATCH_CELLS = 2**21  # 16 MB of floats
+_BATCH_ENTRIES = 2**21  # 16 MB of floats
 _MAX_BATCH_ROWS = 2**16
 _WAVE_ROWS = 2**22  # handed to the workers at a time
 
 
 class Batch(NamedTuple):
-    """One call of the model: rows, and for each swapped column its cells and which to use."""
+    """One call of the model: rows, and for each swapped column its entries and which to use."""
 
     rows: Array
-    swaps: dict[int, tuple[Cells, Array]]
+    swaps: dict[int, tuple[Entries, Array]]
     names: tuple[str, ...]
 
     @classmethod
     def of_move(cls, move: Move, rows: Array) -> "Batch":
-        swaps: dict[int, tuple[Cells, Array]] = {}
-        for mover, side in move:
-            chosen = mover.axis.destinations(side).take(mover.axis.slots[rows])
-            swaps |= {at: (cells, chosen) for at, cells in mover.points.items()}
-        return cls(rows, swaps, tuple(mover.name for mover, _ in move))
+        swaps: dict[int, tuple[Entries, Array]] = {}
+        for feature, side in move:
+            chosen = feature.placement.grid.destinations(side).take(feature.placement.slots[rows])
+            swaps |= {at: (entries, chosen) for at, entries in feature.points.items()}
+        return cls(rows, swaps, tuple(feature.name for feature, _ in move))
 
 
 class PredictEngine:
@@ -42,8 +42,8 @@ class PredictEngine:
     ) -> None:
         self._table = table
         self._response = response
-        self._crew = Crew(response.model, n_jobs)
-        by_memory = int(np.clip(_BATCH_CELLS // table.cells_per_row, 1, _MAX_BATCH_ROWS))
+        self._pool = WorkerPool(response.model, n_jobs)
+        by_memory = int(np.clip(_BATCH_ENTRIES // table.entries_per_row, 1, _MAX_BATCH_ROWS))
         self.batch_size = batch_size or by_memory
 
     def plain(self) -> Array:
@@ -58,7 +58,7 @@ class PredictEngine:
         def batches() -> Iterator[Batch]:
             for block in self.blocks():
                 for move, result in zip(moves, results, strict=True):
-                    moved = [mover.axis.moves(side, block) for mover, side in move]
+                    moved = [feature.placement.is_moved(side, block) for feature, side in move]
                     if len(rows := np.flatnonzero(np.logical_or.reduce(moved))):
                         owners.append(result)
                         yield Batch.of_move(move, rows + block.start)
@@ -68,29 +68,20 @@ class PredictEngine:
             advance(len(values) / (len(moves) * len(plain)))
         return results
 
-    def partial_dependence(self, mover: Mover, rows: Array, weights: Array | None) -> Array:
-        """Average the response of these rows at each shown grid point."""
-        window = mover.axis.window
-        points = np.arange(window.start, window.stop)
-        shares = np.ones(len(rows)) if weights is None else weights
-        shares = shares / shares.sum()
-        total = len(points) * len(rows)
+    def evaluate_at(self, rows: Array, points: Sequence[tuple[MovableFeature, Array]]) -> Array:
+        names = tuple(feature.name for feature, _ in points)
 
-        def pairs() -> Iterator[tuple[Array, Array]]:
-            for start in range(0, total, self.batch_size):
-                yield np.divmod(np.arange(start, min(start + self.batch_size, total)), len(rows))
+        def batch(part: slice) -> Batch:
+            swaps = {
+                position: (entries, chosen[part])
+                for feature, chosen in points
+                for position, entries in feature.points.items()
+            }
+            return Batch(rows[part], swaps, names)
 
-        batches = (
-            Batch(
-                rows[row], {at: (c, points[point]) for at, c in mover.points.items()}, (mover.name,)
-            )
-            for point, row in pairs()
-        )
-        means = np.zeros((len(points), len(self._response.outputs)))
-        for (point, row), (_, values) in zip(pairs(), self.call(batches), strict=True):
-            for output, column in enumerate(values.T):
-                means[:, output] += np.bincount(point, column * shares[row], len(points))
-        return means
+        starts = range(0, len(rows), self.batch_size)
+        batches = (batch(slice(start, start + self.batch_size)) for start in starts)
+        return np.concatenate([values for _, values in self.call(batches)])
 
     def blocks(self) -> list[slice]:
         n_rows, size = self._table.n_rows, self.batch_size
@@ -100,7 +91,7 @@ class PredictEngine:
         self, batches: Iterable[Batch], *, here: bool = False
     ) -> Iterator[tuple[Batch, Array]]:
         """Yield each batch with its predictions, in order; ``here`` spares the workers."""
-        if here or self._crew.size == 1:
+        if here or self._pool.size == 1:
             answers = ((batch, _predict(self._table, self._response, batch)) for batch in batches)
         else:
             answers = (
@@ -116,7 +107,7 @@ class PredictEngine:
     def _spread(self, wave: list[Batch]) -> Iterator[Array]:
         """Give each worker one task, with only the rows that its batches need."""
         runs = []
-        for part in split(len(wave), self._crew.size):
+        for part in split(len(wave), self._pool.size):
             batches = wave[part.start : part.stop]
             needed = np.zeros(self._table.n_rows, dtype=bool)
             for batch in batches:
@@ -125,11 +116,11 @@ class PredictEngine:
             shard = self._table if needed.all() else self._table.take(np.flatnonzero(needed))
             batches = [batch._replace(rows=renumbered[batch.rows]) for batch in batches]
             runs.append((partial(_predict, shard, self._response), batches))
-        return self._crew.map(runs)
+        return self._pool.map(runs)
 
 
 def _predict(table: Table, response: Response, batch: Batch) -> Array:
-    swaps = {at: cells[chosen] for at, (cells, chosen) in batch.swaps.items()}
+    swaps = {at: entries[chosen] for at, (entries, chosen) in batch.swaps.items()}
     rows = table.batch(batch.rows, swaps)
     with _noting(batch):
         return response(rows)

@@ -44,7 +44,7 @@ def run(
     yield from parallel(delayed(task)() for task in tasks)
 
 
-class Crew:
+class WorkerPool:
     """Workers that each call a model on a run of items, sharing the machine's cores."""
 
     def __init__(self, model: Any, n_jobs: int | None) -> None:

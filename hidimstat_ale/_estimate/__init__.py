@@ -1,1 +1,4 @@
-"""The estimator itself: NumPy in, NumPy out."""
+"""The estimator: NumPy in, NumPy out.
+
+grid (no rows) -> rows placed on it -> their local effects -> sums -> curve or surface
+"""

@@ -14,12 +14,12 @@ def interpolated_quantiles(ordered: Array, count: int) -> Array:
     """
     ranks = (len(ordered) - 1) * (np.linspace(0, 100, count) / 100)
     below = ranks.astype(int)
-    low, high, share = (
-        ordered[below],
-        ordered[np.minimum(below + 1, len(ordered) - 1)],
-        ranks - below,
-    )
-    return np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
+    above = np.minimum(below + 1, len(ordered) - 1)
+    fraction = ranks - below
+    gap = ordered[above] - ordered[below]
+    from_below = ordered[below] + gap * fraction
+    from_above = ordered[above] - gap * (1 - fraction)
+    return np.where(fraction < 0.5, from_below, from_above)
 
 
 def adaptive_edges(ordered: Array, min_bin_points: int) -> Array:

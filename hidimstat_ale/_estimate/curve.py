@@ -1,135 +1,109 @@
-"""The effect of one feature, from its rows' local effects.
+"""Accumulate sums into centred curves.
 
-A curve depends on the rows only through weighted sums per slot. So a bootstrap replicate or a
-subgroup is another set of sums, and none of them needs the model.
+Curves are arrays of shape ([replicates,] curves, n_points + 1, outputs). The entry after the last
+grid point is the effect of a missing value.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy import sparse
 
-from hidimstat_ale._estimate.axis import Axis
+from hidimstat_ale._estimate.grid import Grid
+from hidimstat_ale._estimate.local import CurveSums
+from hidimstat_ale._estimate.sums import ratio
 from hidimstat_ale._types import Array
 
 
-@dataclass(frozen=True, eq=False)
-class LocalEffects:
-    """Each row's change in response on the way from below, and on the way up.
+def accumulate_curves(
+    grid: Grid, sums: CurveSums, centering: str, replicates: CurveSums | None = None
+) -> Array:
+    """Give the curves of ``sums``, or those of its ``replicates``.
 
-    Sums have the shape (..., curves, slots + 1, 1 + 2 * outputs): the weight, then ``down``, then
-    ``up``. The first curve is that of all rows, and any others are the groups.
+    Whatever a replicate leaves empty keeps its mean in ``sums``.
     """
+    steps = _mean_steps(grid, sums)
+    if replicates is None:
+        replicates = sums
+    else:
+        weight, total = _step_sums(grid, replicates)
+        steps = ratio(total, weight, if_empty=steps)
 
-    axis: Axis
-    down: Array  # f(row) - f(row moved to its lower side), (rows, outputs)
-    up: Array  # f(row moved to its upper side) - f(row)
-    groups: Array | None = None
-    n_groups: int = 1
+    # g[0] = 0, and g[k] = g[k - 1] + the mean local effect of step k.
+    start = np.zeros_like(steps[..., :1, :])
+    uncentred = np.concatenate([start, np.cumsum(steps, axis=-2)], axis=-2)
+    centred = uncentred - _mean_over_rows(grid, uncentred, replicates, sums, centering)
 
-    def sums(self, weights: Array | None) -> Array:
-        cells, size = self._cells(slice(None))
-        columns = [np.bincount(cells, weights, size)]
-        for change in (*self.down.T, *self.up.T):
-            columns.append(
-                np.bincount(cells, change if weights is None else change * weights, size)
-            )
-        return self._by_curve(np.stack(columns, axis=-1))
-
-    def replicate_sums(self, rows: slice, weights: Array) -> Array:
-        """Sum some rows under many weightings, (rows, replicates), in one product."""
-        cells, size = self._cells(rows)
-        cells, starts = cells.astype(np.int32), np.arange(len(cells) + 1, dtype=np.int32)
-        matrix = sparse.csc_array((np.ones(len(cells)), cells, starts), shape=(size, len(cells)))
-        columns = [(matrix @ weights).T]
-        for change in (*self.down[rows].T, *self.up[rows].T):
-            matrix.data = np.ascontiguousarray(change)
-            columns.append((matrix @ weights).T)
-        return self._by_curve(np.stack(columns, axis=-1))
-
-    def _cells(self, rows: slice) -> tuple[Array, int]:
-        cells, width = self.axis.slots[rows].astype(np.intp), self.axis.n_slots + 1
-        if self.groups is not None:
-            cells += self.groups[rows] * width
-        return cells, self.n_groups * width
-
-    def _by_curve(self, flat: Array) -> Array:
-        sums = flat.reshape(*flat.shape[:-2], self.n_groups, -1, flat.shape[-1])
-        if self.groups is None:
-            return sums
-        return np.concatenate([sums.sum(axis=-3, keepdims=True), sums], axis=-3)
+    # missing = g[anchor] + the mean of f(row) - f(row at the anchor), over the missing rows.
+    from_anchor = _missing_mean(replicates, if_empty=_missing_mean(sums, if_empty=0.0))
+    missing = centred[..., [grid.anchor], :] + from_anchor
+    return np.concatenate([centred, missing], axis=-2)
 
 
-class Accumulator:
-    """Turn sums into centred curves, (..., curves, points + 1, outputs).
+def _step_sums(grid: Grid, sums: CurveSums) -> tuple[Array, Array]:
+    """Give each step's weight, (..., n_steps, 1), and summed change, (..., n_steps, outputs)."""
+    weight = sums.weight[..., :-1, None]
+    down = sums.down[..., :-1, :]
+    up = sums.up[..., :-1, :]
+    if not grid.is_categorical:
+        return weight, down + up  # a row crosses its whole bin
+    # The rows of both levels take a step: those below go up, and those above come from below.
+    step_weight = weight[..., :-1, :] + weight[..., 1:, :]
+    step_total = up[..., :-1, :] + down[..., 1:, :]
+    return step_weight, step_total
 
-    The entry after the last grid point is the effect of a missing value.
+
+def _mean_steps(grid: Grid, sums: CurveSums) -> Array:
+    """Give the mean local effects, (curves, n_steps, outputs), with no step left empty."""
+    weight, total = _step_sums(grid, sums)
+    steps = ratio(total, weight)
+    for subset in range(1, len(steps)):
+        steps[subset] = _with_unvisited(grid, steps[subset], weight[subset, :, 0], steps[0])
+    return steps
+
+
+def _with_unvisited(grid: Grid, own: Array, weight: Array, pooled: Array) -> Array:
+    """Infer the steps that no row of a subset takes.
+
+    The slope of all rows would pull the subsets together. So a bin gets the multiple of that
+    slope which the subset follows elsewhere, plus what is left over in its neighbouring bins.
+    This is exact if the model is additive, and if it is linear within each subset.
+
+    ``own``, ``pooled`` and the result are (n_steps, outputs), and ``weight`` is (n_steps,).
     """
-
-    def __init__(self, local: LocalEffects, weights: Array | None, centering: str) -> None:
-        self._axis = local.axis
-        self._centering = centering
-        self._sums = local.sums(weights)
-        self.counts = self._sums[..., 0]
-        counts, totals = self._step_sums(self._sums)
-        self._steps = _mean(totals, counts, 0.0)
-        for group in range(1, len(self._steps)):
-            self._fill_unvisited(self._steps[group], counts[group, :, 0])
-        self.values = self.accumulate(self._sums)
-
-    def accumulate(self, sums: Array) -> Array:
-        """Accumulate and centre. Whatever a replicate leaves empty keeps its full-sample mean."""
-        counts, totals = self._step_sums(sums)
-        steps = _mean(totals, counts, self._steps)
-        curve = np.cumsum(np.insert(steps, 0, 0.0, axis=-2), axis=-2)
-
-        has_rows = sums[..., :-1, :1].sum(axis=-2, keepdims=True) > 0
-        counts, down, _ = _split(np.where(has_rows, sums, self._sums)[..., :-1, :])
-        if self._axis.is_categorical:
-            at_rows = counts * curve
-        elif self._centering == "exact":
-            at_rows = counts * curve[..., :-1, :] + down
-        else:
-            at_rows = counts * (curve[..., :-1, :] + curve[..., 1:, :]) / 2
-        curve -= _mean(at_rows.sum(axis=-2, keepdims=True), counts.sum(axis=-2, keepdims=True), 0.0)
-
-        counts, down, _ = _split(np.where(sums[..., :1] > 0, sums, self._sums)[..., -1:, :])
-        missing = curve[..., [self._axis.anchor], :] + _mean(down, counts, 0.0)
-        return np.concatenate([curve, missing], axis=-2)
-
-    def _step_sums(self, sums: Array) -> tuple[Array, Array]:
-        counts, down, up = _split(sums[..., :-1, :])
-        if self._axis.is_categorical:
-            return counts[..., :-1, :] + counts[..., 1:, :], up[..., :-1, :] + down[..., 1:, :]
-        return counts, down + up
-
-    def _fill_unvisited(self, steps: Array, counts: Array) -> None:
-        """Fill in the steps that no row of a group takes.
-
-        The slope of all rows would pull the groups together. So a bin gets the multiple of that
-        slope which the group follows elsewhere, plus what is left over in its neighbouring bins.
-        This is exact if the model is additive, and if it is linear within each group.
-        """
-        seen, widths = counts > 0, self._axis.widths
-        if self._axis.is_categorical or seen.all() or not seen.any():
-            steps[~seen] = self._steps[0][~seen]
-            return
-        centres = np.cumsum(widths) - widths / 2
-        for own, pooled in zip(steps.T, self._steps[0].T / widths, strict=True):
-            slopes = own[seen] / widths[seen]
-            (variance, covariance), _ = np.cov(
-                pooled[seen], slopes, bias=True, aweights=counts[seen]
-            )
-            varies = variance > 1e-20 * np.mean(pooled**2)
-            follows = np.clip(covariance / variance, 0, 1) if varies else 1.0
-            rest = np.interp(centres, centres[seen], slopes - follows * pooled[seen])
-            own[~seen] = ((follows * pooled + rest) * widths)[~seen]
+    seen = weight > 0
+    if grid.is_categorical or seen.all() or not seen.any():
+        return np.where(seen[:, None], own, pooled)
+    centres = np.cumsum(grid.widths) - grid.widths / 2
+    inferred = np.empty_like(own)
+    for output in range(own.shape[1]):
+        own_slopes = own[seen, output] / grid.widths[seen]
+        pooled_slopes = pooled[:, output] / grid.widths
+        moments = np.cov(pooled_slopes[seen], own_slopes, bias=True, aweights=weight[seen])
+        variance, covariance = moments[0]
+        varies = variance > 1e-20 * np.mean(pooled_slopes**2)
+        multiple = np.clip(covariance / variance, 0, 1) if varies else 1.0
+        left_over = own_slopes - multiple * pooled_slopes[seen]
+        slopes = multiple * pooled_slopes + np.interp(centres, centres[seen], left_over)
+        inferred[:, output] = slopes * grid.widths
+    return np.where(seen[:, None], own, inferred)
 
 
-def _split(sums: Array) -> tuple[Array, Array, Array]:
-    n_outputs = sums.shape[-1] // 2
-    return sums[..., :1], sums[..., 1 : 1 + n_outputs], sums[..., 1 + n_outputs :]
+def _mean_over_rows(
+    grid: Grid, curves: Array, sums: CurveSums, fallback: CurveSums, centering: str
+) -> Array:
+    """Average curves, (..., n_points, outputs), over the rows that have the feature."""
+    has_rows = sums.weight[..., :-1].sum(axis=-1, keepdims=True) > 0  # (..., 1)
+    weight = np.where(has_rows, sums.weight, fallback.weight)[..., :-1, None]
+    if grid.is_categorical:
+        totals = weight * curves
+    elif centering == "exact":
+        # A row's effect is g[lower edge] + f(row) - f(row at the lower edge).
+        down = np.where(has_rows[..., None], sums.down, fallback.down)[..., :-1, :]
+        totals = weight * curves[..., :-1, :] + down
+    else:
+        midpoints = (curves[..., :-1, :] + curves[..., 1:, :]) / 2
+        totals = weight * midpoints
+    return ratio(totals.sum(axis=-2, keepdims=True), weight.sum(axis=-2, keepdims=True))
 
 
-def _mean(totals: Array, counts: Array, if_empty: Array | float) -> Array:
-    return np.where(counts > 0, totals / np.where(counts > 0, counts, 1), if_empty)
+def _missing_mean(sums: CurveSums, if_empty: Array | float) -> Array:
+    """Give the mean of ``down`` in the slot of missing rows, (..., 1, outputs)."""
+    return ratio(sums.down[..., -1:, :], sums.weight[..., -1:, None], if_empty)

@@ -13,8 +13,8 @@ _ROUNDING = 1e-13  # n * k / K may come out just above the whole number that it 
 class Distribution:
     """Sorted distinct values, with the weight of the rows up to and including each."""
 
-    values: Array
-    cumulative: Array
+    values: Array  # (distinct,)
+    cumulative: Array  # (distinct,)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -50,21 +50,21 @@ class RankedColumn:
     """A distribution tied to its rows."""
 
     distribution: Distribution
-    ranks: Array  # each row's position in the distribution; one past its end if missing
-    examples: Array  # a row that holds each value
+    ranks: Array  # (rows,), positions in the distribution; one past its end if missing
+    examples: Array  # (distinct,), a row that holds each value
 
     @classmethod
     def of(cls, values: Array, missing: Array, weights: Array | None) -> "RankedColumn":
         if missing.any():
             present = np.flatnonzero(~missing)
-            order = present[_argsort(values[present])]
+            order = present[np.argsort(values[present])]
         else:
-            order = _argsort(values)
+            order = np.argsort(values)
         ordered = values[order]
         is_first = np.ones(len(order), dtype=bool)
         is_first[1:] = ordered[1:] != ordered[:-1]
         distinct = ordered[is_first]
-        del ordered
+        del ordered  # on long data, these arrays set the peak of memory
         ranks = np.full(len(values), len(distinct), dtype=np.int32)
         ranks[order] = np.cumsum(is_first, dtype=np.int32) - 1
         examples = order[is_first].astype(np.int32)
@@ -73,18 +73,8 @@ class RankedColumn:
         return cls(Distribution(distinct, np.cumsum(masses, out=masses)), ranks, examples)
 
     def per_row(self, per_value: Array, if_missing: float) -> Array:
-        """Give each row the entry of its value."""
+        """Give each row the entry of its value: from (distinct,) to (rows,)."""
         return np.append(per_value, per_value.dtype.type(if_missing)).take(self.ranks)
-
-
-def _argsort(values: Array) -> Array:
-    """Sort four times faster than quicksort: NumPy sorts 16 bits by radix, and mends the rest."""
-    if values.dtype.kind not in "iuf" or not 0 < len(values) <= 2**17:
-        return np.argsort(values)
-    with np.errstate(all="ignore"):  # any key is safe, since the second sort is exact
-        rough = np.subtract(values, values.min(), dtype=float)
-        order = np.argsort((rough * (65535 / rough.max())).astype(np.uint16), kind="stable")
-    return order[np.argsort(values[order], kind="stable")]
 
 
 def distance(low: Array, high: Array) -> Array:

@@ -1,138 +1,183 @@
-"""Bin edges of a continuous feature. Bins are (low, high], and the minimum joins the first."""
+"""A feature's grid, which holds no rows, and the placement of rows on it."""
 
-import math
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from hidimstat_ale._estimate.distribution import Distribution, distance
-from hidimstat_ale._types import Array
-
-_ROWS_PER_BIN = 10
-_ROWS_PER_TAIL_BIN = 5
-_MAX_AUTO_BINS = 256
-_MAX_AUTO_BINS_2D = 30
+from hidimstat_ale._estimate.distribution import Distribution, RankedColumn, distance
+from hidimstat_ale._types import Array, Rows
 
 
-class Grid(NamedTuple):
-    positions: Array  # of the edges in the distribution, hidden tails included
-    window: slice  # the edges that are shown
+class Side(IntEnum):
+    """Where a row is moved: to an edge of its bin, or to a neighbouring level."""
+
+    LOWER = -1
+    OWN = 0  # categorical only
+    UPPER = 1
 
 
-def quantile_grid(
-    data: Distribution,
-    bins: int | None,
-    percentiles: tuple[float, float],
-    min_points: int | None,
-    *,
-    for_surface: bool,
-) -> Grid:
-    """Place edges on observed values; ``bins=None`` chooses their number."""
-    spike = _find_spike(data)
-    rest = data if spike is None else _without(data, spike)
-    low, high = (end / 100 for end in percentiles)
-    if bins is None:
-        first, last = rest.quantiles(np.array([low, high]))
-        bins = (_auto_bins_2d if for_surface else _auto_bins)(rest[first : last + 1])
-        bins += spike is not None and bins == 1
-    if spike is None:
-        shown = np.unique(data.quantiles(np.linspace(low, high, bins + 1)))
-    else:
-        others = rest.quantiles(np.linspace(low, high, max(bins, 2)))
-        shown = np.union1d(others + (others >= spike), [spike])
-        if bins == 1 and spike in (shown[0], shown[-1]):
-            shown = shown[[0, -1]]
-    if len(shown) == 1:  # the window lies within one tied value
-        shown = np.array([0, 1]) + max(shown[0] - 1, 0)
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The points at which an effect is estimated: bin edges, or levels in order.
 
-    # Tails get bins of their own: folding them into the window would move their rows far away.
-    most = 1 if for_surface else bins
-    below = _tail_edges(data[: shown[0]], most)[:-1]
-    above = _tail_edges(data[shown[-1] + 1 :], most)[1:] + shown[-1] + 1
-    parts = [np.union1d(below, shown[:1]), shown, np.union1d(shown[-1:], above)]
-    if min_points:
-        parts = [_merge_small_bins(data, part, min_points) for part in parts]
-    start = len(parts[0]) - 1
-    return Grid(np.unique(np.concatenate(parts)), slice(start, start + len(parts[1])))
+    A step leads from one point to the next. A slot is a bin or a level. Rows where the feature
+    is missing lie in one more slot, at index ``n_slots``.
+    """
 
+    points: Array  # (n_points,), as values of the column
+    is_categorical: bool
+    window: slice  # the points that are shown
+    anchor: int  # the point that missing rows are compared with
 
-def _find_spike(data: Distribution) -> int | None:
-    """Find the value with over half of the rows, which can only be the median."""
-    median = int(data.quantiles(np.array(0.5)))
-    return median if data[median : median + 1].total > data.total / 2 else None
+    @classmethod
+    def of_bins(cls, data: Distribution, edges: Array, window: slice) -> Self:
+        """Anchor the grid at the shown edge nearest to the median."""
+        median = data.values[data.quantiles(np.array([0.5]))]
+        (median_bin,), (fraction,) = _locate(edges, median)
+        nearest = median_bin + 1 if fraction > 0.5 else median_bin
+        anchor = min(max(int(nearest), window.start), window.stop - 1)
+        return cls(edges, False, window, anchor)
 
+    @classmethod
+    def of_levels(cls, data: Distribution, order: Array) -> Self:
+        """Anchor the grid at the commonest level; ``order`` holds positions in ``data``."""
+        commonest = np.argmax(data.masses)
+        anchor = int(np.flatnonzero(order == commonest)[0])
+        return cls(data.values[order], True, slice(0, len(order)), anchor)
 
-def _without(data: Distribution, position: int) -> Distribution:
-    masses = np.delete(data.masses, position)
-    return Distribution(np.delete(data.values, position), np.cumsum(masses))
+    @property
+    def n_points(self) -> int:
+        return len(self.points)
 
+    @property
+    def n_steps(self) -> int:
+        return self.n_points - 1
 
-def _auto_bins(data: Distribution) -> int:
-    """Apply NumPy's "auto" histogram rule to weighted values."""
-    rows = max(data.total, 1)
-    ranks = np.array([0.25, 0.75]) * (rows - 1)
-    lower, upper = (
-        distance(data.values[:1], data.values[data.at_rank(np.floor(ranks) + up)]) for up in (0, 1)
-    )
-    first, third = lower + (upper - lower) * (ranks % 1)
-    span = distance(data.values[:1], data.values[-1:])[0]
-    freedman_diaconis = span / (third - first) * rows ** (1 / 3) / 2 if third > first else math.inf
-    bins = max(math.log2(rows) + 1, min(freedman_diaconis, 2 * math.sqrt(rows)))
-    return max(1, min(math.ceil(bins - 1e-9), _MAX_AUTO_BINS, int(rows // _ROWS_PER_BIN)))
+    @property
+    def n_slots(self) -> int:
+        return self.n_points if self.is_categorical else self.n_steps
 
+    @cached_property
+    def widths(self) -> Array:
+        """The length of each step, (n_steps,). Levels are 1 apart."""
+        if self.is_categorical:
+            return np.ones(self.n_steps)
+        return distance(self.points[:-1], self.points[1:])
 
-def _auto_bins_2d(data: Distribution) -> int:
-    bins = min(1.5 * data.total**0.25, math.sqrt(data.total / _ROWS_PER_BIN), _MAX_AUTO_BINS_2D)
-    return max(1, int(bins))
+    @property
+    def shown_slots(self) -> slice:
+        if self.is_categorical:
+            return self.window
+        return slice(self.window.start, self.window.stop - 1)
 
+    def destinations(self, side: Side) -> Array:
+        """Give the point that each slot's rows move to, (n_slots + 1,)."""
+        slots = np.arange(self.n_slots)
+        if self.is_categorical:
+            # The first level has none below it, and the last none above: there a row stays.
+            points = np.clip(slots + side, 0, self.n_points - 1)
+        elif side == Side.UPPER:
+            points = slots + 1  # bin k lies between points k and k + 1
+        else:
+            points = slots
+        return np.append(points, self.anchor)
 
-def _tail_edges(tail: Distribution, most: int) -> Array:
-    if not len(tail):
-        return np.array([], dtype=int)
-    bins = max(1, min(most, int(tail.total // _ROWS_PER_TAIL_BIN)))
-    return tail.quantiles(np.linspace(0, 1, bins + 1))
-
-
-def _merge_small_bins(data: Distribution, edges: Array, least: int) -> Array:
-    """Merge bins from the left until each has enough rows. Both outer edges stay."""
-    if len(edges) <= 2:
-        return edges
-    reached = np.where(edges > 0, data.cumulative[edges], 0)  # the minimum joins the first bin
-    kept = [0]
-    for at in range(1, len(edges) - 1):
-        if min(reached[at] - reached[kept[-1]], reached[-1] - reached[at]) >= least:
-            kept.append(at)
-    return edges[[*kept, -1]]
+    def place(self, column: RankedColumn) -> "Placement":
+        """Find the slot of each row. The grid must cover the column's values."""
+        distinct = column.distribution.values
+        if self.is_categorical:
+            ascending = np.argsort(self.points).astype(np.int32)
+            levels = ascending[np.searchsorted(self.points, distinct, sorter=ascending)]
+            return Placement(self, column.per_row(levels, if_missing=self.n_slots), None)
+        bins, fractions = _locate(self.points, distinct)
+        return Placement(
+            self,
+            slots=column.per_row(bins, if_missing=self.n_slots),
+            fractions=column.per_row(fractions, if_missing=1),
+        )
 
 
-def repair_edges(data: Distribution, given: Array) -> tuple[Array, list[str]]:
-    """Make the user's edges cover the data with no empty bin, and say what that took."""
-    edges = np.unique(given)
-    lowest, highest = data.values[:1], data.values[-1:]
-    too_high, too_low = lowest[0] < edges[0], highest[0] > edges[-1]
-    edges = np.concatenate([lowest[: int(too_high)], edges, highest[: int(too_low)]])
-    ends = np.searchsorted(data.values, edges[1:], side="right")
-    used = np.flatnonzero(np.diff(ends, prepend=0))
-    if not len(used):  # one edge, on the only value
-        return edges, []
-    repairs = {
-        "added the minimum, which lay below them": too_high,
-        "added the maximum, which lay above them": too_low,
-        "dropped empty leading bins": used[0] > 0,
-        "dropped empty trailing bins": used[-1] < len(ends) - 1,
-        "merged empty inner bins into the next": (np.diff(used) > 1).any(),
-    }
-    return edges[[used[0], *(used + 1)]], [repair for repair, done in repairs.items() if done]
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Where each row lies on a grid."""
+
+    grid: Grid
+    slots: Array  # (rows,)
+    # How far through its bin a row is, (rows,); None for levels. A missing row has 1, since it
+    # moves like a row on an upper edge: down to the anchor, and not up.
+    fractions: Array | None
+
+    @property
+    def is_present(self) -> Array:
+        return self.slots < self.grid.n_slots
+
+    def take(self, rows: Rows) -> Self:
+        fractions = None if self.fractions is None else self.fractions[rows]
+        return replace(self, slots=self.slots[rows], fractions=fractions)
+
+    def is_moved(self, side: Side, rows: Rows) -> Array:
+        """Tell which of these rows change on this side; the others need no new prediction."""
+        if self.fractions is not None:
+            fraction_at_side = 1.0 if side == Side.UPPER else 0.0
+            return self.fractions[rows] != fraction_at_side
+        levels = np.arange(self.grid.n_slots)
+        level_changes = self.grid.destinations(side)[:-1] != levels
+        missing_changes = side == Side.LOWER
+        return np.append(level_changes, missing_changes).take(self.slots[rows])
+
+    def in_window(self) -> Array:
+        shown = self.grid.shown_slots
+        inside = (self.slots >= shown.start) & (self.slots < shown.stop)
+        if self.fractions is None:
+            return inside
+        on_first_edge = (self.slots == shown.start - 1) & (self.fractions == 1)
+        return inside | on_first_edge
+
+    def read(self, values: Array) -> Array:
+        """Interpolate a curve to every row.
+
+        ``values`` is (n_points + 1, outputs), with the effect of a missing value last.
+        The result is (rows, outputs).
+        """
+        starts, rises = slot_lines(self.grid, values)
+        at_rows = starts.take(self.slots, axis=0)
+        if self.fractions is not None:
+            risen = rises.take(self.slots, axis=0)
+            risen *= self.fractions[:, None]
+            at_rows += risen
+        return at_rows
 
 
-def histogram(data: Distribution, low: Array, high: Array, bins: int = 40) -> tuple[Array, Array]:
-    """Count rows in even bins from ``low`` to ``high``; edges are shares of that range."""
-    first, last = np.searchsorted(data.values, low), np.searchsorted(data.values, high, "right")
-    inside = data[int(first) : int(last)]
-    shares = distance(low, inside.values) / distance(low, high)
-    # Rounded data would make a comb unless each bar takes equally many of its possible values.
-    gap = max(np.diff(shares).min(), 1e-9) if len(shares) > 1 else 1 / bins
-    gap /= 1 + int(gap * bins / 2)  # a few values get narrow bars, centred on them
-    width = gap * math.ceil(1 / bins / gap - 1e-6)
-    edges = np.arange(math.ceil((1 + gap / 2) / width) + 1) * width - gap / 2
-    return edges, np.diff(inside.up_to(np.searchsorted(shares, edges)))
+def slot_lines(grid: Grid, values: Array) -> tuple[Array, Array]:
+    """Write a curve as a line in each slot: effect = start + fraction * rise.
+
+    ``values`` is (..., n_points + 1, outputs), and both results (..., n_slots + 1, outputs).
+    """
+    if grid.is_categorical:
+        return values, np.zeros_like(values)
+    starts = np.delete(values, -2, axis=-2)  # no bin starts at the last edge
+    rises = np.diff(values, axis=-2)
+    rises[..., -1, :] = 0  # in the slot of missing rows
+    return starts, rises
+
+
+def _locate(edges: Array, values: Array) -> tuple[Array, Array]:
+    """Give the bin of each sorted distinct value, and how far through that bin it lies."""
+    ends = np.searchsorted(values, edges[1:], side="right")
+    sizes = np.diff(ends, prepend=0)
+    bins = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    fractions = distance(np.repeat(edges[:-1], sizes), values)
+    fractions /= np.repeat(distance(edges[:-1], edges[1:]), sizes)
+
+    # Exactly 0 and 1 mean "on the edge", which saves a prediction: rounding must not fake it.
+    np.clip(fractions, np.finfo(float).tiny, np.nextafter(1, 0), out=fractions)
+    is_occupied = sizes > 0
+    last_in_bin = ends[is_occupied] - 1
+    is_on_edge = values[last_in_bin] == edges[1:][is_occupied]
+    fractions[last_in_bin[is_on_edge]] = 1
+    if len(values) and values[0] == edges[0]:
+        fractions[0] = 0
+    return bins, fractions

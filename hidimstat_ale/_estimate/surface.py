@@ -1,103 +1,122 @@
-"""The interaction of two features: one construction for every pair of kinds."""
+"""Accumulate sums into a centred surface: one construction for every pair of kinds.
 
-from collections.abc import Mapping
-from itertools import pairwise, product
+Within this module the two features are the first two axes of every array, so that swapping those
+serves the second feature with the code of the first.
+"""
+
+from itertools import product
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from hidimstat_ale._estimate.axis import Axis, Side
+from hidimstat_ale._estimate.cross import SurfaceSums
+from hidimstat_ale._estimate.grid import Grid, Placement
+from hidimstat_ale._estimate.sums import ratio
 from hidimstat_ale._types import Array
 
 MAX_CELLS = 1_000_000
-Pair = tuple[Axis, Axis]
+GridPair = tuple[Grid, Grid]
 
 
-def sides(axis: Axis) -> tuple[Side, ...]:
-    """List where a row is evaluated. It takes a step between each two of these."""
-    return tuple(Side) if axis.is_categorical else (Side.LOWER, Side.UPPER)
+def mean_cells(grids: GridPair, sums: SurfaceSums) -> tuple[Array, Array]:
+    """Give the mean second differences, (steps, steps, outputs), and which cells have rows."""
+    weight = _per_cell(sums.weight, grids)
+    return ratio(sums.change, weight[..., None]), weight > 0
 
 
-def estimate_surface(
-    axes: Pair, corners: Mapping[tuple[Side, ...], Array], weights: Array | None
-) -> tuple[Array, Array]:
-    """Return the centred surface, (points, points, outputs), and the rows per pair of slots."""
-    first, second = axes
-    shape = (first.n_slots + 1, second.n_slots + 1)
-    slots = first.slots.astype(np.intp) * shape[1] + second.slots
+def accumulate_surface(grids: GridPair, cells: Array, sums: SurfaceSums) -> Array:
+    """Add up cells, none of them empty, into a surface of (points, points, outputs)."""
+    weight = sums.weight[..., None]
+    return _centred(grids, cells, weight, weight)
 
-    def per_slot(per_row: Array | None) -> Array:
-        return np.bincount(slots, per_row, shape[0] * shape[1]).reshape(shape)[:-1, :-1]
 
-    counts = per_slot(weights)
-    n_outputs = corners[Side.LOWER, Side.LOWER].shape[1]
-    totals = np.zeros((len(first.widths), len(second.widths), n_outputs))
-    for (a, b), (c, d) in product(pairwise(sides(first)), pairwise(sides(second))):
-        change = (corners[b, d] - corners[a, d]) - (corners[b, c] - corners[a, c])
-        if weights is not None:
-            change *= weights[:, None]
-        sums = np.stack([per_slot(output) for output in change.T], axis=-1)
-        totals += sums[_takers(first, b), _takers(second, d)]
+def accumulate_replicates(
+    grids: GridPair, cells: Array, sums: SurfaceSums, replicates: SurfaceSums
+) -> Array:
+    """Give (replicates, points, points, outputs). What one leaves empty keeps its ``cells``."""
+    weight = np.moveaxis(replicates.weight, 0, 2)[..., None]  # (slots, slots, replicates, 1)
+    change = np.moveaxis(replicates.change, 0, 2)  # (steps, steps, replicates, outputs)
+    own_cells = ratio(change, _per_cell(weight, grids), if_empty=cells[:, :, None])
+    surfaces = _centred(grids, own_cells, weight, sums.weight[..., None, None])
+    return np.moveaxis(surfaces, 2, 0)
 
-    per_cell = _per_step(_per_step(counts, first).T, second).T
-    cells = _fill_empty(totals / np.where(per_cell > 0, per_cell, 1)[..., None], per_cell > 0, axes)
-    surface = np.pad(cells.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0), (0, 0)))
-    main_first = _main_effect(surface, counts, first, second)
-    main_second = _main_effect(surface.swapaxes(0, 1), counts.T, second, first)
+
+def _centred(grids: GridPair, cells: Array, weight: Array, fallback: Array) -> Array:
+    """Accumulate, then subtract both main effects and the mean.
+
+    ``cells`` is (steps, steps, ..., outputs). ``weight`` is (slots, slots, ..., 1), and
+    ``fallback`` stands in for it where it has no rows.
+    """
+    first, second = grids
+    # h[k, m] = the sum of the cells up to step k of the first feature and step m of the second.
+    surface = np.zeros((first.n_points, second.n_points, *cells.shape[2:]))
+    surface[1:, 1:] = cells.cumsum(axis=0).cumsum(axis=1)
+
+    main_first = _main_effect(surface, weight, fallback, first, second)
+    swapped = [array.swapaxes(0, 1) for array in (surface, weight, fallback)]
+    main_second = _main_effect(swapped[0], swapped[1], swapped[2], second, first)
     surface -= main_first[:, None] + main_second
-    at_slots = _per_slot(_per_slot(surface, first).swapaxes(0, 1), second)
-    return surface - np.tensordot(counts.T, at_slots) / counts.sum(), counts
+
+    weight = np.where(weight.sum(axis=(0, 1)) > 0, weight, fallback)
+    along_first = _per_slot(surface, first)
+    at_slots = _per_slot(along_first.swapaxes(0, 1), second).swapaxes(0, 1)
+    return surface - (weight * at_slots).sum(axis=(0, 1)) / weight.sum(axis=(0, 1))
 
 
-def _takers(axis: Axis, end: Side) -> slice:
-    """Select the slots whose rows have a step that ends on this side, in order of steps."""
-    if not axis.is_categorical:
-        return slice(None)
-    return slice(1, None) if end == Side.OWN else slice(None, -1)
+def _main_effect(surface: Array, weight: Array, fallback: Array, own: Grid, other: Grid) -> Array:
+    """Give the curve of the surface itself along its first axis, (points, ..., outputs)."""
+    changes = np.diff(surface, axis=0)  # (own steps, other points, ..., outputs)
+    changes = _per_slot(changes.swapaxes(0, 1), other).swapaxes(0, 1)
+    takers = _per_step(weight, own)  # (own steps, other slots, ..., 1)
+    is_taken = takers.sum(axis=1, keepdims=True) > 0
+    takers = np.where(is_taken, takers, _per_step(fallback, own))
+    steps = (takers * changes).sum(axis=1) / takers.sum(axis=1)
+    return np.concatenate([np.zeros_like(steps[:1]), steps.cumsum(axis=0)])
 
 
-def _per_step(per_slot: Array, axis: Axis) -> Array:
-    """Sum over the rows that take each step, along the first dimension."""
-    return per_slot[:-1] + per_slot[1:] if axis.is_categorical else per_slot
+def _per_step(per_slot: Array, grid: Grid) -> Array:
+    """Sum over the rows that take each step, along the first axis."""
+    return per_slot[:-1] + per_slot[1:] if grid.is_categorical else per_slot
 
 
-def _per_slot(per_point: Array, axis: Axis) -> Array:
-    """Read values as a row does, along the first dimension: at its level, or mid-bin."""
-    return per_point if axis.is_categorical else (per_point[:-1] + per_point[1:]) / 2
+def _per_cell(per_slots: Array, grids: GridPair) -> Array:
+    """Do that along both axes."""
+    along_first = _per_step(per_slots, grids[0])
+    return _per_step(along_first.swapaxes(0, 1), grids[1]).swapaxes(0, 1)
 
 
-def _main_effect(surface: Array, counts: Array, axis: Axis, other: Axis) -> Array:
-    changes = _per_slot(np.diff(surface, axis=0).swapaxes(0, 1), other)
-    takers = _per_step(counts, axis)
-    steps = np.einsum("so,ost->st", takers, changes) / takers.sum(axis=1, keepdims=True)
-    return np.cumsum(np.insert(steps, 0, 0.0, axis=0), axis=0)
+def _per_slot(per_point: Array, grid: Grid) -> Array:
+    """Read values as a row does, along the first axis: at its level, or mid-bin."""
+    return per_point if grid.is_categorical else (per_point[:-1] + per_point[1:]) / 2
 
 
-def _fill_empty(cells: Array, occupied: Array, axes: Pair) -> Array:
-    """Copy the nearest occupied cell. Ties are averaged, so no axis or direction is favoured."""
-    if occupied.all():
-        return cells
-    lines = [(np.cumsum(axis.widths) - axis.widths / 2) / axis.widths.sum() for axis in axes]
-    centres = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1)
-    tree, empty = KDTree(centres[occupied]), centres[~occupied]
-    ties = tree.query_ball_point(empty, tree.query(empty)[0] * (1 + 1e-9))
-    sizes = np.array([len(nearest) for nearest in ties])
-    sums = np.add.reduceat(cells[occupied][np.concatenate(ties)], np.cumsum(sizes) - sizes)
-    cells[~occupied] = sums / sizes[:, None]
-    return cells
+def slot_patches(grids: GridPair, surface: Array) -> Array:
+    """Write a surface as a polynomial in each pair of slots: the sum of c[a, b] * s**a * t**b.
+
+    s and t are a row's fractions. The result is (slots, slots, a, b, outputs), where a power is
+    0 or 1 for bins, and 0 for levels.
+    """
+    along_first = _start_and_rise(surface, grids[0])  # (a, slots, points, outputs)
+    along_both = _start_and_rise(np.moveaxis(along_first, 2, 0), grids[1])
+    return along_both.transpose(3, 1, 2, 0, 4)  # from (b, second, a, first, outputs)
 
 
-def read_surface(surface: Array, axes: Pair) -> Array:
-    """Interpolate to every row; a row that misses either feature reads 0."""
-    padded = np.pad(surface, ((0, 1), (0, 1), (0, 0)))
-    at_rows = np.zeros((len(axes[0].slots), surface.shape[2]))
-    for (i, share_i), (j, share_j) in product(*map(_neighbours, axes)):
-        at_rows += padded[i, j] * (share_i * share_j)[:, None]
+def _start_and_rise(per_point: Array, grid: Grid) -> Array:
+    if grid.is_categorical:
+        return per_point[None]
+    return np.stack([per_point[:-1], np.diff(per_point, axis=0)])
+
+
+def read_surface(surface: Array, first: Placement, second: Placement) -> Array:
+    """Interpolate to every row, (rows, outputs). A row that misses either feature reads 0."""
+    patches = slot_patches((first.grid, second.grid), surface)
+    patches = np.pad(patches, [(0, 1), (0, 1), (0, 0), (0, 0), (0, 0)])  # for missing rows
+    places = first.slots.astype(np.intp) * patches.shape[1] + second.slots
+    patches = patches.reshape(-1, *patches.shape[2:])
+    at_rows = np.zeros((len(places), surface.shape[2]))
+    for powers in product(range(patches.shape[1]), range(patches.shape[2])):
+        term = patches[:, powers[0], powers[1]].take(places, axis=0)
+        for power, placement in zip(powers, (first, second), strict=True):
+            if power == 1 and placement.fractions is not None:
+                term *= placement.fractions[:, None]
+        at_rows += term
     return at_rows
-
-
-def _neighbours(axis: Axis) -> list[tuple[Array, Array]]:
-    present = axis.slots < axis.n_slots
-    if axis.shares is None:
-        return [(axis.slots, present)]
-    return [(axis.slots, (1 - axis.shares) * present), (axis.slots + 1, axis.shares * present)]

@@ -64,17 +64,17 @@ class Column:
         return times.to_numpy().astype(self.values.dtype)
 
 
-def read_column(cells: Any) -> Column:
+def read_column(entries: Any) -> Column:
     """Read a one-dimensional NumPy array or a narwhals Series."""
-    if not isinstance(cells, nw.Series):
-        return _read_array(cells, np.zeros(len(cells), dtype=bool))
-    dtype = cells.dtype
+    if not isinstance(entries, nw.Series):
+        return _read_array(entries, np.zeros(len(entries), dtype=bool))
+    dtype = entries.dtype
     if dtype.is_nested():
         raise UnreadableError(f"it holds nested values ({dtype})")
-    nulls = cells.is_null().to_numpy()
-    known = (cells.drop_nulls() if nulls.any() else cells).to_numpy()
-    if nw.is_ordered_categorical(cells):
-        order = dtype.categories if isinstance(dtype, nw.Enum) else cells.cat.get_categories()
+    nulls = entries.is_null().to_numpy()
+    known = (entries.drop_nulls() if nulls.any() else entries).to_numpy()
+    if nw.is_ordered_categorical(entries):
+        order = dtype.categories if isinstance(dtype, nw.Enum) else entries.cat.get_categories()
         labels = pd.Index(list(order), tupleize_cols=False)
         return _spread(labels.get_indexer(known), nulls, "ordinal", labels.to_numpy())
     column = _read_array(known, nulls)

@@ -1,17 +1,18 @@
 """The rows that a job works on, with their weights, target and groups."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from hidimstat_ale._inputs.columns import Column, UnreadableError, read_column
-from hidimstat_ale._inputs.features import Catalogue, Feature, excerpt
+from hidimstat_ale._inputs.columns import Column, UnreadableError
+from hidimstat_ale._inputs.features import Catalogue, Feature
+from hidimstat_ale._inputs.matching import order_of_fit
 from hidimstat_ale._inputs.options import Options, is_sequence
-from hidimstat_ale._inputs.tables import ALL_ROWS, Cells, Rows, Table, as_table
-from hidimstat_ale._types import Array, UnexplainableError
+from hidimstat_ale._inputs.response import Response
+from hidimstat_ale._inputs.tables import Entries, as_table
+from hidimstat_ale._types import ALL_ROWS, Array, Rows, UnexplainableError
 
 DROPPED_LEVEL = "(baseline)"
 
@@ -25,7 +26,7 @@ class Dataset:
         options: Options,
         feature_names: Any,
         one_hot: Any,
-        fitted_names: Sequence[str] | None,
+        response: Response,
     ) -> None:
         given = as_table(X)
         if given.n_rows < 2 or given.n_columns == 0:
@@ -50,10 +51,21 @@ class Dataset:
             self.weights = self.weights / self.weight_unit
 
         array_names = None if feature_names is None else self.catalogue.column_names
-        order = _order_of_fit(given, array_names, fitted_names)
+        order = order_of_fit(given, array_names, response.fitted_names)
         is_as_given = order == list(range(given.n_columns))
         self.table = self._given if is_as_given else self._given.select(order)
         self._in_table = {position: at for at, position in enumerate(order)}
+        response.check_width(self.table.n_columns)
+
+    @property
+    def weight_type(self) -> str | None:
+        if self.weights is None:
+            return None
+        return "frequency" if self.weights_are_counts else "relative"
+
+    @property
+    def used_features(self) -> list[Feature]:
+        return [feature for feature in self.catalogue.features if self.is_used(feature)]
 
     def weights_of(self, rows: Rows) -> Array | None:
         return None if self.weights is None else self.weights[rows]
@@ -69,8 +81,8 @@ class Dataset:
     def table_positions(self, feature: Feature) -> list[int]:
         return [self._in_table[position] for position in feature.positions]
 
-    def observed_cells(self, feature: Feature, rows: Array) -> dict[int, Cells]:
-        return {at: self.table.cells(at, rows) for at in self.table_positions(feature)}
+    def observed_entries(self, feature: Feature, rows: Array) -> dict[int, Entries]:
+        return {at: self.table.entries(at, rows) for at in self.table_positions(feature)}
 
     def column(self, feature: Feature) -> Column:
         try:
@@ -79,20 +91,10 @@ class Dataset:
             raise UnexplainableError(feature.name, str(error)) from error
         return _merge_dummies(columns, feature) if feature.dummies else columns[0]
 
-    @cached_property
-    def by_feature(self) -> Feature | None:
-        by = self._options.by
-        return None if by is None or is_sequence(by) else self.catalogue.find(by)
-
-    def by_column(self) -> Column:
-        if self.by_feature:
-            return self.column(self.by_feature)
-        return read_column(self._per_row("by", self._options.by))
-
     def y(self) -> Array:
-        return np.asarray(self._per_row("y", self._options.y))
+        return np.asarray(self.per_row("y", self._options.y))
 
-    def _per_row(self, name: str, values: Any) -> Any:
+    def per_row(self, name: str, values: Any) -> Any:
         if not is_sequence(values) or len(values) != self._n_given:
             found = f"{len(values):,} values" if is_sequence(values) else repr(values)
             raise ValueError(
@@ -146,29 +148,6 @@ def _rows_in_use(n_rows: int, weights: Array | None, options: Options) -> Rows:
         return ALL_ROWS if rows is None else rows
     chosen: Array = options.sample_rows(available, options.subsample)
     return chosen if rows is None else rows[chosen]
-
-
-def _order_of_fit(
-    table: Table, array_names: list[str] | None, fitted: Sequence[str] | None
-) -> list[int]:
-    """Find the columns that the model was fitted on, by name, in the order that it takes them."""
-    as_given = list(range(table.n_columns))
-    labels = table.labels or array_names
-    if fitted is None or labels is None:
-        return as_given
-    # LightGBM stores names with underscores for spaces.
-    positions = {str(label).replace(" ", "_"): at for at, label in enumerate(labels)}
-    positions |= {str(label): at for at, label in enumerate(labels)}
-    absent = [name for name in fitted if name not in positions]
-    if not absent:
-        return [positions[name] for name in fitted]
-    # An array's names may be only for display, as long as none is another column's name at fit.
-    if not table.labels and all(positions.get(name, at) == at for at, name in enumerate(fitted)):
-        return as_given
-    raise ValueError(
-        f"X is missing columns that the model was fitted on: {excerpt(absent)}. "
-        f"It has {excerpt(labels)}."
-    )
 
 
 def _merge_dummies(columns: Sequence[Column], feature: Feature) -> Column:

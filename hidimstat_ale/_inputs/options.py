@@ -1,6 +1,5 @@
 """The options of a job, checked once."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -8,6 +7,8 @@ from numbers import Integral, Real
 from typing import Any, TypeGuard
 
 import numpy as np
+
+from hidimstat_ale._types import warn
 
 MAX_BINS = 100_000
 MAX_REPLICATES = 100_000
@@ -89,6 +90,16 @@ class Options:
             return max(int(self.n_bootstraps), 500)
         return int(self.n_bootstraps)
 
+    @property
+    def bootstraps(self) -> bool:
+        """Whether bands come from reweighting the rows' stored effects."""
+        return self.n_replicates > 0 and self.uncertainty == "data"
+
+    @property
+    def refits(self) -> bool:
+        """Whether bands come from fitting the model again."""
+        return self.n_replicates > 0 and self.uncertainty == "refit"
+
     @cached_property
     def seed(self) -> int:
         """The one number drawn from ``random_state``; all randomness derives from it."""
@@ -140,8 +151,7 @@ def _check_percentiles(window: Any) -> None:
             f"percentiles must be (low, high) with 0 <= low < high <= 100, got {window!r}."
         )
     if ends[1] <= 1:
-        warnings.warn(
+        warn(
             f"percentiles={window!r} keeps at most 1% of the rows. They run from 0 to 100: "
-            f"if these are fractions, pass ({100 * ends[0]:g}, {100 * ends[1]:g}).",
-            stacklevel=7,
+            f"if these are fractions, pass ({100 * ends[0]:g}, {100 * ends[1]:g})."
         )

@@ -25,6 +25,7 @@ class Response:
         self.target = target
         self.fitted_names = models.fitted_names(self.model)
         self._classes = models.classes(self.model)
+        self.output_names: tuple[str, ...] | None = None  # of the kept outputs, for figures
         self._labels: list[Any] | None = None  # of all outputs; a regressor shows them when called
         if self.method == "decision_function" and self._is_one_versus_one():
             raise ValueError(

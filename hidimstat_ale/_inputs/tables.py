@@ -1,4 +1,4 @@
-"""Containers behind one interface: read a column, take rows, swap cells."""
+"""Containers behind one interface: read a column, take rows, swap entries."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -11,11 +11,9 @@ import pandas as pd
 from scipy import sparse
 
 from hidimstat_ale._inputs.columns import Column, read_column
-from hidimstat_ale._types import Array
+from hidimstat_ale._types import ALL_ROWS, Array, Rows
 
-Rows = Array | slice
-ALL_ROWS = slice(0, None)  # older narwhals refuses slice(None)
-Cells = Any  # part of a column in the table's own dtype: a NumPy array or a narwhals Series
+Entries = Any  # part of a column in the table's own dtype: a NumPy array or a narwhals Series
 
 
 class Table(ABC):
@@ -32,7 +30,7 @@ class Table(ABC):
         return None
 
     @property
-    def cells_per_row(self) -> float:
+    def entries_per_row(self) -> float:
         return self.n_columns
 
     def take(self, rows: Rows) -> "Table":
@@ -42,36 +40,36 @@ class Table(ABC):
         return type(self)(self.data[:, positions])
 
     def column(self, position: int) -> Column:
-        return read_column(self.cells(position, ALL_ROWS))
+        return read_column(self.entries(position, ALL_ROWS))
 
     @abstractmethod
-    def cells(self, position: int, rows: Rows) -> Cells:
+    def entries(self, position: int, rows: Rows) -> Entries:
         """Read part of one column."""
 
-    def new_cells(self, position: int, values: Array, *, widen: bool) -> Cells:
-        """Make cells for a column from values; ``widen`` if its dtype cannot hold them."""
+    def new_entries(self, position: int, values: Array, *, widen: bool) -> Entries:
+        """Make entries for a column from values; ``widen`` if its dtype cannot hold them."""
         return values
 
     @abstractmethod
-    def batch(self, rows: Array, swaps: Mapping[int, Cells]) -> Any:
+    def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:
         """Copy rows into the user's own kind of container, with some columns swapped."""
 
-    def _dtype_with(self, swaps: Mapping[int, Cells]) -> Any:
+    def _dtype_with(self, swaps: Mapping[int, Entries]) -> Any:
         if self.data.dtype.kind not in "biu":
             return self.data.dtype
-        return np.result_type(self.data.dtype, *(cells.dtype for cells in swaps.values()))
+        return np.result_type(self.data.dtype, *(entries.dtype for entries in swaps.values()))
 
 
 class ArrayTable(Table):
-    def cells(self, position: int, rows: Rows) -> Cells:
+    def entries(self, position: int, rows: Rows) -> Entries:
         return np.ascontiguousarray(self.data[rows, position])
 
-    def batch(self, rows: Array, swaps: Mapping[int, Cells]) -> Any:
+    def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:
         # take() is the faster, but first copies the whole of an array not in C order.
         part = self.data.take(rows, axis=0) if self.data.flags.c_contiguous else self.data[rows]
         part = part.astype(self._dtype_with(swaps), copy=False)
-        for position, cells in swaps.items():
-            part[:, position] = cells
+        for position, entries in swaps.items():
+            part[:, position] = entries
         return part
 
 
@@ -81,7 +79,7 @@ class SparseTable(Table):
         self.layout = layout or data.format
 
     @property
-    def cells_per_row(self) -> float:
+    def entries_per_row(self) -> float:
         return float(2 + 2 * self.data.nnz / self.n_rows)
 
     @cached_property
@@ -94,17 +92,17 @@ class SparseTable(Table):
     def select(self, positions: list[int]) -> Table:
         return SparseTable(self.data[:, positions], self.layout)
 
-    def cells(self, position: int, rows: Rows) -> Cells:
+    def entries(self, position: int, rows: Rows) -> Entries:
         return self._by_column[:, [position]].toarray()[rows, 0]
 
-    def batch(self, rows: Array, swaps: Mapping[int, Cells]) -> Any:
+    def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:
         part = self.data[rows].tocoo()
         kept = ~np.isin(part.col, list(swaps))
-        entries = [(part.data[kept], part.row[kept], part.col[kept])]
-        for position, cells in swaps.items():
-            stored = np.flatnonzero(cells).astype(part.row.dtype)
-            entries.append((cells[stored], stored, np.full_like(stored, position)))
-        values, *where = map(np.concatenate, zip(*entries, strict=True))
+        triples = [(part.data[kept], part.row[kept], part.col[kept])]
+        for position, entries in swaps.items():
+            stored = np.flatnonzero(entries).astype(part.row.dtype)
+            triples.append((entries[stored], stored, np.full_like(stored, position)))
+        values, *where = map(np.concatenate, zip(*triples, strict=True))
         swapped = type(part)((values, tuple(where)), part.shape, dtype=self._dtype_with(swaps))
         return swapped.asformat(self.layout)
 
@@ -114,20 +112,20 @@ class FrameTable(Table):
     def labels(self) -> list[Any]:
         return list(self.data.columns)
 
-    def cells(self, position: int, rows: Rows) -> Cells:
+    def entries(self, position: int, rows: Rows) -> Entries:
         return self.data.get_column(self.labels[position])[rows]
 
-    def new_cells(self, position: int, values: Array, *, widen: bool) -> Cells:
-        like = self.cells(position, np.zeros(len(values), dtype=int))
+    def new_entries(self, position: int, values: Array, *, widen: bool) -> Entries:
+        like = self.entries(position, np.zeros(len(values), dtype=int))
         if widen or like.dtype in (nw.Decimal, nw.Categorical):
             like = like.cast(nw.Float64)
-        if like.implementation.is_pandas_like():  # only its own cells know if they are nullable
+        if like.implementation.is_pandas_like():  # only its own entries know if they are nullable
             return like.scatter(list(range(len(values))), values)
         if values.dtype == object:  # dates in a time zone, which the cast restores
             values = pd.DatetimeIndex(values).tz_convert(None).to_numpy()
         return nw.new_series(like.name, values, backend=like.implementation).cast(like.dtype)
 
-    def batch(self, rows: Array, swaps: Mapping[int, Cells]) -> Any:
+    def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:
         part = self.data[rows]
         part = part.with_columns(*swaps.values()) if swaps else part.clone()
         return nw.maybe_reset_index(part).to_native()

@@ -10,7 +10,12 @@ from matplotlib.transforms import ScaledTranslation
 
 from hidimstat_ale._plot import text
 from hidimstat_ale._plot.legend import Legend
-from hidimstat_ale._plot.margins import MAX_LEVELS, commonest_levels, draw_level_bars, tick_labels
+from hidimstat_ale._plot.margins import (
+    MAX_LEVELS_DRAWN,
+    commonest_levels,
+    draw_level_bars,
+    tick_labels,
+)
 from hidimstat_ale._plot.panel import Panel, Series
 from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._results.wording import count
@@ -19,8 +24,8 @@ from hidimstat_ale._types import Array
 
 def shown_levels(curve: Curve) -> tuple[list[Any], Array]:
     """List the levels to draw and their counts. None, for missing values, comes last."""
-    shown, _ = commonest_levels(curve.feature, curve._margin)
-    if not curve._margin.is_ordered:
+    shown, _ = commonest_levels(curve.feature, curve.details.margin)
+    if not curve.details.margin.is_ordered:
         shown = shown[np.argsort(-curve.values[shown, 0], kind="stable")]
     extra = [curve.n_missing] if curve.n_missing else []
     return [*curve.grid[shown], *[None] * len(extra)], np.append(curve.counts[shown], extra)
@@ -44,10 +49,10 @@ class CategoricalPanel(Panel):
     ) -> None:
         super().__init__(ax, curve, legend, strip, sideways=sideways)
         self._levels, counts = shown_levels(curve)
-        self._is_ordered = curve._margin.is_ordered
+        self._is_ordered = curve.details.margin.is_ordered
         self._drawn: list[list[Any]] = []
         self._axis = ax.yaxis if sideways else ax.xaxis
-        text.set_label(self._axis, commonest_levels(curve.feature, curve._margin)[1])
+        text.set_label(self._axis, commonest_levels(curve.feature, curve.details.margin)[1])
         self._axis.grid(False)
         self._draw_counts(counts)
 
@@ -93,7 +98,7 @@ class CategoricalPanel(Panel):
 
     def _draw_one(self, series: Series, line_kw: Mapping[str, Any]) -> Line2D:
         curve, output, names = series
-        if len(curve.grid) <= MAX_LEVELS:  # another model's data may have further levels
+        if len(curve.grid) <= MAX_LEVELS_DRAWN:  # another model's data may have further levels
             self._levels += [level for level in curve.grid if level not in self._levels]
         places = {level: at for at, level in enumerate(self._levels)}
         drawn = [
@@ -117,8 +122,8 @@ class CategoricalPanel(Panel):
             self._levels += [None] * (None not in places)
             last = np.array([places.get(None, len(self._levels) - 1)])
             self._line(last, curve.missing_effect[[output]], {**points, "color": colour})
-            if curve._missing_bounds is not None:
-                self._intervals(last, curve._missing_bounds[:, [output]], colour)
+            if curve.details.missing_bounds is not None:
+                self._intervals(last, curve.details.missing_bounds[:, [output]], colour)
         self._drawn.append([artist for artist in self.ax.get_children() if artist not in before])
         return line
 

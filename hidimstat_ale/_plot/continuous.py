@@ -27,9 +27,13 @@ class ContinuousPanel(Panel):
         self._range = (positions[0], positions[-1])
         self._scale.set_ticks(ax.xaxis)
         set_label(ax.xaxis, self._scale.label)
-        edges = histogram_edges(curve._margin, positions)
+        edges = histogram_edges(curve.details.margin, positions)
         draw_bars(
-            strip or ax, edges, curve._margin.heights, sideways=False, size=0.9 if strip else 0.1
+            strip or ax,
+            edges,
+            curve.details.margin.heights,
+            sideways=False,
+            size=0.9 if strip else 0.1,
         )
         self._n_missing = curve.n_missing
 
@@ -62,7 +66,7 @@ class ContinuousPanel(Panel):
             pdp = self._line(at, curve.pdp[shown, output], dashed)
         self._register(series, line, pdp)
         if curve.missing_effect is not None:
-            effect, ends = curve.missing_effect[output], curve._missing_bounds
+            effect, ends = curve.missing_effect[output], curve.details.missing_bounds
             self._add_missing(
                 effect, np.full(2, effect) if ends is None else ends[:, output], colour
             )

@@ -10,11 +10,11 @@ from matplotlib.patches import StepPatch
 from matplotlib.ticker import AutoLocator, Locator
 
 from hidimstat_ale._plot.text import ink, wrap
-from hidimstat_ale._results.effects import Margin
+from hidimstat_ale._results.details import Margin
 from hidimstat_ale._results.wording import level_names
 from hidimstat_ale._types import Array
 
-MAX_LEVELS = 30
+MAX_LEVELS_DRAWN = 30
 _SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 
 
@@ -66,8 +66,10 @@ def end_ticks_at(axis: Any, share: float) -> None:
 def commonest_levels(feature: str, margin: Margin) -> tuple[Array, str]:
     """Choose the levels to draw, in their order, and a label that admits to any left out."""
     total = len(margin.heights)
-    shown = np.sort(np.argsort(-margin.heights, kind="stable")[:MAX_LEVELS])
-    note = f" ({MAX_LEVELS} commonest of {total:,} levels)" if total > MAX_LEVELS else ""
+    shown = np.sort(np.argsort(-margin.heights, kind="stable")[:MAX_LEVELS_DRAWN])
+    note = (
+        f" ({MAX_LEVELS_DRAWN} commonest of {total:,} levels)" if total > MAX_LEVELS_DRAWN else ""
+    )
     return shown, feature + note
 
 

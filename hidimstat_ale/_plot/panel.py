@@ -40,7 +40,7 @@ class Panel(ABC):
         self.ax, self.legend, self.strip, self.sideways = ax, legend, strip, sideways
         self.feature, self.kind = curve.feature, curve.kind
         self.extent = (0.0, 0.0)
-        self._noise = float(curve._noise.max())
+        self._noise = float(curve.details.context.noise.max())
         self._size = float(np.abs(curve.mean_prediction).max()) or 1.0
         self._responses: set[str] = set()
         self._second_axis: Any = None
@@ -135,7 +135,7 @@ def _series(curve: Curve) -> Iterator[Series]:
     """List a line for each group and output. All rows together are drawn only beside a PDP."""
     groups = curve.groups or {}
     named: list[tuple[Curve, tuple[str, ...]]] = [
-        (group, (f"{curve._by} = {name}",))
+        (group, (f"{curve.details.by} = {name}",))
         for group, name in zip(groups.values(), level_names(list(groups)), strict=True)
     ]
     if not groups or curve.pdp is not None:

@@ -38,7 +38,7 @@ def draw_surface(
     for kind in surface.kinds:  # a bin shows the mean of its edges
         cells = (cells if kind == "categorical" else (cells[:-1] + cells[1:]) / 2).T
     cells = np.ma.masked_array(cells, surface.empty)[np.ix_(x.slots, y.slots)]
-    is_flat = np.abs(surface.values[..., output]).max() <= surface._noise[output]
+    is_flat = np.abs(surface.values[..., output]).max() <= surface.details.context.noise[output]
     limit = 1.0 if is_flat else np.abs(cells.filled(0)).max() or 1.0
 
     style = {
@@ -67,7 +67,11 @@ def draw_surface(
 
 
 def _draw_side(ax: Axes, surface: Surface, side: int, strip: Axes | None) -> _Side:
-    feature, grid, margin = surface.features[side], surface.grids[side], surface._margins[side]
+    feature, grid, margin = (
+        surface.features[side],
+        surface.grids[side],
+        surface.details.margins[side],
+    )
     axis = (ax.xaxis, ax.yaxis)[side]
     placement: dict[str, Any] = {"sideways": side == 1}
     if strip is None:
@@ -100,7 +104,7 @@ def extra_inches(surface: Surface, width: float) -> tuple[float, float]:
     extra = [0.0, 0.0]
     for side in (0, 1):
         if surface.kinds[side] == "categorical":
-            shown, _ = margins.commonest_levels("", surface._margins[side])
+            shown, _ = margins.commonest_levels("", surface.details.margins[side])
             labels = margins.tick_labels(surface.grids[side][shown])
             extra[side] += max(0.0, 0.16 * text.lines_needed(labels) - 2.4)
             if side == 1 or not text.fit_side_by_side(labels, width):

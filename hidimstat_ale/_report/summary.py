@@ -57,7 +57,7 @@ def _summarise(review: Review) -> dict[str, Any]:
         "has_missing": any(curve.n_missing for curve in review.curves),
         "has_pdp": first.pdp is not None,
         "disagreements": sorted(disagreements, key=lambda feature: -feature["gap"]),
-        "percent": f"{100 * float(review.settings['confidence_level']):g}%",
+        "percent": f"{100 * review.settings.confidence_level:g}%",
     }
 
 
@@ -66,7 +66,9 @@ def _feature(curve: Curve) -> dict[str, Any]:
         "name": curve.feature,
         "n_missing": curve.n_missing,
         "importance": beyond_rounding(curve.importance, curve),
-        "gap": 0.0 if curve._pdp_gap is None else beyond_rounding(curve._pdp_gap, curve),
+        "gap": 0.0
+        if curve.details.pdp_gap is None
+        else beyond_rounding(curve.details.pdp_gap, curve),
     }
 
 

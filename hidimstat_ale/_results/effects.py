@@ -6,27 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hidimstat_ale._results.details import CurveDetails, SurfaceDetails
 from hidimstat_ale._types import Array
-
-
-@dataclass(frozen=True, eq=False)
-class Margin:
-    """What a figure needs to know about a feature's own distribution."""
-
-    is_ordered: bool
-    edges: Array | None  # of the histogram, as shares of the grid's range; None for levels
-    heights: Array
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _Effect:
+    """What curves and surfaces have in common. Their arrays are read-only."""
+
     values: Array
+    lower: Array | None = None
+    upper: Array | None = None
     counts: Array
     outputs: tuple[Any, ...]
     mean_prediction: Array
     engine: str
-    _scale: str  # "prediction", "probability", "share" or "score"
-    _noise: Array  # per output, the size of an effect that is rounding error
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -92,17 +86,14 @@ class Curve(_Effect):
     feature: str
     kind: str
     grid: Array
-    lower: Array | None
-    upper: Array | None
     n_missing: float
     missing_effect: Array | None
     importance: Array
     pdp: Array | None = None
     groups: "dict[Any, Curve] | None" = None
-    _margin: Margin
-    _missing_bounds: Array | None  # (2, outputs)
-    _pdp_gap: Array | None = None
-    _by: str | None = None
+    regions: "dict[str, Curve] | None" = None
+    p_value: Array | None = None
+    details: CurveDetails  # for this package's own use
 
     def __repr__(self) -> str:
         return (
@@ -175,7 +166,7 @@ class Surface(_Effect):
     kinds: tuple[str, str]
     grids: tuple[Array, Array]
     strength: Array
-    _margins: tuple[Margin, Margin]
+    details: SurfaceDetails  # for this package's own use
 
     @property
     def empty(self) -> Array:
@@ -210,8 +201,18 @@ class Surface(_Effect):
 
 
 def transposed(surface: Surface) -> Surface:
-    pairs = {n: getattr(surface, n)[::-1] for n in ("features", "kinds", "grids", "_margins")}
-    return replace(surface, values=surface.values.swapaxes(0, 1), counts=surface.counts.T, **pairs)
+    """Swap the two features."""
+    return replace(
+        surface,
+        features=surface.features[::-1],
+        kinds=surface.kinds[::-1],
+        grids=surface.grids[::-1],
+        values=surface.values.swapaxes(0, 1),
+        lower=None if surface.lower is None else surface.lower.swapaxes(0, 1),
+        upper=None if surface.upper is None else surface.upper.swapaxes(0, 1),
+        counts=surface.counts.T,
+        details=replace(surface.details, margins=surface.details.margins[::-1]),
+    )
 
 
 def overall(per_output: Array) -> float:
@@ -221,7 +222,8 @@ def overall(per_output: Array) -> float:
 
 def beyond_rounding(per_output: Array, effect: Curve | Surface) -> float:
     """Reduce a statistic for display, where mere rounding error reads best as 0."""
-    return overall(per_output) if (per_output > effect._noise).any() else 0.0
+    is_real = (per_output > effect.details.context.noise).any()
+    return overall(per_output) if is_real else 0.0
 
 
 def _per_point(counts: Array, shape: tuple[int, ...]) -> Array:

@@ -26,6 +26,8 @@ def decode_array(saved: dict[str, Any]) -> Array:
         raise ValueError(f"an array's values are {values!r}")
     if dtype.kind == "O":
         return np.fromiter(map(decode_label, values), dtype=object)
+    if dtype.kind not in "biufmM":  # text of any stated width could take all memory
+        raise ValueError(f"an array has the dtype {dtype}")
     if np.array(values).dtype.kind not in ("biuf" if dtype.kind in "fu" else "bi"):
         raise ValueError(f"an array of {dtype} holds other values")
     array = np.array(values, dtype=dtype)

@@ -1,46 +1,186 @@
 """A review as strict JSON, and back.
 
-The keys are the fields' names without a leading underscore. Renaming or adding a field therefore
-changes the format: raise ``FORMAT_VERSION`` and migrate older documents in ``review_from_json``.
+The keys below are the format. To change one, raise ``FORMAT_VERSION`` and add a migration.
 """
 
 import json
-from dataclasses import fields, is_dataclass
-from types import NoneType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from functools import partial
+from typing import Any
 
-import numpy as np
+from hidimstat_ale._results import details
+from hidimstat_ale._results.codecs import (
+    ARRAY,
+    FLAG,
+    INTEGER,
+    LABEL,
+    NUMBER,
+    TEXT,
+    Codec,
+    mapping,
+    optional,
+    plain,
+    record,
+    sequence,
+)
+from hidimstat_ale._results.consistency import check_review
+from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._results.migrations import MIGRATIONS
+from hidimstat_ale._results.review import Offset, Review
+from hidimstat_ale._results.settings import Settings
 
-from hidimstat_ale._results.effects import Curve, Margin, Surface
-from hidimstat_ale._results.labels import decode_array, decode_label, encode_array, encode_label
-from hidimstat_ale._results.review import Review
-from hidimstat_ale._results.wording import SCALES
-from hidimstat_ale._types import Array
+FORMAT_VERSION = 2
 
-FORMAT_VERSION = 1
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+_CONTEXT = record(
+    details.Context,
+    scale=TEXT,
+    noise=ARRAY,
+    link=optional(TEXT),
+    output_names=optional(sequence(TEXT)),
+    is_weighted=FLAG,
+    uncertainty=optional(TEXT),
+    words=record(
+        details.Words, model=optional(TEXT), response=optional(TEXT), features=mapping(TEXT, TEXT)
+    ),
+)
+_SETTINGS = record(
+    Settings,
+    method=TEXT,
+    link=optional(TEXT),
+    feature_type=TEXT,
+    grid_resolution=plain(int, str),
+    has_grid_points=FLAG,
+    percentiles=sequence(NUMBER, 2),
+    min_bin_points=optional(INTEGER),
+    centering=TEXT,
+    weight_type=optional(TEXT),
+    subsample=optional(INTEGER),
+    by=optional(TEXT),
+    has_regions=FLAG,
+    has_pair_search=FLAG,
+    confidence_level=NUMBER,
+    band=optional(TEXT),
+    uncertainty=optional(TEXT),
+    n_bootstraps=optional(INTEGER),
+    clusters=optional(TEXT),
+    n_clusters=optional(INTEGER),
+    random_state=optional(plain(int, str)),
+    why_not_trees=optional(TEXT),
+    n_partitions=optional(INTEGER),
+    n_sampled=optional(INTEGER),
+)
+_MARGIN = record(
+    details.Margin,
+    is_ordered=FLAG,
+    edges=optional(ARRAY),
+    heights=ARRAY,
+    knots=optional(record(details.Knots, values=ARRAY, below=ARRAY, up_to=ARRAY)),
+)
+_OBSERVED = record(
+    details.ObservedMeans,
+    values=ARRAY,
+    weight=ARRAY,
+    observed=ARRAY,
+    predicted=ARRAY,
+    lower=ARRAY,
+    upper=ARRAY,
+    p_value=ARRAY,
+)
+_RULE = sequence(record(details.Condition, feature=TEXT, relation=TEXT))
+_OFFSET = record(Offset, features=sequence(TEXT, 2), correlation=NUMBER, joint_importance=NUMBER)
+_EFFECT_KEYS = {
+    "values": ARRAY,
+    "lower": optional(ARRAY),
+    "upper": optional(ARRAY),
+    "counts": ARRAY,
+    "outputs": sequence(LABEL),
+    "mean_prediction": ARRAY,
+    "engine": TEXT,
+}
+
+
+def _curve(context: details.Context) -> Codec:
+    # Curves nest: in groups, in regions and in a tail.
+    nested = Codec(lambda value: curve.write(value), lambda saved: curve.read(saved))
+    curve: Codec = record(
+        Curve,
+        **_EFFECT_KEYS,
+        feature=TEXT,
+        kind=TEXT,
+        grid=ARRAY,
+        n_missing=NUMBER,
+        missing_effect=optional(ARRAY),
+        importance=ARRAY,
+        p_value=optional(ARRAY),
+        pdp=optional(ARRAY),
+        groups=optional(mapping(LABEL, nested)),
+        regions=optional(mapping(TEXT, nested)),
+        details=record(
+            partial(details.CurveDetails, context=context),
+            margin=_MARGIN,
+            missing_bounds=optional(ARRAY),
+            pdp_gap=optional(ARRAY),
+            by=optional(TEXT),
+            rules=sequence(_RULE),
+            reference=optional(INTEGER),
+            mean_effect=optional(ARRAY),
+            shape=optional(TEXT),
+            tail=optional(record(details.Tail, share=NUMBER, sides=sequence(TEXT), whole=nested)),
+            observed=optional(_OBSERVED),
+            heterogeneity=optional(NUMBER),
+        ),
+    )
+    return curve
+
+
+def _surface(context: details.Context) -> Codec:
+    return record(
+        Surface,
+        **_EFFECT_KEYS,
+        features=sequence(TEXT, 2),
+        kinds=sequence(TEXT, 2),
+        grids=sequence(ARRAY, 2),
+        strength=ARRAY,
+        details=record(
+            partial(details.SurfaceDetails, context=context), margins=sequence(_MARGIN, 2)
+        ),
+    )
+
+
+def _review(context: details.Context) -> Codec:
+    """The context is saved once, beside these keys, and every effect is given it."""
+    return record(
+        Review,
+        model=TEXT,
+        n_rows=INTEGER,
+        n_features=INTEGER,
+        settings=_SETTINGS,
+        r2_main=ARRAY,
+        r2_pairs=ARRAY,
+        skipped=mapping(TEXT, TEXT),
+        totals=mapping(TEXT, ARRAY),
+        offsets=sequence(_OFFSET),
+        observed_overall=optional(_OBSERVED),
+        observed_unused=mapping(TEXT, _OBSERVED),
+        curves=sequence(_curve(context)),
+        surfaces=sequence(_surface(context)),
+    )
 
 
 def review_to_json(review: Review) -> str:
-    return json.dumps({"format_version": FORMAT_VERSION, **_encode(review)}, allow_nan=False)
+    saved = {"format_version": FORMAT_VERSION, "context": _CONTEXT.write(review.context)}
+    saved |= _review(review.context).write(review)
+    return json.dumps(saved, allow_nan=False)
 
 
 def review_from_json(text: str | bytes) -> Review:
     try:
         saved = json.loads(text)
-        version = _decode(saved["format_version"], int)
+        version = INTEGER.read(saved["format_version"])
         if version <= FORMAT_VERSION:
-            _require(version == FORMAT_VERSION, f"format_version {version} never existed")
-            review: Review = _decode(saved, Review)
-            _check_review(review)
-            return review
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
+            return _read(saved, version)
+    except _DAMAGE as error:
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
         raise ValueError(f"This is not a saved Explanation, or it is damaged: {cause}.") from error
     raise ValueError(
@@ -49,80 +189,12 @@ def review_from_json(text: str | bytes) -> Review:
     )
 
 
-def _encode(value: Any) -> Any:
-    if is_dataclass(value):
-        return {f.name.lstrip("_"): _encode(getattr(value, f.name)) for f in fields(value)}
-    if isinstance(value, np.ndarray):
-        return encode_array(value)
-    if isinstance(value, dict):  # as pairs, since the keys of groups need not be text
-        return [[encode_label(key), _encode(entry)] for key, entry in value.items()]
-    return [_encode(entry) for entry in value] if isinstance(value, tuple) else encode_label(value)
-
-
-def _decode(saved: Any, hint: Any) -> Any:
-    """Build the annotated type, refusing a value of any other."""
-    origin, parts = get_origin(hint), get_args(hint)
-    if origin is UnionType or NoneType in parts:
-        return None if saved is None else _decode(saved, parts[0])
-    if hint in (Review, Curve, Surface, Margin):
-        hints = get_type_hints(hint)
-        return hint(**{name: _decode(saved[name.lstrip("_")], hints[name]) for name in hints})
-    if hint == Array:
-        return decode_array(saved)
-    if hint is Any:
-        return decode_label(saved)
-    expected = list if origin else (int, float) if hint is float else hint
-    _require(isinstance(saved, expected), f"found {saved!r:.40} in place of {hint}")
-    if origin is dict:
-        return {_decode(key, parts[0]): _decode(entry, parts[1]) for key, entry in saved}
-    if origin is tuple:
-        _require(parts[-1] is ... or len(saved) == len(parts), "a pair has another length")
-        return tuple(_decode(entry, parts[0]) for entry in saved)
-    return saved
-
-
-def _check_review(review: Review) -> None:
-    """Check that the arrays fit together."""
-    outputs = review.curves[0].outputs
-    _require(0 <= float(review.settings["confidence_level"]) < 1, "confidence_level is wrong")
-    _check_shapes((len(outputs),), review.r2_main, review.r2_pairs)
-    groups = [group for curve in review.curves for group in (curve.groups or {}).values()]
-    for curve in (*review.curves, *groups):
-        _check_effect(curve, outputs, [(curve.grid, curve.kind, curve._margin)])
-        _check_shapes(curve.values.shape, curve.lower, curve.upper, curve.pdp)
-        _check_shapes((len(outputs),), curve.importance, curve.missing_effect, curve._pdp_gap)
-        _check_shapes((2, len(outputs)), curve._missing_bounds)
-        _require((curve.lower is None) == (curve.upper is None), "a band has one bound")
-    for surface in review.surfaces:
-        axes = list(zip(surface.grids, surface.kinds, surface._margins, strict=True))
-        _check_effect(surface, outputs, axes)
-        _check_shapes((len(outputs),), surface.strength)
-
-
-def _check_effect(
-    effect: Curve | Surface, outputs: tuple[Any, ...], axes: list[tuple[Array, str, Margin]]
-) -> None:
-    _require(effect.outputs == outputs and effect._scale in SCALES, "the responses differ")
-    _check_shapes((len(outputs),), effect.mean_prediction, effect._noise)
-    _check_shapes((*(len(grid) for grid, _, _ in axes), len(outputs)), effect.values)
-    _check_shapes(
-        tuple(len(grid) - (kind == "continuous") for grid, kind, _ in axes), effect.counts
-    )
-    for grid, kind, margin in axes:
-        expected = "categorical" if margin.edges is None else "continuous"
-        _require(grid.ndim == 1 and kind == expected, f"a grid does not fit its kind {kind!r}")
-        _check_shapes(
-            (len(grid) if margin.edges is None else len(margin.edges) - 1,), margin.heights
-        )
-
-
-def _check_shapes(shape: tuple[int, ...], *arrays: Array | None) -> None:
-    for array in arrays:
-        if array is not None:
-            _require(array.dtype.kind in "if", f"found {array.dtype} in place of numbers")
-            _require(array.shape == shape, f"an array has the shape {array.shape}, not {shape}")
-
-
-def _require(holds: bool, problem: str) -> None:
-    if not holds:
-        raise ValueError(problem)
+def _read(saved: dict[str, Any], version: int) -> Review:
+    if version < 1:
+        raise ValueError(f"format_version {version} never existed")
+    for older in range(version, FORMAT_VERSION):
+        saved = MIGRATIONS[older](saved)
+    context = _CONTEXT.read(saved["context"])
+    review: Review = _review(context).read(saved)
+    check_review(review)
+    return review

@@ -25,16 +25,16 @@ SCALES = {
 def response_name(effect: Curve | Surface, output: int | None = None) -> str:
     """Name the response, or one of its outputs."""
     if len(effect.outputs) > 1 and output is None:
-        return SCALES[effect._scale]
+        return SCALES[effect.details.context.scale]
     label = effect.outputs[output or 0]
-    if effect._scale == "prediction" and effect.outputs != (0,):
+    if effect.details.context.scale == "prediction" and effect.outputs != (0,):
         return f"output {label}"
-    return _ONE_OUTPUT[effect._scale].format(label)
+    return _ONE_OUTPUT[effect.details.context.scale].format(label)
 
 
 def output_name(effect: Curve | Surface, output: int) -> str:
     label = effect.outputs[output]
-    return f"output {label}" if effect._scale == "prediction" else str(label)
+    return f"output {label}" if effect.details.context.scale == "prediction" else str(label)
 
 
 def level_names(levels: Sequence[Any]) -> list[str]:

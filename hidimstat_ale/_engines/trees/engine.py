@@ -11,13 +11,13 @@ from hidimstat_ale._engines.predict import Batch, PredictEngine
 from hidimstat_ale._engines.trees.coverage import family
 from hidimstat_ale._engines.trees.forest import LINKS
 from hidimstat_ale._engines.trees.readers import read_forest
-from hidimstat_ale._engines.trees.traversal import Traversal, share_traversals
+from hidimstat_ale._engines.trees.traversal import Traversal, group_by_traversal
 from hidimstat_ale._engines.workers import count_workers
-from hidimstat_ale._estimate.axis import Side
+from hidimstat_ale._estimate.grid import Side
 from hidimstat_ale._inputs import models
 from hidimstat_ale._inputs.response import Response
-from hidimstat_ale._inputs.tables import ArrayTable, Rows, Table
-from hidimstat_ale._types import Array
+from hidimstat_ale._inputs.tables import ArrayTable, Table
+from hidimstat_ale._types import Array, Rows
 
 _CHECKED_ROWS = 128
 
@@ -36,7 +36,7 @@ class TreeEngine:
     def evaluate(self, moves: Sequence[Move], advance: Advance) -> list[Array]:
         """Evaluate moves, of which the first is the plain prediction."""
         results: list[Array] = []
-        for run in share_traversals(moves[1:]):
+        for run in group_by_traversal(moves[1:]):
             share = portion(advance, len(run) / (len(moves) - 1))
             plain, *moved = self._evaluate_run([(), *run], share)
             results += moved
@@ -100,7 +100,7 @@ class TreeEngine:
         if not len(sample := np.unique(np.concatenate(samples))):
             return
         sides = (Side.LOWER, Side.UPPER)
-        moves = [(), *(tuple((mover, side) for mover in traversal.movers) for side in sides)]
+        moves = [(), *(tuple((feature, side) for feature in traversal.features) for side in sides)]
         margins = traversal.margins(moves, rows[sample], own[sample])
         for move, margin in zip(moves, margins, strict=True):
             expected = self._ask_model(move, rows[sample])

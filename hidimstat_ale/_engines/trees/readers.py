@@ -20,8 +20,8 @@ from hidimstat_ale._engines.trees.forest import (
     Forest,
     join_trees,
 )
-from hidimstat_ale._inputs.tables import ALL_ROWS, FrameTable, Table
-from hidimstat_ale._types import Array
+from hidimstat_ale._inputs.tables import FrameTable, Table
+from hidimstat_ale._types import ALL_ROWS, Array
 
 _CATEGORICAL_NODE = 2  # in treelite's serialization format
 
@@ -119,7 +119,7 @@ def _read_xgboost(model: Any, table: Table) -> Forest:
         trees = saved["learner"]["gradient_booster"]
         stored = trees.get("gbtree", trees)["model"].pop("cats", {}).get("enc")
         for at in _category_columns(table):
-            own = table.cells(at, ALL_ROWS).cat.get_categories()
+            own = table.entries(at, ALL_ROWS).cat.get_categories()
             categories[at] = _xgboost_labels(stored[at]) if stored else own.to_list()
         loaded = treelite.frontend.from_xgboost_json(json.dumps(saved))
     else:

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from hidimstat_ale._analysis.curves import compute_curves
 from hidimstat_ale._analysis.job import Job
-from hidimstat_ale._analysis.planner import Plan, repaired_edges
+from hidimstat_ale._analysis.plan import Placed
+from hidimstat_ale._analysis.planner import Planner, repaired_edges
+from hidimstat_ale._analysis.requests import compute_curves
 from hidimstat_ale._estimate.adaptive import adaptive_edges, interpolated_quantiles
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._inputs.features import Feature
@@ -127,7 +128,7 @@ class ALE:
         deciles: list[Array] = []
         plans = self._plans(job, chosen, min_bin_points, grids, deciles)
         curves = iter(compute_curves(job, plans, len(chosen)))
-        means = job.about_response["mean_prediction"]
+        means = job.plain.mean(axis=0)
         values = [
             next(curves).values.copy() if len(grid) > 1 else np.zeros((1, len(means)))
             for grid in grids
@@ -162,7 +163,7 @@ class ALE:
                 f"got {type(self.predictor).__name__}."
             )
         # partial() hides a method's owner, whose classes would change what the outputs are.
-        return Job(partial(self.predictor), X, options, names, None)
+        return Job.of(partial(self.predictor), X, options, names, None)
 
     def _plans(
         self,
@@ -171,10 +172,11 @@ class ALE:
         min_bin_points: int,
         grids: list[Array],
         deciles: list[Array],
-    ) -> Iterator[Plan]:
+    ) -> Iterator[Placed]:
         """Plan each feature that has a bin, and note the grid and deciles of all."""
+        planner = Planner(job.data, job.options)
         for feature in features:
-            column = job.planner.read(feature)
+            column = planner.read(feature)
             if column.nature != "number":
                 raise UnexplainableError(
                     feature.name,
@@ -199,7 +201,7 @@ class ALE:
             edges = np.unique(column.encode_edges(edges))
             grids.append(edges.astype(float))
             if len(edges) > 1:
-                yield job.planner.on_edges(feature, column, ranked, edges)
+                yield planner.on_edges(feature, column, ranked, edges).place(ranked)
 
     def _target_names(self, count: int) -> Array:
         names = self.target_names

@@ -5,7 +5,7 @@ from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from hidimstat_ale._engines.moves import Advance, Move, NotCoveredError
+from hidimstat_ale._engines.moves import Advance, MovableFeature, Move, NotCoveredError
 from hidimstat_ale._engines.predict import PredictEngine
 from hidimstat_ale._engines.trees.coverage import count_trees
 from hidimstat_ale._inputs.options import Options
@@ -21,13 +21,14 @@ if TYPE_CHECKING:
 _WORTHWHILE_WORK = 20_000_000
 
 
-class Engine:
+class Evaluator:
     """Evaluate moves by the tree engine where it is sure of the answer, else by predicting."""
 
     def __init__(self, table: Table, response: Response, options: Options) -> None:
         self.predictor = PredictEngine(table, response, options.batch_size, options.n_jobs)
         self._insist = options.engine == "trees"
         self._trees: TreeEngine | None = None
+        self.why_not_trees: str | None = None
         if options.engine != "predict":
             try:
                 self._trees = self._load_trees(table, response, options)
@@ -51,6 +52,7 @@ class Engine:
             raise ValueError(
                 f"engine='trees' cannot be used: {reason}. Use engine='auto' or 'predict'."
             ) from reason
+        self.why_not_trees = str(reason)
         self._trees = None
 
     @property
@@ -76,3 +78,10 @@ class Engine:
             else:
                 return results
         return self.predictor.evaluate(moves, self.plain, advance)
+
+    def evaluate_at(self, rows: Array, points: Sequence[tuple[MovableFeature, Array]]) -> Array:
+        """Give the response of ``rows``, which may repeat, at grid points far from their own.
+
+        Each feature comes with the index of a grid point for each of ``rows``.
+        """
+        return self.predictor.evaluate_at(rows, points)

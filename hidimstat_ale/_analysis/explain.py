@@ -1,0 +1,117 @@
+"""Review a whole model. Each step is a function of the results before it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import combinations
+from typing import Any, TypeVar
+
+from hidimstat_ale._analysis.curves import CurveEstimate
+from hidimstat_ale._analysis.finish import finish
+from hidimstat_ale._analysis.job import Job
+from hidimstat_ale._analysis.planner import Pair, Planner
+from hidimstat_ale._analysis.requests import check_per_feature_options
+from hidimstat_ale._analysis.settings import record_settings
+from hidimstat_ale._analysis.survey import survey_curves, survey_surfaces
+from hidimstat_ale._estimate import statistics
+from hidimstat_ale._estimate.surface import MAX_CELLS
+from hidimstat_ale._inputs import models
+from hidimstat_ale._inputs.features import Feature
+from hidimstat_ale._inputs.options import is_sequence
+from hidimstat_ale._results.effects import overall
+from hidimstat_ale._results.review import Review
+from hidimstat_ale._types import UnexplainableError
+
+T = TypeVar("T")
+_FEATURES_TO_PAIR = 6
+_CELLS_ALWAYS_ALLOWED = 10_000
+
+
+def review_model(job: Job, features: Any, interactions: Any) -> Review:
+    planner = Planner(job.data, job.options)
+    skipped: dict[str, str] = {}
+    listed_pairs = _listed_pairs(job, interactions)
+    if features is None:
+        chosen = job.data.catalogue.features
+        placed = _or_skip(partial(planner.curve, refuse_identifiers=True), chosen, skipped)
+    else:
+        chosen = _listed_features(job, features)
+        placed = map(planner.curve, chosen)
+    paired = [feature for pair in listed_pairs or () for feature in pair]
+    check_per_feature_options(job, [*chosen, *paired])
+
+    main = survey_curves(job, placed, len(chosen))
+    if not main.estimates:
+        reasons = "".join(f" {name!r}: {why}." for name, why in list(skipped.items())[:5])
+        raise ValueError(f"There are no features to explain.{reasons}")
+
+    if listed_pairs is None:
+        pairs = _automatic_pairs(main.estimates)
+        # With more cells than rows, a surface is costly and mostly empty.
+        most_cells = min(max(_CELLS_ALWAYS_ALLOWED, job.data.n_rows), MAX_CELLS)
+        placed_pairs = _or_skip(partial(planner.surface, most_cells=most_cells), pairs, skipped)
+    else:
+        pairs = listed_pairs
+        placed_pairs = map(planner.surface, pairs)
+    joint = survey_surfaces(job, placed_pairs, len(pairs), main)
+
+    curves, surfaces = finish(job, main.estimates, joint.estimates)
+    plain, weights = job.plain, job.data.weights
+    return Review(
+        curves=tuple(sorted(curves, key=lambda curve: -overall(curve.importance))),
+        surfaces=tuple(sorted(surfaces, key=lambda surface: -overall(surface.strength))),
+        skipped=skipped,
+        r2_main=statistics.r_squared(plain, main.explained, weights),
+        r2_pairs=statistics.r_squared(plain, joint.explained, weights),
+        model=models.describe(job.response.model),
+        n_rows=job.data.n_rows,
+        n_features=len(job.data.catalogue.features),
+        settings=record_settings(job, has_pair_search=False),
+    )
+
+
+def _automatic_pairs(estimates: list[CurveEstimate]) -> list[Pair]:
+    """Pair the most important features, each pair in the order of the columns."""
+    ranked = sorted(estimates, key=lambda estimate: -overall(estimate.importance[0]))
+    top = [
+        estimate.plan.feature for estimate in estimates if estimate in ranked[:_FEATURES_TO_PAIR]
+    ]
+    return list(combinations(top, 2))
+
+
+def _or_skip(
+    plan: Callable[[Any], T], items: Iterable[Any], skipped: dict[str, str]
+) -> Iterator[T]:
+    """Plan each feature or pair, and note in ``skipped`` those that cannot be explained."""
+    for item in items:
+        try:
+            yield plan(item)
+        except UnexplainableError as error:
+            features = item if isinstance(item, tuple) else [item]
+            name = " × ".join(feature.name for feature in features)
+            subject = "" if error.feature == name else f"as for {error.feature!r}, "
+            skipped[name] = subject + error.reason
+
+
+def _listed_features(job: Job, features: Any) -> list[Feature]:
+    catalogue = job.data.catalogue
+    keys = features if is_sequence(features) else [features]
+    if len(keys) >= max(job.data.n_rows, len(catalogue.features) + 1):
+        raise ValueError(  # class labels would pass for positions
+            f"features has {len(keys):,} entries, but X has {len(catalogue.features)} "
+            "features. If that is the target, leave it out: call explain(X)."
+        )
+    return list(dict.fromkeys(map(catalogue.find, keys)))
+
+
+def _listed_pairs(job: Job, interactions: Any) -> list[Pair] | None:
+    """Find the user's pairs, each once; None if we are to choose."""
+    if isinstance(interactions, str) and interactions == "auto":
+        return None
+    listed = [] if interactions is None else interactions
+    if not (is_sequence(listed) and all(is_sequence(pair) and len(pair) == 2 for pair in listed)):
+        raise ValueError(
+            "interactions must be 'auto', None or a list of pairs such as [('age', 'income')], "
+            f"got {interactions!r}."
+        )
+    pairs = map(job.data.catalogue.find_request, listed)
+    return list({frozenset(pair): pair for pair in pairs}.values())

@@ -1,0 +1,87 @@
+"""The local effects of one feature on each row, and their sums per slot."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hidimstat_ale._estimate.grid import Placement
+from hidimstat_ale._estimate.sums import Sums, Tally, concatenate
+from hidimstat_ale._types import Array, Rows
+
+
+class Subsets(NamedTuple):
+    """A division of the rows, into groups or into regions. Each subset gets a curve."""
+
+    codes: Array  # (rows,), from 0 to size - 1
+    size: int
+
+
+@dataclass(frozen=True, eq=False)
+class CurveSums(Sums):
+    """What the values of curves depend on. The first curve is that of all rows."""
+
+    weight: Array  # ([replicates,] curves, n_slots + 1)
+    down: Array  # ([replicates,] curves, n_slots + 1, outputs)
+    up: Array  # likewise
+
+
+@dataclass(frozen=True, eq=False)
+class RowSums(Sums):
+    """Where the rows of each curve lie, which is what statistics over them depend on."""
+
+    weight: Array  # (curves, n_slots + 1)
+    fraction: Array  # likewise; 0 for levels
+    squared_fraction: Array  # likewise
+    response: Array  # (curves, outputs)
+
+
+@dataclass(frozen=True, eq=False)
+class LocalEffects:
+    """Each row's change in response on the way from below, and on the way up."""
+
+    placement: Placement
+    down: Array  # f(row) - f(row moved to its lower side), (rows, outputs)
+    up: Array  # f(row moved to its upper side) - f(row), (rows, outputs)
+    divisions: tuple[Subsets, ...] = ()  # their curves follow that of all rows, in this order
+
+    def take(self, rows: Rows) -> Self:
+        return replace(
+            self,
+            placement=self.placement.take(rows),
+            down=self.down[rows],
+            up=self.up[rows],
+            divisions=tuple(Subsets(codes[rows], size) for codes, size in self.divisions),
+        )
+
+    def sums(self, weights: Array | None) -> CurveSums:
+        """Sum under weights that are None, (rows,) or (rows, replicates)."""
+        parts = [
+            CurveSums(tally.weight(), tally.totals(self.down), tally.totals(self.up))
+            for tally in self._tallies(weights)
+        ]
+        has_replicates = weights is not None and weights.ndim == 2
+        return concatenate(parts, axis=1 if has_replicates else 0)
+
+    def row_sums(self, weights: Array | None, response: Array) -> RowSums:
+        """Sum the rows' positions, and their ``response``, (rows, outputs)."""
+        fractions = self.placement.fractions
+        parts = []
+        for tally in self._tallies(weights):
+            weight = tally.weight()
+            if fractions is None:
+                first = second = np.zeros_like(weight)
+            else:
+                first, second = tally.total(fractions), tally.total(fractions**2)
+            parts.append(RowSums(weight, first, second, tally.totals(response).sum(axis=1)))
+        return concatenate(parts, axis=0)
+
+    def _tallies(self, weights: Array | None) -> list[Tally]:
+        """Lay out a table of (curves, n_slots + 1) for all rows, and one for each division."""
+        slots = self.placement.slots
+        width = self.placement.grid.n_slots + 1
+        tallies = [Tally(slots, (1, width), weights)]
+        for codes, size in self.divisions:
+            places = codes.astype(np.intp) * width + slots
+            tallies.append(Tally(places, (size, width), weights))
+        return tallies

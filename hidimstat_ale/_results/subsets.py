@@ -1,0 +1,52 @@
+"""Groups and regions as a reader should see them: named, and on one level."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hidimstat_ale._results.details import Rule, Words
+from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._types import Array
+
+
+def rule_text(rule: Rule, words: Words) -> str:
+    """Write a region's rule. With no words of the user's, it is the key in ``Curve.regions``."""
+    clauses = []
+    for feature, relation in rule:
+        clause = f"{words.feature(feature)} {relation}"
+        is_ambiguous = len(rule) > 1 and relation.endswith(" or missing")
+        clauses.append(f"({clause})" if is_ambiguous else clause)
+    return " and ".join(clauses)
+
+
+def levelled(part: Curve, whole: Curve) -> Curve:
+    """Shift a group's or region's curve to agree with the overall curve on its own rows.
+
+    Each is centred on its own rows, so a gap between two of them says nothing about the model.
+    Once levelled, those of an additive feature coincide. With a reference they already do.
+    """
+    if whole.details.reference is not None:
+        return part
+    gaps = whole.values - part.values
+    if part.kind == "continuous":
+        gaps = (gaps[:-1] + gaps[1:]) / 2
+    if part.counts.any():
+        return shifted(part, np.average(gaps, axis=0, weights=part.counts))
+    return shifted(part, gaps.mean(axis=0))
+
+
+def shifted(curve: Curve, shift: Array) -> Curve:
+    """Add ``shift``, (outputs,), to a curve and its band. Its groups and regions stay."""
+
+    def moved(values: Array | None) -> Array | None:
+        return None if values is None else values + shift
+
+    return replace(
+        curve,
+        values=curve.values + shift,
+        lower=moved(curve.lower),
+        upper=moved(curve.upper),
+        pdp=moved(curve.pdp),
+        missing_effect=moved(curve.missing_effect),
+        details=replace(curve.details, missing_bounds=moved(curve.details.missing_bounds)),
+    )

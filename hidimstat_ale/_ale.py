@@ -73,6 +73,12 @@ class ALE:
         batch_size: int | None = None,
         engine: str = "auto",
         progress: bool | None = None,
+        regions: bool = False,
+        link: str | None = None,
+        reference: Any = None,
+        observed: bool = False,
+        clusters: Any = None,
+        weight_type: str = "auto",
     ) -> Curve | Surface:
         """Compute the effect of one feature, or the interaction of two.
 
@@ -96,7 +102,7 @@ class ALE:
             The window that is returned, from 0 to 100. Rows outside it still count in the
             centring and the statistics.
         confidence_level : float, default=0.95
-            The level of a curve's band, in [0, 1); 0 means no band.
+            The level of the band, in [0, 1); 0 means no band.
         n_bootstraps : int, default=20
             The number of replicates behind the band.
         n_jobs : int, default=1
@@ -106,8 +112,8 @@ class ALE:
         target : label, int, or a list of them, optional
             Classes by label, or outputs by position. By default the positive class of two,
             else all.
-        sample_weight : array of shape (n_rows,), optional
-            If all weights are whole numbers they count repeated rows. Otherwise they are relative.
+        sample_weight : str or array of shape (n_rows,), optional
+            A column of ``X``, or a weight for each row; see ``weight_type``.
         grid_points : sequence, or a dict of them by feature, optional
             Bin edges, which replace ``grid_resolution``, ``percentiles`` and ``min_bin_points``;
             or every level of a categorical feature, in order.
@@ -119,13 +125,14 @@ class ALE:
             Whether the level holds for each point, or for the whole curve at once.
         uncertainty : {"data", "refit"}, default="data"
             "data" shows how much this fitted model's curve depends on the rows, at no model
-            calls. "refit" fits a clone on each resample, and so includes the error of learning.
-        y : array, optional
-            The target that ``uncertainty="refit"`` fits.
+            calls. "refit" fits clones on random halves of the rows, and so includes the error
+            of learning. Only it gives :attr:`Curve.p_value`.
+        y : str or array, optional
+            The target, or the column of ``X`` that holds it, for refits and ``observed``.
         pdp : bool, default=False
             Also compute partial dependence, on the same grid and level.
-        by : str, int or array of shape (n_rows,), optional
-            A column of ``X``, or a label for each row: also compute a curve for each group.
+        by : str, int, list of str, or array of shape (n_rows,), optional
+            Columns of ``X``, or a label for each row: also compute a curve for each group.
         subsample : int, optional
             Use this many rows, chosen at random. By default all.
         batch_size : int, optional
@@ -135,6 +142,24 @@ class ALE:
             "auto" does so where it can and where it pays.
         progress : bool, optional
             Whether to show a progress bar. By default after 2 s, in a terminal or notebook.
+        regions : bool, default=False
+            Also look for regions of the other features in which the curve differs, at no model
+            calls; see :attr:`Curve.regions`.
+        link : {"log", "logit"}, optional
+            Take this link of the response before anything else. Effects are then logarithms of
+            ratios, or of odds ratios. A classifier's "predict" then means its probability.
+        reference : value or level, or a dict of them by feature, optional
+            Where a curve is zero, instead of on average. It must lie within the data, and becomes
+            a grid point. The band is then for the contrast with it.
+        observed : bool, default=False
+            Also compare the mean of ``y`` with the mean prediction along the feature; see
+            :attr:`Curve.observed`.
+        clusters : str, int or array of shape (n_rows,), optional
+            A column of ``X``, or a label for each row. Bands, p-values and the intervals of
+            observed means then treat clusters, not rows, as independent.
+        weight_type : {"auto", "frequency", "relative"}, default="auto"
+            Whether weights count repeated rows, or only say how much each row matters, as
+            exposure does. "auto" takes whole numbers as counts.
 
         Returns
         -------
@@ -184,6 +209,12 @@ class ALE:
         batch_size: int | None = None,
         engine: str = "auto",
         progress: bool | None = None,
+        regions: bool = False,
+        link: str | None = None,
+        reference: Any = None,
+        observed: bool = False,
+        clusters: Any = None,
+        weight_type: str = "auto",
         **kwargs: Any,
     ) -> Array:
         """Draw the effect of one feature, or the interaction of two.
@@ -244,6 +275,12 @@ class ALE:
         batch_size: int | None = None,
         engine: str = "auto",
         progress: bool | None = None,
+        regions: bool | None = None,
+        link: str | None = None,
+        reference: Any = None,
+        observed: bool = False,
+        clusters: Any = None,
+        weight_type: str = "auto",
     ) -> Explanation:
         """Review the whole model: every curve, the strongest interactions, and their R².
 
@@ -256,13 +293,18 @@ class ALE:
             The features to explain. By default all, and one that cannot be explained is listed
             in :attr:`Explanation.skipped`.
         interactions : "auto", list of pairs, or None, default="auto"
-            The surfaces to compute. "auto" is every pair of the 6 most important features.
+            The surfaces to compute. "auto" is every pair of the 6 most important features, and up
+            to 10 more from a search of all pairs that needs no model calls.
+        regions : bool, optional
+            By default True, unless ``interactions`` is None.
 
         Returns
         -------
         Explanation
             Its tables, figures and report need neither the model nor ``X``.
         """
+        if regions is None:
+            regions = interactions is not None
         return Explanation(review_model(self._job(X, locals()), features, interactions))
 
     def _job(self, X: Any, arguments: Mapping[str, Any]) -> Job:

@@ -222,15 +222,15 @@ class Explanation:
         Parameters
         ----------
         source : str or Path
-            JSON text, or a file: a Path, or a string that ends in ``.json``.
+            JSON text, or a file: a Path, or a string that ends in ``.json`` in any case.
 
         Returns
         -------
         Explanation
             It gives the same tables, figures and report as the one that was saved.
         """
-        if isinstance(source, os.PathLike) or (
-            isinstance(source, str) and source.endswith(".json")
-        ):
+        if isinstance(source, str) and source.lower().endswith(".json"):
+            source = Path(source)
+        if isinstance(source, os.PathLike):
             source = Path(source).expanduser().read_bytes()
         return cls(review_from_json(source))

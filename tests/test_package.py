@@ -42,5 +42,5 @@ def test_plot_starts_like_hidimstats():
 def test_the_three_verbs_share_their_options():
     compute = defaults(ALE.compute)
     assert compute.items() <= defaults(ALE.plot).items()
-    own = {"features": None, "interactions": "auto", "method": "auto"}
+    own = {"features": None, "interactions": "auto", "method": "auto", "regions": None}
     assert compute | own == defaults(ALE.explain)

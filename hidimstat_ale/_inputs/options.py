@@ -42,6 +42,12 @@ class Options:
     batch_size: int | None = None
     engine: str = "auto"
     progress: bool | None = None
+    regions: bool = False
+    link: str | None = None
+    reference: Any = None
+    observed: bool = False
+    clusters: Any = None
+    weight_type: str = "auto"
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "Options":
@@ -54,7 +60,14 @@ class Options:
         check_choice("band", self.band, ("pointwise", "simultaneous"))
         check_choice("uncertainty", self.uncertainty, ("data", "refit"))
         check_choice("engine", self.engine, ("auto", "predict", "trees"))
-        check_choice("pdp", self.pdp, (True, False))
+        check_choice("link", self.link, (None, "log", "logit"))
+        check_choice("weight_type", self.weight_type, ("auto", "frequency", "relative"))
+        for name in ("pdp", "regions", "observed"):
+            check_choice(name, getattr(self, name), (True, False))
+        if self.observed and self.y is None:
+            raise ValueError(
+                "observed=True compares the model with the data: pass the target as y=."
+            )
         check_choice("progress", self.progress, (None, True, False))
         for kind in _each(self.feature_type):
             check_choice("feature_type", kind, _FEATURE_TYPES)

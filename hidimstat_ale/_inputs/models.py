@@ -1,31 +1,87 @@
 """What a fitted model says about itself, through scikit-learn's conventions."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import cpu_count
 from sklearn.base import BaseEstimator, ClusterMixin, DensityMixin, RegressorMixin
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import RFE
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import RANSACRegressor
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
+from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from hidimstat_ale._inputs.options import METHODS
+
+
+class Layer(NamedTuple):
+    """A wrapper around one model, or the core model itself."""
+
+    model: Any
+    inner: Any = None  # the model that it calls; None for the core
+    steps: tuple[Any, ...] = ()  # fitted transformers that X passes on its way to ``inner``
+    alters: tuple[str, ...] = ()  # the methods whose result is not simply that of ``inner``
+
+
+def layers(model: Any) -> list[Layer]:
+    """See through wrappers: list them from the outside in, with the core model last.
+
+    An ensemble of several models, such as a vote, is a core.
+    """
+    chain = [_open(model)]
+    while chain[-1].inner is not None:
+        chain.append(_open(chain[-1].inner))
+    return chain
+
+
+def _open(model: Any) -> Layer:
+    if isinstance(model, FrozenEstimator):  # first, as it has every attribute of what it holds
+        return Layer(model, model.estimator)
+    if isinstance(model, Pipeline):
+        *before, last = (step for _, step in model.steps)
+        # "passthrough" does nothing, and imbalanced-learn's samplers act only during fit.
+        steps = [s for s in before if hasattr(s, "transform") and not hasattr(s, "fit_resample")]
+        return Layer(model, last, tuple(steps))
+    if isinstance(model, RFE):
+        return Layer(model, getattr(model, "estimator_", None), steps=(model,))
+    if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
+        # Around a fitted model, a fixed threshold works without being fitted itself.
+        return Layer(model, getattr(model, "estimator_", model.estimator), alters=("predict",))
+    if isinstance(model, TransformedTargetRegressor):
+        return Layer(model, getattr(model, "regressor_", None), alters=("predict",))
+    if isinstance(model, RANSACRegressor | SelfTrainingClassifier):
+        return Layer(model, getattr(model, "estimator_", None))
+    return Layer(model, getattr(model, "best_estimator_", None))  # a search, from any library
+
+
+def core(model: Any) -> Any:
+    """Find the estimator inside all wrappers."""
+    return layers(model)[-1].model
+
+
+def parts(model: Any) -> Iterator[Any]:
+    """Yield the model and every estimator in it: its layers, and their parameters at any depth."""
+    for layer in layers(model):
+        yield layer.model
+        for nested in _parameters(layer.model).values():
+            if isinstance(nested, FrozenEstimator):  # it hides the parameters of what it holds
+                yield from parts(nested)
+            elif isinstance(nested, BaseEstimator):
+                yield nested
 
 
 def library(model: Any) -> str:
     return type(model).__module__.partition(".")[0]
 
 
-def final_step(model: Any) -> Any:
-    """Find the estimator that makes the predictions of a Pipeline or a parameter search."""
-    if isinstance(model, Pipeline):
-        return final_step(model[-1])
-    return final_step(model.best_estimator_) if hasattr(model, "best_estimator_") else model
-
-
 def describe(model: Any) -> str:
     if hasattr(model, "__name__"):
         return f"function {model.__name__}"
-    outer, inner = type(model).__name__, type(final_step(model)).__name__
+    outer, inner = type(model).__name__, type(core(model)).__name__
     return outer if inner == outer else f"{inner} in a {outer}"
 
 
@@ -39,9 +95,7 @@ def choose_method(estimator: Any, method: str) -> tuple[Any, str]:
         if method not in ("auto", "predict", bound):
             raise ValueError(f"method={method!r} contradicts the estimator, a bound {bound}.")
         estimator, method = estimator.__self__, bound
-    # Estimators from elsewhere need not mark themselves as fitted.
-    if isinstance(estimator, BaseEstimator) and library(estimator) == "sklearn":
-        check_is_fitted(estimator)
+    _check_fitted(estimator)
     available = [name for name in METHODS if hasattr(estimator, name)]
     if not available:
         if not callable(estimator):
@@ -54,13 +108,13 @@ def choose_method(estimator: Any, method: str) -> tuple[Any, str]:
         return estimator, "__call__"
     if method == "auto":
         scores = [name for name in available if name != "predict"]
-        is_regressor = isinstance(final_step(estimator), RegressorMixin)
+        is_regressor = isinstance(core(estimator), RegressorMixin)
         method = "predict" if is_regressor or not scores else scores[0]
     if method not in available:
         raise ValueError(
             f"method={method!r} is not available: {describe(estimator)} has {', '.join(available)}."
         )
-    if method == "predict" and isinstance(final_step(estimator), ClusterMixin | DensityMixin):
+    if method == "predict" and isinstance(core(estimator), ClusterMixin | DensityMixin):
         raise TypeError(
             "estimator predicts cluster labels, which cannot be subtracted. Choose another "
             "method, or pass a function that returns numbers, such as its transform."
@@ -68,9 +122,17 @@ def choose_method(estimator: Any, method: str) -> tuple[Any, str]:
     return estimator, method
 
 
+def _check_fitted(model: Any) -> None:
+    innermost = core(model)
+    # Estimators from elsewhere need not mark themselves as fitted.
+    if isinstance(innermost, BaseEstimator) and library(innermost) == "sklearn":
+        check_is_fitted(innermost)
+
+
 def classes(model: Any) -> list[list[Any]] | None:
     """List a classifier's labels for each of its targets; None for any other model."""
-    found = getattr(model, "classes_", None)
+    declared = (getattr(layer.model, "classes_", None) for layer in layers(model))
+    found = next((labels for labels in declared if labels is not None), None)
     if found is None or len(found) == 0:  # CatBoost's regressors have an empty list
         return None
     per_target = found if np.ndim(found[0]) else [found]
@@ -90,15 +152,19 @@ def fitted_names(model: Any) -> list[str] | None:
 
 def parameters(model: Any, name: str) -> dict[str, Any]:
     """Collect the parameters of this name, in the model and all that it nests."""
-    every = model.get_params() if hasattr(model, "get_params") else {}
+    every = _parameters(model)
     return {key: value for key, value in every.items() if key.rpartition("__")[2] == name}
+
+
+def _parameters(model: Any) -> dict[str, Any]:
+    return model.get_params() if hasattr(model, "get_params") else {}
 
 
 def limit_jobs(model: Any, threads: int) -> None:
     """Cap the model's own parallelism. Call this only on a copy."""
-    nested = model.get_params().values() if hasattr(model, "get_params") else ()
-    for part in (model, final_step(model), *nested):
-        if isinstance(part, BaseEstimator) and own_jobs(part) > threads:
+    for part in parts(model):
+        can_be_set = isinstance(part, BaseEstimator) and not isinstance(part, FrozenEstimator)
+        if can_be_set and own_jobs(part) > threads:
             part.set_params(n_jobs=threads)
 
 

@@ -36,7 +36,7 @@ class Response:
             self._choose_outputs(_class_labels(self._classes))
 
     def _is_one_versus_one(self) -> bool:
-        shape = getattr(models.final_step(self.model), "decision_function_shape", None)
+        shape = getattr(models.core(self.model), "decision_function_shape", None)
         return shape == "ovo" and self._classes is not None and len(self._classes[0]) > 2
 
     @property

@@ -1,7 +1,7 @@
 """The review of a whole model: its tables, figures, report and saved form."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -10,7 +10,9 @@ import pandas as pd
 from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._files import return_or_write
 from hidimstat_ale._inputs.features import suggest
+from hidimstat_ale._results.details import Words
 from hidimstat_ale._results.effects import Curve, Surface, overall, transposed
+from hidimstat_ale._results.relabel import named_columns, relabelled
 from hidimstat_ale._results.review import Review
 from hidimstat_ale._results.saving import review_from_json, review_to_json
 from hidimstat_ale._types import Array
@@ -135,6 +137,38 @@ class Explanation:
         frames = [curve.to_frame().astype({"value": object}) for curve in self._review.curves]
         return pd.concat(frames, ignore_index=True)
 
+    def relabel(
+        self,
+        model: str | None = None,
+        response: str | None = None,
+        features: Mapping[str, str] | None = None,
+    ) -> Self:
+        """Give a copy whose figures, findings and report use your words. They are saved with it.
+
+        Keys and the ``feature`` columns of tables stay the columns' names. Words that an earlier
+        call gave are kept, unless they are given anew.
+
+        Parameters
+        ----------
+        model : str, optional
+            What to call the model, such as ``"Pricing model 2.1"``.
+        response : str, optional
+            What it predicts, with the unit, such as ``"price (USD)"``.
+        features : dict, optional
+            Words by column name, such as ``{"carat": "Weight (carats)"}``.
+
+        Returns
+        -------
+        Explanation
+            The same numbers. This explanation is not changed.
+        """
+        review, earlier = self._review, self._review.context.words
+        check_text("model", model)
+        check_text("response", response)
+        labels = {**earlier.features, **_checked_labels(features, review)}
+        words = Words(model or earlier.model, response or earlier.response, labels)
+        return type(self)(relabelled(review, words))
+
     def plot(self, features: Any = None, **kwargs: Any) -> ALEDisplay:
         """Draw an overview, most important feature first.
 
@@ -234,3 +268,27 @@ class Explanation:
         if isinstance(source, os.PathLike):
             source = Path(source).expanduser().read_bytes()
         return cls(review_from_json(source))
+
+
+def check_text(name: str, text: Any) -> None:
+    if not isinstance(text, str | None):
+        raise TypeError(f"{name} must be a string, got {text!r:.60}.")
+
+
+def _checked_labels(features: Any, review: Review) -> dict[str, str]:
+    if features is None:
+        return {}
+    if not isinstance(features, Mapping):
+        raise TypeError(
+            "features must be a dict of words by column name, such as {'age': 'Age (years)'}, "
+            f"got {features!r:.60}."
+        )
+    known = named_columns(review)
+    for name, label in features.items():
+        if name not in known:
+            raise ValueError(f"There is no feature {name!r}. {suggest(str(name), known)}")
+        if not isinstance(label, str):
+            raise TypeError(f"The words for {name!r} must be a string, got {label!r:.60}.")
+        if not label.strip():
+            raise ValueError(f"The words for {name!r} are blank.")
+    return {str(name): str(label) for name, label in features.items()}

@@ -22,7 +22,8 @@ def test_import_and_compute_load_nothing_heavy():
 
 
 def test_public_names():
-    assert hidimstat_ale.__all__ == ["ALE", "ALEDisplay", "Curve", "Explanation", "Surface"]
+    classes = ["ALE", "ALEDisplay", "Comparison", "Curve", "Explanation", "Surface"]
+    assert hidimstat_ale.__all__ == [*classes, "compare"]
 
 
 def test_plot_starts_like_hidimstats():

@@ -1,0 +1,99 @@
+"""Explanations beside one another: two models, or one model in two periods."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from hidimstat_ale._explanation import Explanation
+from hidimstat_ale._results.comparing.lineup import Lineup, line_up
+
+
+def compare(explanations: Mapping[str, Explanation]) -> "Comparison":
+    """Compare models on one data set, or one model on several. It needs no model and no data.
+
+    Parameters
+    ----------
+    explanations : dict of Explanation
+        Two or more, fresh or loaded, each under the name that tables and figures give it. The first
+        is the baseline. They must have the same response, classes and link.
+
+    Returns
+    -------
+    Comparison
+        The other curves are shifted to the baseline's level, over the range that they share.
+
+    Examples
+    --------
+    >>> from hidimstat_ale import ALE, compare
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> old = ALE(lambda X: 2 * X[:, 0] + X[:, 1]).explain(X)
+    >>> new = ALE(lambda X: 5 * X[:, 0] + X[:, 1]).explain(X)
+    >>> compare({"old": old, "new": new}).differences()
+      model feature  effect_gap  data_shift
+    0   new      X0         1.5         0.0
+    1   new      X1         0.0         0.0
+    """
+    example = "such as {'champion': a, 'challenger': b}"
+    if not isinstance(explanations, Mapping):
+        raise TypeError(
+            f"compare takes a dict of explanations by name, {example}, got {explanations!r:.60}."
+        )
+    for name, explanation in explanations.items():
+        if not isinstance(explanation, Explanation):
+            raise TypeError(
+                f"{name!r} must be an Explanation, from ALE.explain or Explanation.from_json, "
+                f"got {explanation!r:.60}."
+            )
+    if len(explanations) < 2:
+        raise ValueError(
+            f"compare needs two or more explanations, {example}, got {len(explanations)}."
+        )
+    return Comparison(line_up({name: each._review for name, each in explanations.items()}))
+
+
+class Comparison:
+    """How explanations differ from a baseline, from :func:`compare`.
+
+    It shows as a report in a notebook.
+    """
+
+    def __init__(self, _lineup: Lineup, /) -> None:
+        self._lineup = _lineup
+
+    def __repr__(self) -> str:
+        baseline, *others = map(repr, self._lineup.reviews)
+        n_features = len(self._lineup.features)
+        return f"Comparison({', '.join(others)} against {baseline}: {n_features} features)"
+
+    def differences(self) -> pd.DataFrame:
+        """Measure how far each feature's effect and data are from the baseline's.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each other ``model`` and each ``feature`` that it shares with the baseline,
+            largest gap first; :meth:`unmatched` has the rest. ``effect_gap`` is the root mean
+            square gap between the two curves, over the baseline's rows in the range that they
+            share, or NaN if there is no such range. It is on the scale of importance.
+            ``data_shift``, from 0 to 1, is the largest gap between the feature's two distribution
+            functions or, for levels, their total variation distance.
+        """
+        rows = [
+            (model, feature.name, difference.effect_gap, difference.data_shift)
+            for feature in self._lineup.features
+            for model, difference in feature.differences.items()
+        ]
+        frame = pd.DataFrame(rows, columns=["model", "feature", "effect_gap", "data_shift"])
+        return frame.sort_values("effect_gap", ascending=False, kind="stable", ignore_index=True)
+
+    def unmatched(self) -> pd.DataFrame:
+        """List the features and levels that only one of a model and the baseline has.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``model``, ``feature``, ``levels`` and ``only_in``, which is that model or the baseline.
+            ``levels`` is a tuple: empty for a whole feature, with None for a missing value.
+        """
+        columns = ["model", "feature", "levels", "only_in"]
+        return pd.DataFrame(self._lineup.unmatched, columns=columns)

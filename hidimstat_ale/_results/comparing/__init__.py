@@ -1,0 +1,1 @@
+"""Reviews beside one another: how far their curves and their data differ."""

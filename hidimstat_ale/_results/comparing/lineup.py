@@ -1,0 +1,156 @@
+"""Line up the features of several reviews."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hidimstat_ale._results.comparing import gaps
+from hidimstat_ale._results.comparing.gaps import Difference
+from hidimstat_ale._results.details import Words
+from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.relabel import relabelled
+from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.wording import SCALES
+
+
+@dataclass(frozen=True, eq=False)
+class ComparedFeature:
+    """A feature that the baseline and at least one other review explain."""
+
+    name: str
+    curves: dict[str, Curve]  # by model, on the baseline's level; those that can be put on it
+    differences: dict[str, Difference]  # by model, but for the baseline
+
+    @property
+    def largest_gap(self) -> float:
+        return float(np.nan_to_num([each.effect_gap for each in self.differences.values()]).max())
+
+    @property
+    def largest_shift(self) -> float:
+        return float(np.nan_to_num([each.data_shift for each in self.differences.values()]).max())
+
+
+class Unmatched(NamedTuple):
+    """A feature, or some levels of it, that one of a model and the baseline lacks."""
+
+    model: str
+    feature: str
+    levels: tuple[Any, ...]  # empty for the whole feature
+    only_in: str
+
+
+@dataclass(frozen=True, eq=False)
+class Lineup:
+    """The data behind a ``Comparison``."""
+
+    reviews: dict[str, Review]  # the baseline first; all in the same words
+    features: tuple[ComparedFeature, ...]  # the largest gap first
+    unmatched: tuple[Unmatched, ...]
+
+    @property
+    def baseline(self) -> str:
+        return next(iter(self.reviews))
+
+
+def line_up(reviews: Mapping[str, Review]) -> Lineup:
+    _check_responses(reviews)
+    reviews = _in_common_words(reviews)
+    baseline, *others = reviews
+    curves = {
+        model: {curve.feature: gaps.widest(curve) for curve in review.curves}
+        for model, review in reviews.items()
+    }
+    features = []
+    for name in curves[baseline]:
+        of_feature = {model: each[name] for model, each in curves.items() if name in each}
+        if len(of_feature) > 1:
+            features.append(_compare_feature(name, of_feature, reviews))
+    if not features:
+        raise ValueError(
+            f"No other explanation has a feature of {baseline!r}, such as "
+            f"{next(iter(curves[baseline]))!r}. Features are matched by their columns' names."
+        )
+    features.sort(key=lambda feature: -feature.largest_gap)
+
+    unmatched = []
+    for model in others:
+        for owner, lacking in ((baseline, model), (model, baseline)):
+            alone = [name for name in curves[owner] if name not in curves[lacking]]
+            unmatched += [Unmatched(model, name, (), owner) for name in alone]
+    for feature in features:
+        for model, difference in feature.differences.items():
+            sides = {baseline: difference.levels_lost, model: difference.levels_gained}
+            for owner, levels in sides.items():
+                if levels:
+                    unmatched.append(Unmatched(model, feature.name, levels, owner))
+    return Lineup(reviews, tuple(features), tuple(unmatched))
+
+
+def _compare_feature(
+    name: str, curves: dict[str, Curve], reviews: Mapping[str, Review]
+) -> ComparedFeature:
+    if any(gaps.nature(curve) == "numbers" for curve in curves.values()):
+        curves = {model: gaps.as_continuous(curve) for model, curve in curves.items()}
+    baseline, *others = curves
+    levelled = {baseline: _bare(curves[baseline])}
+    differences = {}
+    for model in others:
+        pair = (reviews[baseline], reviews[model])
+        differences[model] = gaps.measure(curves[baseline], curves[model], pair)
+        if differences[model].obstacle is None:
+            levelled[model] = gaps.on_level(_bare(curves[model]), differences[model])
+    return ComparedFeature(name, levelled, differences)
+
+
+def _bare(curve: Curve) -> Curve:
+    """Keep only the curve of all rows: a panel has no room for more of each model."""
+    details = replace(curve.details, by=None, rules=(), observed=None, pdp_gap=None)
+    return replace(curve, groups=None, regions=None, pdp=None, details=details)
+
+
+def _check_responses(reviews: Mapping[str, Review]) -> None:
+    """Refuse effects that are not in one unit. A name that was not given fits any."""
+    first_with: dict[str, tuple[str, Any]] = {}
+    for model, review in reviews.items():
+        context = review.context
+        traits = {
+            "responses": SCALES[context.scale],
+            "links": context.link or "no link",
+            "outputs" if context.scale == "prediction" else "classes": review.curves[0].outputs,
+            "names of outputs": context.output_names,
+            "names for the response": context.words.response,
+        }
+        for trait, value in traits.items():
+            if value is None:
+                continue
+            first, expected = first_with.setdefault(trait, (model, value))
+            if value != expected:
+                raise ValueError(
+                    f"Cannot compare {first!r} with {model!r}: their {trait} differ, "
+                    f"{expected!r} and {value!r}. {_REMEDIES[trait]}"
+                )
+
+
+_REMEDIES = {
+    "responses": "Explain both with the same method=.",
+    "links": "Explain both with the same link=.",
+    "outputs": "Explain both with the same target=.",
+    "classes": "Explain both with the same target=.",
+    "names of outputs": "Both models must return the same columns.",
+    "names for the response": "If it is one response, relabel() them alike.",
+}
+
+
+def _in_common_words(reviews: Mapping[str, Review]) -> dict[str, Review]:
+    """Use the baseline's words, and those of the others where it has none."""
+    response = None
+    features: dict[str, str] = {}
+    for review in reversed(list(reviews.values())):
+        response = review.context.words.response or response
+        features.update(review.context.words.features)
+    return {
+        model: relabelled(review, Words(review.context.words.model, response, features))
+        for model, review in reviews.items()
+    }

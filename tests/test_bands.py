@@ -57,7 +57,8 @@ def test_width_is_that_of_a_mean(rng):
 def test_whole_weights_narrow_the_band_like_repeated_rows(rng):
     X = correlated(rng, 500, 0.5)
     options = {"n_bootstraps": 600, "random_state": 0}
-    weighted = ALE(product).compute(X, 0, sample_weight=np.full(500, 9), **options)
+    counts = {"sample_weight": np.full(500, 9), "weight_type": "frequency"}
+    weighted = ALE(product).compute(X, 0, **counts, **options)
     repeated = ALE(product).compute(np.repeat(X, 9, axis=0), 0, **options)
     assert_allclose(weighted.upper - weighted.lower, repeated.upper - repeated.lower, rtol=0.15)
 

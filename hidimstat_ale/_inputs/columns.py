@@ -64,6 +64,17 @@ class Column:
         return times.to_numpy().astype(self.values.dtype)
 
 
+def unmasked(values: Any) -> Array:
+    """Make a plain array, in which masked entries are missing."""
+    if not np.ma.is_masked(values):
+        return np.asarray(values)
+    if values.dtype.kind == "f":
+        return values.filled(np.nan)
+    objects = values.data.astype(object)
+    objects[values.mask] = None
+    return objects
+
+
 def read_column(entries: Any) -> Column:
     """Read a one-dimensional NumPy array or a narwhals Series."""
     if not isinstance(entries, nw.Series):

@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 
 from hidimstat_ale._inputs.columns import Column, UnreadableError
 from hidimstat_ale._inputs.features import Catalogue, Feature
 from hidimstat_ale._inputs.matching import order_of_fit
 from hidimstat_ale._inputs.options import Options, is_sequence
 from hidimstat_ale._inputs.response import Response
-from hidimstat_ale._inputs.tables import Entries, as_table
+from hidimstat_ale._inputs.rows import interpret_weights, read_per_row, read_weights, rows_in_use
+from hidimstat_ale._inputs.tables import Entries, Table, as_table
 from hidimstat_ale._types import ALL_ROWS, Array, Rows, UnexplainableError
 
 DROPPED_LEVEL = "(baseline)"
@@ -37,25 +38,64 @@ class Dataset:
         self.catalogue = Catalogue(given, feature_names, one_hot)
         self._options = options
         self._n_given = given.n_rows
-        weights = _read_weights(options.sample_weight, given.n_rows)
-        self._rows = _rows_in_use(given.n_rows, weights, options)
+        self.role_features = self._find_roles()
+
+        weights = self._read_weights(given)
+        self._rows = rows_in_use(given.n_rows, weights, options)
         self._given = given if isinstance(self._rows, slice) else given.take(self._rows)
         self.n_rows = self._given.n_rows
-
-        # Whole weights count repeated rows. Others are relative, and a row weighs 1 on average.
-        self.weights = None if weights is None else weights[self._rows]
-        self.weight_unit = 1.0
-        self.weights_are_counts = self.weights is not None and not (self.weights % 1).any()
-        if self.weights is not None and not self.weights_are_counts:
-            self.weight_unit = float(self.weights.mean())
-            self.weights = self.weights / self.weight_unit
+        weights_in_use = None if weights is None else weights[self._rows]
+        self.weights, self.weight_unit, self.weights_are_counts = interpret_weights(
+            weights_in_use, options
+        )
 
         array_names = None if feature_names is None else self.catalogue.column_names
-        order = order_of_fit(given, array_names, response.fitted_names)
+        spare = {position for feature in self.role_features for position in feature.positions}
+        order = order_of_fit(given, array_names, response.model, spare)
         is_as_given = order == list(range(given.n_columns))
         self.table = self._given if is_as_given else self._given.select(order)
         self._in_table = {position: at for at, position in enumerate(order)}
-        response.check_width(self.table.n_columns)
+
+    def _find_roles(self) -> set[Feature]:
+        """Find the columns that serve as ``y``, ``sample_weight`` or ``clusters``."""
+        options = self._options
+        roles = set(self.named_features(options.clusters))
+        for option in ("y", "sample_weight"):
+            if isinstance(name := getattr(options, option), str):
+                roles.add(self._find_column(option, name))
+        return roles
+
+    def _find_column(self, option: str, name: str) -> Feature:
+        try:
+            feature = self.catalogue.find(name)
+        except ValueError as error:
+            raise ValueError(f"{option} must name a column of X. {error}") from error
+        if feature.dummies:
+            raise ValueError(f"{option} must name one column, not the one_hot feature {name!r}.")
+        return feature
+
+    def _read_weights(self, table: Table) -> Array | None:
+        given = self._options.sample_weight
+        if given is None:
+            return None
+        if isinstance(given, str):
+            given = self._entries_of(table, given)
+        return read_weights(given, table.n_rows, self._options.weight_type)
+
+    def _entries_of(self, table: Table, name: str) -> Entries:
+        (position,) = self.catalogue.find(name).positions
+        return table.entries(position, ALL_ROWS)
+
+    def named_features(self, given: Any) -> list[Feature]:
+        """Find the features that ``by`` or ``clusters`` names; none if it has a label per row."""
+        if given is None:
+            return []
+        if not is_sequence(given):
+            return [self.catalogue.find(given)]
+        could_be_names = len(given) != self._n_given and len(given) <= len(self.catalogue.features)
+        if could_be_names and all(isinstance(key, str) for key in given):
+            return list(dict.fromkeys(map(self.catalogue.find, given)))
+        return []
 
     @property
     def weight_type(self) -> str | None:
@@ -92,20 +132,22 @@ class Dataset:
         return _merge_dummies(columns, feature) if feature.dummies else columns[0]
 
     def y(self) -> Array:
-        return np.asarray(self.per_row("y", self._options.y))
+        """Give the target of the rows in use, (rows,) or (rows, targets)."""
+        given = self._options.y
+        if not isinstance(given, str):
+            return np.asarray(self.per_row("y", given))
+        entries = np.asarray(self._entries_of(self._given, given))
+        # Beside text in one array, numbers are objects, which classifiers refuse as labels.
+        return pd.Series(entries).infer_objects().to_numpy()
 
-    def per_row(self, name: str, values: Any) -> Any:
-        if not is_sequence(values) or len(values) != self._n_given:
-            found = f"{len(values):,} values" if is_sequence(values) else repr(values)
-            raise ValueError(
-                f"{name} needs a value for each of {self._n_given:,} rows, got {found}."
-            )
-        series = nw.from_native(values, series_only=True, pass_through=True)
-        if not isinstance(series, nw.Series):
-            series = np.asarray(values)
-            if series.dtype.kind == "U":  # a NaN among strings has become "nan"
-                series = np.asarray(values, dtype=object)
-        return series[self._rows]
+    def per_row(self, option: str, values: Any) -> Entries:
+        """Read values given for every row of ``X``, and keep those of the rows in use."""
+        return read_per_row(option, values, self._n_given)[self._rows]
+
+    @property
+    def n_left_out(self) -> int:
+        """The rows of ``X`` that have zero weight or are not in the subsample."""
+        return self._n_given - self.n_rows
 
     def setting(self, name: str, feature: Feature, request: Sequence[Feature]) -> Any:
         """Look up an option that may be given per feature, as a dict or along a pair."""
@@ -121,33 +163,6 @@ class Dataset:
                 "Pass one value, a pair for a surface, or a dict by feature."
             )
         return list(value)[request.index(feature)]
-
-
-def _read_weights(given: Any, n_rows: int) -> Array | None:
-    if given is None:
-        return None
-    try:
-        weights = np.asarray(given, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"sample_weight must hold one number per row: {error}.") from error
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight must have shape ({n_rows},) like X, got {weights.shape}.")
-    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
-        raise ValueError(
-            f"sample_weight must be finite and not negative, got {weights[bad[0]]} in row {bad[0]}."
-        )
-    if np.count_nonzero(weights) < 2:
-        raise ValueError("sample_weight is zero for all rows, or all but one. 2 rows are needed.")
-    return weights
-
-
-def _rows_in_use(n_rows: int, weights: Array | None, options: Options) -> Rows:
-    rows = None if weights is None or weights.all() else np.flatnonzero(weights)
-    available = n_rows if rows is None else len(rows)
-    if options.subsample is None or options.subsample >= available:
-        return ALL_ROWS if rows is None else rows
-    chosen: Array = options.sample_rows(available, options.subsample)
-    return chosen if rows is None else rows[chosen]
 
 
 def _merge_dummies(columns: Sequence[Column], feature: Feature) -> Column:

@@ -1,12 +1,26 @@
 """Match the columns of ``X`` to those that the model was fitted on."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from hidimstat_ale._inputs import models
 from hidimstat_ale._inputs.features import excerpt
 from hidimstat_ale._inputs.tables import Table
 
 
 def order_of_fit(
+    table: Table, array_names: list[str] | None, model: Any, spare: set[int]
+) -> list[int]:
+    order = _by_name(table, array_names, models.fitted_names(model))
+    expected = getattr(model, "n_features_in_", None)
+    if not expected or expected == len(order):
+        return order
+    if len(order) - len(spare) == expected:
+        return [at for at in order if at not in spare]
+    raise ValueError(f"X has {len(order)} columns, but the model was fitted on {expected}.")
+
+
+def _by_name(
     table: Table, array_names: list[str] | None, fitted: Sequence[str] | None
 ) -> list[int]:
     """Find the columns that the model was fitted on, by name, in the order that it takes them."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._inputs import models
+from hidimstat_ale._inputs import models, targets
 from hidimstat_ale._inputs.features import excerpt
 from hidimstat_ale._inputs.options import is_integer, is_sequence
 from hidimstat_ale._types import Array
@@ -52,11 +52,6 @@ class Response:
         """The labels of the kept outputs, known for sure after the first call."""
         assert self._labels is not None
         return tuple(self._labels[at] for at in self._kept)
-
-    def check_width(self, n_columns: int) -> None:
-        expected = getattr(self.model, "n_features_in_", None)
-        if expected and expected != n_columns:
-            raise ValueError(f"X has {n_columns} columns, but the model was fitted on {expected}.")
 
     def of_another(self, model: Any) -> "Response":
         """Ask a clone of the model for the same outputs."""
@@ -105,6 +100,26 @@ class Response:
                 "Drop or impute the rows that it cannot predict."
             )
         return values
+
+    def observed(self, y: Any) -> Array:
+        """Put the target on the scale of the outputs, (rows, kept outputs).
+
+        For a classifier that is a 0/1 indicator of each class, whatever the method. The outputs
+        of any other model are known only once it has been called.
+        """
+        assert self._labels is not None
+        columns = targets.as_columns(y)
+        if self._classes is not None:
+            return targets.class_indicators(columns, self._classes)[:, self._kept]
+        numbers = targets.as_numbers(columns)
+        if numbers.shape[1] == len(self._labels):
+            return numbers[:, self._kept]
+        if numbers.shape[1] != len(self._kept):
+            raise ValueError(
+                f"y has {numbers.shape[1]} column(s), but the model has {len(self._labels)} "
+                "output(s). Pass a column for each, or for each one that target= chooses."
+            )
+        return numbers
 
     def _per_class(self, raw: Any, n_rows: int, classes: list[list[Any]]) -> Array:
         if self.method == "predict_proba" and len(classes) > 1 and isinstance(raw, list):
@@ -167,10 +182,7 @@ def _as_numbers(matrix: Array) -> Array:
 
 
 def _indicators(predicted: Array, labels: list[Any]) -> Array:
-    hits = np.column_stack([predicted == label for label in labels])
-    if not hits.any(axis=1).all():
-        # CatBoost predicts the text "True" for the class True.
-        hits = predicted.astype(str)[:, None] == np.array(labels, dtype=str)
+    hits = targets.indicators(predicted, labels)
     if len(strays := predicted[~hits.any(axis=1)]):
         raise ValueError(
             f"The model predicted {strays.tolist()[0]!r}, not among its classes {excerpt(labels)}."

@@ -1,0 +1,91 @@
+"""What the user gives for each row beside ``X``, and which rows are in use."""
+
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from hidimstat_ale._inputs.columns import unmasked
+from hidimstat_ale._inputs.options import Options, is_sequence
+from hidimstat_ale._inputs.tables import Entries
+from hidimstat_ale._types import ALL_ROWS, Array, Rows, warn
+
+_PLAUSIBLE_COUNT = 5  # whole weights with a higher mean are more often amounts than counts
+
+
+class Weights(NamedTuple):
+    """The weights of the rows in use."""
+
+    values: Array | None  # (rows,); relative weights average 1
+    unit: float  # what a value of 1 is in the user's own terms
+    are_counts: bool  # whether they stand for repeated rows
+
+
+def read_per_row(option: str, given: Any, n_rows: int) -> Entries:
+    """Read a value, or a row of values, for each row: as a narwhals Series or a NumPy array."""
+    if not is_sequence(given) or len(given) != n_rows:
+        found = f"{len(given):,} values" if is_sequence(given) else repr(given)
+        raise ValueError(f"{option} needs a value for each of {n_rows:,} rows, got {found}.")
+    if isinstance(given, pd.Index | pd.api.extensions.ExtensionArray):
+        given = pd.Series(given)  # which keeps the order of categories
+    series = nw.from_native(given, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        return series
+    array = unmasked(given)
+    if array.dtype.kind == "U":  # a NaN among strings has become "nan"
+        return np.asarray(given, dtype=object)
+    return array
+
+
+def read_weights(given: Any, n_rows: int, weight_type: str) -> Array:
+    """Check the user's weights, and return them as floats, (rows,)."""
+    try:
+        weights = unmasked(given).astype(float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"sample_weight must hold one number per row: {error}.") from error
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have shape ({n_rows},) like X, got {weights.shape}.")
+    bad = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
+    if len(bad):
+        raise ValueError(
+            f"sample_weight must be finite and not negative, got {weights[bad[0]]} in row {bad[0]}."
+        )
+    if np.count_nonzero(weights) < 2:
+        raise ValueError("sample_weight is zero for all rows, or all but one. 2 rows are needed.")
+    fractional = np.flatnonzero(weights % 1)
+    if weight_type == "frequency" and len(fractional):
+        raise ValueError(
+            "weight_type='frequency' counts repeated rows, so sample_weight must be whole numbers; "
+            f"got {weights[fractional[0]]} in row {fractional[0]}. Pass weight_type='relative'."
+        )
+    return weights
+
+
+def interpret_weights(weights: Array | None, options: Options) -> Weights:
+    """Take weights as counts of repeated rows, or as relative to each other."""
+    if weights is None:
+        return Weights(None, unit=1.0, are_counts=False)
+    mean = float(weights.mean())
+    are_whole = not (weights % 1).any()
+    if options.weight_type == "relative" or not are_whole:
+        return Weights(weights / mean, unit=mean, are_counts=False)
+
+    # Clusters count for themselves, whatever their rows weigh.
+    has_intervals = (options.n_replicates > 0 or options.observed) and options.clusters is None
+    if options.weight_type == "auto" and mean > _PLAUSIBLE_COUNT and has_intervals:
+        warn(
+            f"sample_weight holds whole numbers that average {mean:,.1f}. They are read as counts "
+            f"of repeated rows, so bands are as narrow as for {weights.sum():,.0f} rows. If they "
+            "are amounts, such as exposure in days, pass weight_type='relative'. If they are "
+            "counts, pass weight_type='frequency'."
+        )
+    return Weights(weights, unit=1.0, are_counts=True)
+
+
+def rows_in_use(n_rows: int, weights: Array | None, options: Options) -> Rows:
+    """Leave out the rows of zero weight, then take the ``subsample``."""
+    rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
+    if options.subsample is not None and options.subsample < len(rows):
+        rows = rows[options.sample_rows(len(rows), options.subsample)]
+    return ALL_ROWS if len(rows) == n_rows else rows

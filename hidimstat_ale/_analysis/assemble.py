@@ -29,7 +29,7 @@ def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:
     """Assemble the curve at this position in the estimate: of all rows, or of a subset."""
     plan = estimate.plan
     window = plan.grid.window
-    values = estimate.values[at]
+    values = plan.rebase(estimate.values[at])
     weight = estimate.rows.weight[at]
     counts = job.data.as_counts(weight)
     has_missing = counts[-1] > 0
@@ -39,6 +39,11 @@ def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:
         bounds = np.array([values - estimate.half_width[at], values + estimate.half_width[at]])
         lower, upper = bounds[:, window]
         missing_bounds = bounds[:, -1] if has_missing else None
+
+    reference = mean_effect = None
+    if plan.reference is not None:
+        reference = plan.reference - window.start
+        mean_effect = -estimate.values[at, plan.reference]
 
     margin = plan.margin if at == _ALL_ROWS else replace(plan.margin, knots=None)
     return Curve(
@@ -55,7 +60,14 @@ def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:
         outputs=job.response.outputs,
         mean_prediction=estimate.rows.response[at] / weight.sum(),
         engine=estimate.engine,
-        details=CurveDetails(context=job.context, margin=margin, missing_bounds=missing_bounds),
+        p_value=None if estimate.p_value is None else estimate.p_value[at],
+        details=CurveDetails(
+            context=job.context,
+            margin=margin,
+            missing_bounds=missing_bounds,
+            reference=reference,
+            mean_effect=mean_effect,
+        ),
     )
 
 
@@ -64,11 +76,15 @@ def assemble_surface(job: Job, estimate: SurfaceEstimate) -> Surface:
     window = (first.grid.window, second.grid.window)
     weight = estimate.rows.moments[:, :, 0, 0]
     margins = (replace(first.margin, knots=None), replace(second.margin, knots=None))
+    values = estimate.values[window]
+    half_width = None if estimate.half_width is None else estimate.half_width[window]
     return Surface(
         features=(first.feature.name, second.feature.name),
         kinds=(first.kind, second.kind),
         grids=(first.labels[window[0]], second.labels[window[1]]),
-        values=estimate.values[window],
+        values=values,
+        lower=None if half_width is None else values - half_width,
+        upper=None if half_width is None else values + half_width,
         counts=job.data.as_counts(weight[first.grid.shown_slots, second.grid.shown_slots]),
         strength=estimate.strength,
         outputs=job.response.outputs,

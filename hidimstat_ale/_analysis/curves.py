@@ -8,13 +8,11 @@ import numpy as np
 from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._analysis.measure import MeasuredCurve, measure_curves, replicated_values
 from hidimstat_ale._analysis.plan import Placed, Plan
-from hidimstat_ale._analysis.totals import CurveTotals, add_up
+from hidimstat_ale._analysis.totals import MAX_REPLICATED_VALUES, CurveTotals, add_up
 from hidimstat_ale._estimate import bands, statistics
 from hidimstat_ale._estimate.curve import accumulate_curves
 from hidimstat_ale._estimate.local import LocalEffects, RowSums, Subsets
 from hidimstat_ale._types import Array
-
-MAX_REPLICATED_VALUES = 2**28
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -22,11 +20,13 @@ class CurveEstimate:
     """The curves of one feature over its whole grid: that of all rows, then those of its groups."""
 
     plan: Plan
-    values: Array  # (curves, n_points + 1, outputs), with the effect of a missing value last
+    values: Array  # (curves, n_points + 1, outputs), centred; a missing value's effect is last
     rows: RowSums
     importance: Array  # (curves, outputs)
     engine: str
     half_width: Array | None = None  # of the band, shaped like ``values``
+    whole_half_width: Array | None = None  # of a band that is to be shown beyond the window too
+    p_value: Array | None = None  # (curves, outputs), with refits
 
 
 def estimate_curves(
@@ -45,7 +45,7 @@ def _estimate_chunk(
 ) -> Iterator[tuple[CurveEstimate, LocalEffects]]:
     plans = [_within_limit(job, placed, job.evaluator.n_outputs).plan for placed, _ in chunk]
     divided = [divide(job, placed.plan, effects) for placed, effects in chunk]
-    totals = add_up(job, divided, bootstrap=job.options.bootstraps)
+    totals = add_up(job, divided, [job.options.bootstraps] * len(chunk))
     for plan, own_totals, effects in zip(plans, totals, divided, strict=True):
         yield estimate_curve(job, plan, own_totals), effects
 
@@ -76,11 +76,19 @@ def estimate_curve(job: Job, plan: Plan, totals: CurveTotals) -> CurveEstimate:
 
 def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEstimate:
     """Add the band that ``replicates``, (replicates, curves, n_points + 1, outputs), give."""
-    options, window = job.options, estimate.plan.grid.window
-    half_width = bands.half_width(
-        estimate.values, replicates, window, options.confidence_level, options.band
+    plan = estimate.plan
+    p_value = None
+    if job.options.refits:
+        deviations = statistics.curve_spread(plan.grid, replicates - estimate.values, estimate.rows)
+        p_value = bands.p_value(estimate.importance, deviations, job.context.noise)
+    values, replicates = plan.rebase(estimate.values), plan.rebase(replicates)
+    all_points = slice(0, plan.grid.n_points)
+    return replace(
+        estimate,
+        half_width=bands.half_width(values, replicates, plan.grid.window, job.band_rule),
+        whole_half_width=bands.half_width(values, replicates, all_points, job.band_rule),
+        p_value=p_value,
     )
-    return replace(estimate, half_width=half_width)
 
 
 def _within_limit(job: Job, placed: Placed, n_outputs: int) -> Placed:

@@ -36,8 +36,7 @@ def review_model(job: Job, features: Any, interactions: Any) -> Review:
     else:
         chosen = _listed_features(job, features)
         placed = map(planner.curve, chosen)
-    paired = [feature for pair in listed_pairs or () for feature in pair]
-    check_per_feature_options(job, [*chosen, *paired])
+    check_per_feature_options(job, chosen, listed_pairs or [])
 
     main = survey_curves(job, placed, len(chosen))
     if not main.estimates:

@@ -18,7 +18,7 @@ def finish(
     """Turn estimates into results, in the same order."""
     check_model(job)
     if job.options.refits:
-        curves = with_refit_bands(job, curves)
+        curves, surfaces = with_refit_bands(job, curves, surfaces)
     results = [assemble_curve(job, estimate) for estimate in curves]
     if job.options.pdp:
         results = _with_pdp(job, curves, results)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
-
 from hidimstat_ale._analysis.progress import Progress
 from hidimstat_ale._engines.evaluator import Evaluator
 from hidimstat_ale._engines.moves import Advance, MovableFeature, Move
-from hidimstat_ale._estimate import statistics
+from hidimstat_ale._estimate.bands import BandRule
+from hidimstat_ale._estimate.gaps import probe_rows
+from hidimstat_ale._estimate.links import apply_link, rounding_noise
 from hidimstat_ale._estimate.resampling import Resampler
 from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.fitting import Refitter
@@ -36,6 +36,8 @@ class Job:
     @classmethod
     def of(cls, estimator: Any, X: Any, options: Options, feature_names: Any, one_hot: Any) -> Self:
         response = Response(estimator, options.method, options.target)
+        if options.link and response.scale == "share":  # a label has no odds
+            response = Response(response.model, "predict_proba", options.target)
         data = Dataset(X, options, feature_names, one_hot, response)
         resampler = Resampler(options.seed, data.n_rows, data.weights, data.weights_are_counts)
         groups = read_groups(data, options.by)
@@ -49,24 +51,50 @@ class Job:
 
     @property
     def plain(self) -> Array:
-        """The response of the rows as they are, (rows, outputs)."""
-        return self.evaluator.plain
+        """The response of the rows as they are, (rows, outputs). Like all, it has the link."""
+        return apply_link(self.options.link, self.evaluator.plain, "")
 
     def evaluate(self, moves: Sequence[Move], advance: Advance) -> list[Array]:
         """Give the response of every row under each move, (rows, outputs)."""
-        return self.evaluator.evaluate(moves, advance)
+        link = self.options.link
+        if link is None:
+            return self.evaluator.evaluate(moves, advance)
+        apply_link(link, self.evaluator.plain, "")  # to refuse the rows as they are before any work
+        responses = self.evaluator.evaluate(moves, advance)
+        for move, response in zip(moves, responses, strict=True):
+            response[:] = apply_link(link, response, _when_varied(move))
+        return responses
 
     def evaluate_at(self, rows: Array, points: Sequence[tuple[MovableFeature, Array]]) -> Array:
         """Give the response of these rows, with each feature at the point listed for the row."""
-        return self.evaluator.evaluate_at(rows, points)
+        responses = self.evaluator.evaluate_at(rows, points)
+        return apply_link(self.options.link, responses, _when_varied(points))
+
+    @property
+    def band_rule(self) -> BandRule:
+        n_independent = self.options.n_replicates
+        if self.resampler.clusters is not None:
+            n_independent = min(n_independent, self.resampler.clusters.size)
+        is_simultaneous = self.options.band == "simultaneous"
+        return BandRule(self.options.confidence_level, is_simultaneous, n_independent - 1)
+
+    @cached_property
+    def probe_rows(self) -> Array:
+        """The few rows on which the model is asked about cells that hold no row."""
+        return probe_rows(self.data.n_rows, self.data.weights)
 
     @cached_property
     def context(self) -> Context:
-        plain = self.evaluator.plain
         return Context(
             scale=self.response.scale,
-            noise=statistics.precision(plain) * np.abs(plain).max(axis=0),
+            noise=rounding_noise(self.options.link, self.evaluator.plain),
+            link=self.options.link,
             output_names=self.response.output_names,
             is_weighted=self.data.weights is not None,
             uncertainty=self.options.uncertainty if self.options.n_replicates else None,
         )
+
+
+def _when_varied(moved: Sequence[tuple[MovableFeature, Any]]) -> str:
+    names = " and ".join(repr(feature.name) for feature, _ in moved)
+    return f" when {names} is varied"

@@ -19,7 +19,10 @@ def partial_dependence(job: Job, plan: Plan, ale: Array) -> tuple[Array, Array]:
     shown = np.arange(plan.grid.n_points)[plan.grid.window]
     parts = np.split(shown, range(_POINTS_AT_A_TIME, len(shown), _POINTS_AT_A_TIME))
     pdp = np.concatenate([_mean_at(job, movable, rows, points) for points in parts])
-    return statistics.align_pdp(movable.placement, ale, pdp, job.data.weights)
+    pdp, gap = statistics.align_pdp(movable.placement, ale, pdp, job.data.weights)
+    if plan.reference is not None:
+        pdp -= pdp[plan.reference - plan.grid.window.start].copy()
+    return pdp, gap
 
 
 def _mean_at(job: Job, movable: MovableFeature, rows: Array, points: Array) -> Array:

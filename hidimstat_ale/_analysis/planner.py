@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -9,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._analysis.plan import Placed, Plan
+from hidimstat_ale._analysis.reference import reference_level, reference_value
 from hidimstat_ale._engines.moves import MovableFeature
 from hidimstat_ale._estimate import levels
 from hidimstat_ale._estimate.distribution import RankedColumn
-from hidimstat_ale._estimate.edges import quantile_edges, repair_edges
+from hidimstat_ale._estimate.edges import quantile_edges, repair_edges, with_edge
 from hidimstat_ale._estimate.grid import Grid
 from hidimstat_ale._estimate.histogram import histogram, knots
 from hidimstat_ale._estimate.surface import MAX_CELLS
@@ -117,13 +119,30 @@ class Planner:
             raise TypeError(f"grid_points of {feature.name!r} must be a list, got {points!r}.")
 
         if not _is_categorical(wishes.feature_type, column, len(data)):
-            return self._plan_bins(wishes, column, ranked, points).place(ranked)
-        if refuse_identifiers and column.nature == "nominal" and levels.is_identifier(data):
+            plan = self._plan_bins(wishes, column, ranked, points)
+        elif refuse_identifiers and column.nature == "nominal" and levels.is_identifier(data):
             raise UnexplainableError(
                 feature.name,
                 f"it is like an identifier: {len(data):,} values in {data.total:,.0f} rows",
             )
-        return self._plan_levels(feature, column, ranked, points).place(ranked)
+        else:
+            plan = self._plan_levels(feature, column, ranked, points)
+        if not wishes.for_surface:
+            plan = self._with_reference(plan, column, ranked)
+        return plan.place(ranked)
+
+    def _with_reference(self, plan: Plan, column: Column, ranked: RankedColumn) -> Plan:
+        """Make the user's reference a point of the grid."""
+        feature, grid = plan.feature, plan.grid
+        given = self._data.setting("reference", feature, [feature])
+        if given is None:
+            return plan
+        if grid.is_categorical:
+            return replace(plan, reference=reference_level(feature, plan.labels, given))
+        value = reference_value(feature, column, ranked.distribution, given)
+        edges, window = with_edge(ranked.distribution, grid.points, grid.window, value)
+        plan = self.on_edges(feature, column, ranked, edges, window)
+        return replace(plan, reference=int(np.searchsorted(edges, value[0])))
 
     def _plan_bins(
         self, wishes: _Wishes, column: Column, ranked: RankedColumn, points: Any
@@ -148,13 +167,18 @@ class Planner:
         return _plan_of_bins(feature, column, ranked, grid, entries)
 
     def on_edges(
-        self, feature: Feature, column: Column, ranked: RankedColumn, edges: Array
+        self,
+        feature: Feature,
+        column: Column,
+        ranked: RankedColumn,
+        edges: Array,
+        window: slice | None = None,
     ) -> Plan:
         """Plan on edges that cover the data, but need not be values of it."""
         (position,) = self._data.table_positions(feature)
         widen = edges.dtype != column.values.dtype
         entries = self._data.table.new_entries(position, column.decode(edges), widen=widen)
-        grid = Grid.of_bins(ranked.distribution, edges, slice(0, len(edges)))
+        grid = Grid.of_bins(ranked.distribution, edges, window or slice(0, len(edges)))
         return _plan_of_bins(feature, column, ranked, grid, {position: entries})
 
     def _plan_levels(

@@ -6,23 +6,31 @@ import numpy as np
 
 from hidimstat_ale._analysis.curves import CurveEstimate, divide, with_band
 from hidimstat_ale._analysis.job import Job
-from hidimstat_ale._analysis.measure import measure_curves
+from hidimstat_ale._analysis.measure import measure_curves, measure_pairs
 from hidimstat_ale._analysis.plan import Placed, place_together
 from hidimstat_ale._analysis.progress import ignore
+from hidimstat_ale._analysis.surfaces import (
+    SurfaceEstimate,
+    filled_cells,
+    has_room_for_band,
+    with_surface_band,
+)
 from hidimstat_ale._engines.workers import WorkerPool, split
 from hidimstat_ale._estimate.curve import accumulate_curves
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._estimate.levels import FEW_VALUES, has_usable_levels
 from hidimstat_ale._estimate.sums import as_one_replicate
+from hidimstat_ale._estimate.surface import accumulate_replicates
 from hidimstat_ale._inputs.columns import Column, read_column
-from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.fitting import Refitter
 from hidimstat_ale._types import Array, UnexplainableError
 
 _TASKS_PER_WORKER = 4  # each carries X; fewer would leave the progress bar still
 
 
-def with_refit_bands(job: Job, curves: list[CurveEstimate]) -> list[CurveEstimate]:
+def with_refit_bands(
+    job: Job, curves: list[CurveEstimate], surfaces: list[SurfaceEstimate]
+) -> tuple[list[CurveEstimate], list[SurfaceEstimate]]:
     """Refit once for each replicate, and give every effect its band."""
     refitter = job.refitter
     assert refitter is not None
@@ -32,11 +40,13 @@ def with_refit_bands(job: Job, curves: list[CurveEstimate]) -> list[CurveEstimat
         response=job.response.of_another(refitter.template),
         options=replace(job.options, n_jobs=1),
     )
+    banded = [surface for surface in surfaces if has_room_for_band(job, list(surface.plans))]
     refit = _Refit(
         job=unfitted,
         refitter=refitter,
-        strata=_strata(job.data, refitter.class_labels),
+        strata=_strata(job, refitter.class_labels),
         features=[place_together(job.data, [estimate.plan])[0] for estimate in curves],
+        pairs=[place_together(job.data, estimate.plans) for estimate in banded],
     )
 
     count = job.options.n_replicates
@@ -47,8 +57,13 @@ def with_refit_bands(job: Job, curves: list[CurveEstimate]) -> list[CurveEstimat
         for effects in pool.map([(refit, task) for task in tasks]):
             replicates.append(effects)
             advance(1)
-    by_effect = zip(*replicates, strict=True)
-    return [with_band(job, estimate, np.concatenate(next(by_effect))) for estimate in curves]
+    by_effect = map(np.concatenate, zip(*replicates, strict=True))
+    curves = [with_band(job, curve, next(by_effect)) for curve in curves]
+    surfaces = [
+        with_surface_band(job, surface, next(by_effect)) if surface in banded else surface
+        for surface in surfaces
+    ]
+    return curves, surfaces
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +74,7 @@ class _Refit:
     refitter: Refitter
     strata: list[Array]
     features: list[Placed]
+    pairs: list[list[Placed]]
 
     def __call__(self, replicate: int) -> list[Array]:
         stream = self.job.resampler.stream(replicate)
@@ -69,7 +85,7 @@ class _Refit:
             error.add_note("Raised while hidimstat_ale was refitting the model on a resample.")
             raise
         job = replace(self.job, response=self.job.response.of_another(model))
-        return self._curves(job, drawn)
+        return [*self._curves(job, drawn), *self._surfaces(job, drawn)]
 
     def _curves(self, job: Job, drawn: Array) -> list[Array]:
         """Average over the drawn rows. The others serve where those leave a bin empty."""
@@ -82,9 +98,21 @@ class _Refit:
                 curves.append(accumulate_curves(plan.grid, sums, job.options.centering, replicate))
         return curves
 
+    def _surfaces(self, job: Job, drawn: Array) -> list[Array]:
+        surfaces = []
+        for chunk in measure_pairs(job, self.pairs, ignore):
+            for both, effects in chunk:
+                grids = (both[0].plan.grid, both[1].plan.grid)
+                sums = effects.sums(job.data.weights)
+                cells = filled_cells(job, both, sums)
+                replicate = as_one_replicate(effects.sums(drawn))
+                surfaces.append(accumulate_replicates(grids, cells, sums, replicate))
+        return surfaces
 
-def _strata(data: Dataset, class_labels: list[Array]) -> list[Array]:
+
+def _strata(job: Job, class_labels: list[Array]) -> list[Array]:
     """List the columns, as codes, of which every resample must hold each value."""
+    data = job.data
     strata = [_rank(read_column(labels)).ranks for labels in class_labels]
     for feature in data.used_features:
         try:
@@ -92,8 +120,9 @@ def _strata(data: Dataset, class_labels: list[Array]) -> list[Array]:
         except UnexplainableError:
             continue
         ranked = _rank(column)
-        has_levels = column.is_category or len(ranked.distribution) < FEW_VALUES
-        if has_levels and has_usable_levels(ranked.distribution):
+        # A number that is constant in each cluster would bring back a row of every one.
+        has_few_values = job.resampler.clusters is None and len(ranked.distribution) < FEW_VALUES
+        if (column.is_category or has_few_values) and has_usable_levels(ranked.distribution):
             strata.append(ranked.ranks)
     return strata
 

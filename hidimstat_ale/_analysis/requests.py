@@ -1,16 +1,16 @@
 """Compute the curves and surfaces that the user lists."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hidimstat_ale._analysis.curves import estimate_curves
 from hidimstat_ale._analysis.finish import finish
 from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._analysis.plan import Placed
-from hidimstat_ale._analysis.planner import Planner
+from hidimstat_ale._analysis.planner import Pair, Planner
 from hidimstat_ale._analysis.surfaces import estimate_surfaces
 from hidimstat_ale._inputs.features import Feature
-from hidimstat_ale._inputs.options import is_sequence
+from hidimstat_ale._inputs.options import Options, is_sequence
 from hidimstat_ale._results.effects import Curve, Surface
 
 
@@ -19,11 +19,11 @@ def compute_effects(job: Job, wanted: Sequence[Any]) -> list[Curve | Surface]:
     requests = [job.data.catalogue.find_request(keys) for keys in wanted]
     singles = [request[0] for request in requests if len(request) == 1]
     pairs = [request for request in requests if len(request) == 2]
-    if not singles and (job.options.pdp or job.groups or job.options.uncertainty == "refit"):
-        raise ValueError("pdp, by and uncertainty='refit' are for curves, not for a surface.")
+    if not singles:
+        _refuse_options_of_curves(job.options)
     if job.groups and singles == [job.groups.feature]:
         raise ValueError(f"by must be another column than the feature {singles[0].name!r}.")
-    check_per_feature_options(job, [feature for request in requests for feature in request])
+    check_per_feature_options(job, singles, pairs)
 
     planner = Planner(job.data, job.options)
     curves = estimate_curves(job, map(planner.curve, singles), len(singles))
@@ -40,9 +40,28 @@ def compute_curves(job: Job, features: Iterable[Placed], count: int) -> list[Cur
     return curves
 
 
-def check_per_feature_options(job: Job, features: list[Feature]) -> None:
+def check_per_feature_options(job: Job, singles: list[Feature], pairs: Sequence[Pair]) -> None:
+    features = [*singles, *(feature for pair in pairs for feature in pair)]
+    if not isinstance(job.options.reference, Mapping | None) and len(set(singles)) > 1:
+        raise ValueError(
+            "With several features, reference must be a dict by feature, "
+            f"such as {{{singles[0].name!r}: {job.options.reference!r}}}."
+        )
     if is_sequence(job.options.grid_points) and len(set(features)) > 1:
         raise ValueError(
             "With several features, grid_points must be a dict by feature, "
             f"such as {{{features[0].name!r}: [...]}}."
         )
+
+
+def _refuse_options_of_curves(options: Options) -> None:
+    is_given = {
+        "pdp": options.pdp,
+        "by": options.by is not None,
+        "regions": options.regions,
+        "reference": options.reference is not None,
+        "observed": options.observed,
+    }
+    for name in is_given:
+        if is_given[name]:
+            raise ValueError(f"{name} is for curves, not for a surface.")

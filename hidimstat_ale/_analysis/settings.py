@@ -13,7 +13,7 @@ def record_settings(job: Job, *, has_pair_search: bool) -> Settings:
     low, high = options.percentiles
     return Settings(
         method=job.response.method,
-        link=None,
+        link=options.link,
         feature_type=str(options.feature_type),
         grid_resolution=_number_or_text(options.grid_resolution),
         has_grid_points=options.grid_points is not None,

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, Generic, TypeVar
 
 from hidimstat_ale._analysis.job import Job
@@ -16,6 +17,7 @@ from hidimstat_ale._estimate.sums import Sums, add
 EffectSums = TypeVar("EffectSums", CurveSums, SurfaceSums)
 PlaceSums = TypeVar("PlaceSums", RowSums, CrossRowSums)
 Effects = LocalEffects | CrossEffects
+MAX_REPLICATED_VALUES = 2**28  # in the replicates of one effect: 2 GB
 _REPLICATES_PER_TASK = 32
 
 
@@ -32,15 +34,18 @@ CurveTotals = Totals[CurveSums, RowSums]
 SurfaceTotals = Totals[SurfaceSums, CrossRowSums]
 
 
-def add_up(job: Job, chunk: Sequence[Effects], *, bootstrap: bool) -> list[Totals[Any, Any]]:
-    """Give the totals of each effect in a chunk, which all use the same draws."""
+def add_up(
+    job: Job, chunk: Sequence[Effects], bootstrapped: Sequence[bool]
+) -> list[Totals[Any, Any]]:
+    """Give the totals of each effect in a chunk. All that are bootstrapped use the same draws."""
     weights, plain = job.data.weights, job.plain
-    batches = _bootstrap(job, chunk) if bootstrap else []
+    resampled = list(compress(chunk, bootstrapped))
+    replicates = zip(*_bootstrap(job, resampled), strict=True) if resampled else iter(())
     totals: list[Totals[Any, Any]] = []
-    for at, effects in enumerate(chunk):
+    for effects, has_replicates in zip(chunk, bootstrapped, strict=True):
         sums: Any = effects.sums(weights)
         rows: Any = effects.row_sums(weights, plain)
-        totals.append(Totals(sums, rows, tuple(batch[at] for batch in batches)))
+        totals.append(Totals(sums, rows, next(replicates) if has_replicates else ()))
     return totals
 
 

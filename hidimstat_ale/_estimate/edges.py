@@ -145,3 +145,24 @@ def repair_edges(data: Distribution, given: Array) -> tuple[Array, list[str]]:
     }
     kept = [occupied[0], *(occupied + 1)]  # the first lower edge, and every upper one
     return edges[kept], [repair for repair, was_needed in repairs.items() if was_needed]
+
+
+def with_edge(data: Distribution, edges: Array, window: slice, value: Array) -> tuple[Array, slice]:
+    """Add an edge, (1,), that lies within the data, and widen the window to show it.
+
+    Here too edges are values. A neighbour gives way if no row lies between the two.
+    """
+    shown = np.union1d(edges[window], value)
+    edges = np.union1d(edges, value)
+    at = int(np.searchsorted(edges, value[0]))
+    ends = np.searchsorted(data.values, edges[1:], side="right")
+    is_empty = np.diff(ends, prepend=0) == 0  # (bins,)
+    needless = []
+    if at > 0 and is_empty[at - 1]:
+        needless.append(at - 1)
+    if at < len(is_empty) and is_empty[at]:
+        needless.append(at + 1)
+    edges = np.delete(edges, needless)
+    start = np.searchsorted(edges, shown[0])
+    stop = np.searchsorted(edges, shown[-1], side="right")
+    return edges, slice(int(start), int(stop))

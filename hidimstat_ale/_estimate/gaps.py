@@ -6,6 +6,32 @@ from scipy.spatial import KDTree
 from hidimstat_ale._estimate.surface import GridPair
 from hidimstat_ale._types import Array
 
+# Where the probe rows lie among all rows, as fractions. They are the same in every job.
+PROBE_FRACTIONS = np.sort(np.random.default_rng(0).random(8))
+
+
+def probe_rows(n_rows: int, weights: Array | None) -> Array:
+    """Choose rows by weight, so that whole weights choose as repeated rows would."""
+    if weights is None:
+        return (PROBE_FRACTIONS * n_rows).astype(np.intp)
+    cumulative = np.cumsum(weights)
+    return np.searchsorted(cumulative, PROBE_FRACTIONS * cumulative[-1], side="right")
+
+
+def corners_of(is_empty: Array) -> Array:
+    """Mark the corners, (points, points), of these cells, (steps, steps)."""
+    padded = np.pad(is_empty, 1)
+    return padded[:-1, :-1] | padded[:-1, 1:] | padded[1:, :-1] | padded[1:, 1:]
+
+
+def fill_from_corners(cells: Array, is_occupied: Array, at_corners: Array) -> Array:
+    """Give each empty cell the second difference of ``at_corners``, (points, points, outputs).
+
+    All corners are means over the same rows, so what the model does inside a gap cancels.
+    """
+    second_differences = np.diff(np.diff(at_corners, axis=0), axis=1)
+    return np.where(is_occupied[..., None], cells, second_differences)
+
 
 def fill_from_nearest(grids: GridPair, cells: Array, is_occupied: Array) -> Array:
     """Copy the nearest occupied cell. Ties are averaged, so no axis or direction is favoured.

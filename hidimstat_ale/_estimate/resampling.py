@@ -11,19 +11,22 @@ from functools import cache
 import numpy as np
 from scipy import special
 
+from hidimstat_ale._estimate.local import Subsets
 from hidimstat_ale._types import Array
 
 _BLOCK_ROWS = 16_384
+_FEWEST_ROWS_TO_HALVE = 50
 
 
 @dataclass(frozen=True, eq=False)
 class Resampler:
-    """Draws a weight for each row, in each replicate."""
+    """Draws a weight for each row, in each replicate: row by row, or cluster by cluster."""
 
     seed: int
     n_rows: int
     weights: Array | None  # (rows,)
     weights_are_counts: bool
+    clusters: Subsets | None = None
 
     def stream(self, replicate: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, replicate])
@@ -31,17 +34,23 @@ class Resampler:
     def bootstrap_weights(self, replicates: range) -> Iterator[tuple[slice, Array]]:
         """Yield blocks of rows with their weights, (rows, replicates).
 
-        A row is drawn a Poisson number of times, which needs no knowledge of the other rows.
+        A row or cluster is drawn a Poisson number of times, which needs no knowledge of the others.
         """
         streams = [self.stream(replicate) for replicate in replicates]
+        if self.clusters is not None:
+            per_cluster = _unit_poisson(streams, self.clusters.size)
         for start in range(0, self.n_rows, _BLOCK_ROWS):
             rows = slice(start, min(start + _BLOCK_ROWS, self.n_rows))
-            if self.weights is not None and self.weights_are_counts:
+            if self.clusters is not None:
+                yield rows, self._weighted(per_cluster[self.clusters.codes[rows]], rows)
+            elif self.weights is not None and self.weights_are_counts:
                 drawn = [stream.poisson(self.weights[rows]) for stream in streams]
                 yield rows, np.column_stack(drawn).astype(float)
-                continue
-            counts = _unit_poisson(streams, rows.stop - rows.start)
-            yield rows, counts if self.weights is None else counts * self.weights[rows, None]
+            else:
+                yield rows, self._weighted(_unit_poisson(streams, rows.stop - rows.start), rows)
+
+    def _weighted(self, counts: Array, rows: slice) -> Array:
+        return counts.astype(float) if self.weights is None else counts * self.weights[rows, None]
 
     def refit_weights(self, stream: np.random.Generator, strata: Sequence[Array]) -> Array:
         """Draw the weights, (rows,), that one refit learns from.
@@ -49,10 +58,7 @@ class Resampler:
         Each of ``strata`` holds a code for each row. A class or level that the draw loses gets one
         row back, so that the refitted model can predict it.
         """
-        copies = np.ones(self.n_rows)
-        if self.weights is not None and self.weights_are_counts:
-            copies = self.weights
-        counts = stream.multinomial(int(copies.sum()), copies / copies.sum()).astype(float)
+        counts = self._refit_counts(stream).astype(float)
         for codes in strata:
             is_lost = (np.bincount(codes, counts) == 0) & (np.bincount(codes) > 0)
             for lost in np.flatnonzero(is_lost):
@@ -60,6 +66,27 @@ class Resampler:
         if self.weights is None or self.weights_are_counts:
             return counts
         return counts * self.weights
+
+    def _refit_counts(self, stream: np.random.Generator) -> Array:
+        """Draw half of the data, without replacement: how often each row is in it, (rows,).
+
+        That varies as much as the bootstrap, whose copies of a row would land on both sides of a
+        model's own validation split.
+        """
+        copies = self.weights if self.weights_are_counts else None
+        if self.clusters is not None:
+            is_drawn = _half(stream, self.clusters.size)[self.clusters.codes]
+            return is_drawn if copies is None else np.where(is_drawn, copies, 0)
+        if self.n_rows < _FEWEST_ROWS_TO_HALVE:  # half would be too few to learn from
+            copies = np.ones(self.n_rows) if copies is None else copies
+            return stream.multinomial(int(copies.sum()), copies / copies.sum())
+        if copies is None:
+            return _half(stream, self.n_rows)
+        return stream.binomial(copies.astype(np.int64), 0.5)
+
+
+def _half(stream: np.random.Generator, size: int) -> Array:
+    return stream.permutation(size) < size // 2
 
 
 def _unit_poisson(streams: Sequence[np.random.Generator], size: int) -> Array:
@@ -72,4 +99,4 @@ def _unit_poisson(streams: Sequence[np.random.Generator], size: int) -> Array:
 def _poisson_quantiles() -> Array:
     levels = (np.arange(2**16) + 0.5) / 2**16
     cumulative = special.pdtr(np.arange(12), 1)
-    return np.searchsorted(cumulative, levels).astype(float)
+    return np.searchsorted(cumulative, levels).astype(np.uint8)

@@ -1,28 +1,53 @@
 """Write estimates as the results that users get: cut to the window, and named."""
 
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
 from hidimstat_ale._analysis.curves import CurveEstimate
 from hidimstat_ale._analysis.job import Job
+from hidimstat_ale._analysis.rules import write_rules
+from hidimstat_ale._analysis.subsets import groups_of
 from hidimstat_ale._analysis.surfaces import SurfaceEstimate
-from hidimstat_ale._results.details import CurveDetails, SurfaceDetails
+from hidimstat_ale._analysis.tails import hidden_share, unwindowed
+from hidimstat_ale._estimate.shape import shape_of
+from hidimstat_ale._results.details import CurveDetails, Rule, SurfaceDetails, Tail, Words
 from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._results.subsets import rule_text
 
 _ALL_ROWS = 0  # the first of an estimate's curves
 
 
 def assemble_curve(job: Job, estimate: CurveEstimate) -> Curve:
+    rules = write_rules(job.data, estimate.regions)
+    curve = _with_subsets(job, estimate, rules)
+    shape = "none"
+    if estimate.plan.margin.is_ordered:
+        values, weight = estimate.values[_ALL_ROWS], estimate.rows.weight[_ALL_ROWS]
+        shape = shape_of(values[:-1], weight[:-1], job.context.noise)
+    tail = None
+    if hidden := hidden_share(job, estimate):
+        share, sides = hidden
+        tail = Tail(
+            share=share, sides=sides, whole=_with_subsets(job, unwindowed(job, estimate), rules)
+        )
+    return replace(curve, details=replace(curve.details, shape=shape, tail=tail))
+
+
+def _with_subsets(job: Job, estimate: CurveEstimate, rules: tuple[Rule, ...]) -> Curve:
     curve = _one_curve(job, estimate, _ALL_ROWS)
-    if job.groups is None or job.groups.feature == estimate.plan.feature:
-        return curve
-    groups = {}
-    for at, label in enumerate(job.groups.labels, start=1):
-        has_feature = estimate.rows.weight[at, :-1].any()
-        if has_feature:
-            groups[label] = _one_curve(job, estimate, at)
-    return replace(curve, groups=groups, details=replace(curve.details, by=job.groups.name))
+    positions = count(start=1)  # of the estimate's other curves
+    if groups := groups_of(job, estimate.plan.feature):
+        has_feature = estimate.rows.weight[:, :-1].any(axis=1)
+        listed = zip(groups.labels, positions, strict=False)
+        by_label = {label: _one_curve(job, estimate, at) for label, at in listed if has_feature[at]}
+        curve = replace(curve, groups=by_label, details=replace(curve.details, by=groups.name))
+    if rules:
+        listed = zip(rules, positions, strict=False)
+        by_rule = {rule_text(rule, Words()): _one_curve(job, estimate, at) for rule, at in listed}
+        curve = replace(curve, regions=by_rule, details=replace(curve.details, rules=rules))
+    return curve
 
 
 def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:

@@ -8,18 +8,22 @@ import numpy as np
 from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._analysis.measure import MeasuredCurve, measure_curves, replicated_values
 from hidimstat_ale._analysis.plan import Placed, Plan
+from hidimstat_ale._analysis.regions import Region
+from hidimstat_ale._analysis.scout import Scout
+from hidimstat_ale._analysis.subsets import divide
 from hidimstat_ale._analysis.totals import MAX_REPLICATED_VALUES, CurveTotals, add_up
 from hidimstat_ale._estimate import bands, statistics
 from hidimstat_ale._estimate.curve import accumulate_curves
-from hidimstat_ale._estimate.local import LocalEffects, RowSums, Subsets
+from hidimstat_ale._estimate.local import LocalEffects, RowSums
 from hidimstat_ale._types import Array
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CurveEstimate:
-    """The curves of one feature over its whole grid: that of all rows, then those of its groups."""
+    """The curves of one feature over its whole grid: of all rows, then of groups and regions."""
 
     plan: Plan
+    regions: tuple[Region, ...]
     values: Array  # (curves, n_points + 1, outputs), centred; a missing value's effect is last
     rows: RowSums
     importance: Array  # (curves, outputs)
@@ -30,39 +34,39 @@ class CurveEstimate:
 
 
 def estimate_curves(
-    job: Job, features: Iterable[Placed], count: int
+    job: Job, features: Iterable[Placed], count: int, scout: Scout | None
 ) -> Iterator[tuple[CurveEstimate, LocalEffects]]:
     """Yield each estimate with its rows' effects, which the caller should not keep."""
     checked = (_within_limit(job, placed, n_outputs=1) for placed in features)
     with job.progress.stage("ALE curves", count) as advance:
         for chunk in measure_curves(job, checked, advance):
-            yield from _estimate_chunk(job, chunk)
+            yield from _estimate_chunk(job, chunk, scout)
             del chunk  # before the next is measured
 
 
 def _estimate_chunk(
-    job: Job, chunk: list[MeasuredCurve]
+    job: Job, chunk: list[MeasuredCurve], scout: Scout | None
 ) -> Iterator[tuple[CurveEstimate, LocalEffects]]:
-    plans = [_within_limit(job, placed, job.evaluator.n_outputs).plan for placed, _ in chunk]
-    divided = [divide(job, placed.plan, effects) for placed, effects in chunk]
+    all_regions, divided = [], []
+    for placed, effects in chunk:
+        feature = _within_limit(job, placed, job.evaluator.n_outputs).plan.feature
+        regions = scout.visit(feature, effects) if scout else ()
+        all_regions.append(regions)
+        divided.append(replace(effects, divisions=divide(job, feature, regions)))
     totals = add_up(job, divided, [job.options.bootstraps] * len(chunk))
-    for plan, own_totals, effects in zip(plans, totals, divided, strict=True):
-        yield estimate_curve(job, plan, own_totals), effects
+    for (placed, effects), regions, own_totals in zip(chunk, all_regions, totals, strict=True):
+        yield estimate_curve(job, placed.plan, regions, own_totals), effects
 
 
-def divide(job: Job, plan: Plan, effects: LocalEffects) -> LocalEffects:
-    """Tell the rows' effects which subsets get a curve of their own."""
-    if job.groups is None or job.groups.feature == plan.feature:
-        return effects
-    return replace(effects, divisions=(Subsets(job.groups.codes, len(job.groups.labels)),))
-
-
-def estimate_curve(job: Job, plan: Plan, totals: CurveTotals) -> CurveEstimate:
+def estimate_curve(
+    job: Job, plan: Plan, regions: tuple[Region, ...], totals: CurveTotals
+) -> CurveEstimate:
     """Turn sums into an estimate, wherever the rows were."""
     grid, centering = plan.grid, job.options.centering
     values = accumulate_curves(grid, totals.sums, centering)
     estimate = CurveEstimate(
         plan=plan,
+        regions=regions,
         values=values,
         rows=totals.rows,
         importance=statistics.curve_spread(grid, values, totals.rows),

@@ -1,28 +1,38 @@
 """Review a whole model. Each step is a function of the results before it."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import Any, TypeVar
 
-from hidimstat_ale._analysis.curves import CurveEstimate
+import numpy as np
+
 from hidimstat_ale._analysis.finish import finish
 from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._analysis.planner import Pair, Planner
 from hidimstat_ale._analysis.requests import check_per_feature_options
 from hidimstat_ale._analysis.settings import record_settings
-from hidimstat_ale._analysis.survey import survey_curves, survey_surfaces
+from hidimstat_ale._analysis.survey import (
+    CurveSurvey,
+    SurfaceSurvey,
+    find_offsets,
+    survey_curves,
+    survey_surfaces,
+)
 from hidimstat_ale._estimate import statistics
 from hidimstat_ale._estimate.surface import MAX_CELLS
 from hidimstat_ale._inputs import models
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.options import is_sequence
-from hidimstat_ale._results.effects import overall
+from hidimstat_ale._results.effects import Curve, overall
 from hidimstat_ale._results.review import Review
-from hidimstat_ale._types import UnexplainableError
+from hidimstat_ale._types import Array, UnexplainableError
 
 T = TypeVar("T")
 _FEATURES_TO_PAIR = 6
+_PAIRS_TO_ADD = 10
+_LEAST_SCORE = 1e-3  # of a pair that is added, as a share of the response's SD
 _CELLS_ALWAYS_ALLOWED = 10_000
 
 
@@ -44,7 +54,7 @@ def review_model(job: Job, features: Any, interactions: Any) -> Review:
         raise ValueError(f"There are no features to explain.{reasons}")
 
     if listed_pairs is None:
-        pairs = _automatic_pairs(main.estimates)
+        pairs = _automatic_pairs(job, main)
         # With more cells than rows, a surface is costly and mostly empty.
         most_cells = min(max(_CELLS_ALWAYS_ALLOWED, job.data.n_rows), MAX_CELLS)
         placed_pairs = _or_skip(partial(planner.surface, most_cells=most_cells), pairs, skipped)
@@ -54,6 +64,7 @@ def review_model(job: Job, features: Any, interactions: Any) -> Review:
     joint = survey_surfaces(job, placed_pairs, len(pairs), main)
 
     curves, surfaces = finish(job, main.estimates, joint.estimates)
+    curves = [_with_heterogeneity(curve, main) for curve in curves]
     plain, weights = job.plain, job.data.weights
     return Review(
         curves=tuple(sorted(curves, key=lambda curve: -overall(curve.importance))),
@@ -64,17 +75,34 @@ def review_model(job: Job, features: Any, interactions: Any) -> Review:
         model=models.describe(job.response.model),
         n_rows=job.data.n_rows,
         n_features=len(job.data.catalogue.features),
-        settings=record_settings(job, has_pair_search=False),
+        settings=record_settings(job, has_pair_search=listed_pairs is None),
+        totals=_total_importances(curves, joint),
+        offsets=find_offsets(job, main),
     )
 
 
-def _automatic_pairs(estimates: list[CurveEstimate]) -> list[Pair]:
-    """Pair the most important features, each pair in the order of the columns."""
-    ranked = sorted(estimates, key=lambda estimate: -overall(estimate.importance[0]))
-    top = [
-        estimate.plan.feature for estimate in estimates if estimate in ranked[:_FEATURES_TO_PAIR]
-    ]
-    return list(combinations(top, 2))
+def _automatic_pairs(job: Job, main: CurveSurvey) -> list[Pair]:
+    """Pair the most important features, and add the best others that the search finds."""
+    top = [estimate.plan.feature for estimate in main.most_important(_FEATURES_TO_PAIR)]
+    pairs: list[Pair] = list(combinations(top, 2))
+    scores = main.scout.score_pairs()
+    least = _LEAST_SCORE * overall(statistics.spread(job.plain, job.data.weights))
+    found = [pair for pair in scores if pair not in pairs and scores[pair] > least]
+    return pairs + sorted(found, key=lambda pair: -scores[pair])[:_PAIRS_TO_ADD]
+
+
+def _with_heterogeneity(curve: Curve, main: CurveSurvey) -> Curve:
+    by_name = {feature.name: value for feature, value in main.scout.heterogeneity.items()}
+    return replace(curve, details=replace(curve.details, heterogeneity=by_name[curve.feature]))
+
+
+def _total_importances(curves: list[Curve], joint: SurfaceSurvey) -> dict[str, Array]:
+    added = joint.added_variance
+    return {
+        curve.feature: np.sqrt(np.maximum(curve.importance**2 + added[curve.feature], 0))
+        for curve in curves
+        if curve.feature in added
+    }
 
 
 def _or_skip(

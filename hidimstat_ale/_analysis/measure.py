@@ -11,6 +11,7 @@ import numpy as np
 
 from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._analysis.plan import Placed, Plan
+from hidimstat_ale._analysis.regions import MOST_REGIONS
 from hidimstat_ale._engines.moves import Advance, Move, bounded, portion
 from hidimstat_ale._estimate.cross import Corner, CrossEffects, corners
 from hidimstat_ale._estimate.grid import Side
@@ -62,8 +63,11 @@ def measure_pairs(
 def replicated_values(job: Job, plans: list[Plan]) -> int:
     """Count the values, for one output, in all replicates of a curve or a surface."""
     n_points = math.prod(plan.grid.n_points for plan in plans)
-    n_groups = len(job.groups.labels) if job.groups and len(plans) == 1 else 0
-    return max(job.options.n_replicates, 1) * n_points * (1 + n_groups)
+    n_curves = 1
+    if len(plans) == 1:
+        n_curves += len(job.groups.labels) if job.groups else 0
+        n_curves += MOST_REGIONS if job.options.regions else 0
+    return max(job.options.n_replicates, 1) * n_points * n_curves
 
 
 def _chunks(job: Job, items: Iterable[T], per_output: Callable[[T], int]) -> Iterator[list[T]]:

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hidimstat_ale._analysis.curves import CurveEstimate, divide, with_band
+from hidimstat_ale._analysis.curves import CurveEstimate, with_band
 from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._analysis.measure import measure_curves, measure_pairs
 from hidimstat_ale._analysis.plan import Placed, place_together
 from hidimstat_ale._analysis.progress import ignore
+from hidimstat_ale._analysis.subsets import divide
 from hidimstat_ale._analysis.surfaces import (
     SurfaceEstimate,
     filled_cells,
@@ -19,6 +20,7 @@ from hidimstat_ale._engines.workers import WorkerPool, split
 from hidimstat_ale._estimate.curve import accumulate_curves
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._estimate.levels import FEW_VALUES, has_usable_levels
+from hidimstat_ale._estimate.local import Subsets
 from hidimstat_ale._estimate.sums import as_one_replicate
 from hidimstat_ale._estimate.surface import accumulate_replicates
 from hidimstat_ale._inputs.columns import Column, read_column
@@ -46,6 +48,7 @@ def with_refit_bands(
         refitter=refitter,
         strata=_strata(job, refitter.class_labels),
         features=[place_together(job.data, [estimate.plan])[0] for estimate in curves],
+        divisions=[divide(job, each.plan.feature, each.regions) for each in curves],
         pairs=[place_together(job.data, estimate.plans) for estimate in banded],
     )
 
@@ -74,6 +77,7 @@ class _Refit:
     refitter: Refitter
     strata: list[Array]
     features: list[Placed]
+    divisions: list[tuple[Subsets, ...]]  # of each feature
     pairs: list[list[Placed]]
 
     def __call__(self, replicate: int) -> list[Array]:
@@ -90,9 +94,10 @@ class _Refit:
     def _curves(self, job: Job, drawn: Array) -> list[Array]:
         """Average over the drawn rows. The others serve where those leave a bin empty."""
         curves = []
+        divisions = iter(self.divisions)
         for chunk in measure_curves(job, self.features, ignore):
             for (plan, _), effects in chunk:
-                divided = divide(job, plan, effects)
+                divided = replace(effects, divisions=next(divisions))
                 sums = divided.sums(job.data.weights)
                 replicate = as_one_replicate(divided.sums(drawn))
                 curves.append(accumulate_curves(plan.grid, sums, job.options.centering, replicate))

@@ -8,6 +8,7 @@ from hidimstat_ale._analysis.finish import finish
 from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._analysis.plan import Placed
 from hidimstat_ale._analysis.planner import Pair, Planner
+from hidimstat_ale._analysis.scout import Scout
 from hidimstat_ale._analysis.surfaces import estimate_surfaces
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.options import Options, is_sequence
@@ -26,7 +27,8 @@ def compute_effects(job: Job, wanted: Sequence[Any]) -> list[Curve | Surface]:
     check_per_feature_options(job, singles, pairs)
 
     planner = Planner(job.data, job.options)
-    curves = estimate_curves(job, map(planner.curve, singles), len(singles))
+    scout = Scout(job, len(singles)) if job.options.regions else None
+    curves = estimate_curves(job, map(planner.curve, singles), len(singles), scout)
     surfaces = estimate_surfaces(job, map(planner.surface, pairs), len(pairs))
     finished = finish(job, [curve for curve, _ in curves], [surface for surface, _ in surfaces])
     next_curve, next_surface = iter(finished[0]), iter(finished[1])
@@ -35,7 +37,7 @@ def compute_effects(job: Job, wanted: Sequence[Any]) -> list[Curve | Surface]:
 
 def compute_curves(job: Job, features: Iterable[Placed], count: int) -> list[Curve]:
     """Compute curves on grids that were planned elsewhere."""
-    estimates = [estimate for estimate, _ in estimate_curves(job, features, count)]
+    estimates = [estimate for estimate, _ in estimate_curves(job, features, count, None)]
     curves, _ = finish(job, estimates, [])
     return curves
 

@@ -23,7 +23,7 @@ def record_settings(job: Job, *, has_pair_search: bool) -> Settings:
         weight_type=job.data.weight_type,
         subsample=options.subsample,
         by=job.groups.name if job.groups else None,
-        has_regions=False,
+        has_regions=bool(options.regions),
         has_pair_search=has_pair_search,
         confidence_level=float(options.confidence_level),
         band=options.band if has_band else None,

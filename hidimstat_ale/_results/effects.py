@@ -32,9 +32,8 @@ class _Effect:
         vars(self).update(state)
         self.__post_init__()
 
-    def _output_column(self) -> Array:
-        labels = pd.Series(self.outputs).to_numpy()
-        return np.tile(labels, self.values.size // len(labels))
+    def _output_column(self, n_points: int) -> Array:
+        return np.tile(pd.Series(self.outputs).to_numpy(), n_points)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -50,7 +49,8 @@ class Curve(_Effect):
     grid : ndarray of shape (m,)
         Bin edges, or levels in the order of accumulation.
     values : ndarray of shape (m, n_outputs)
-        The effect at each grid point. Its mean over the rows is zero.
+        The effect at each grid point. Its mean over the rows is zero, or with a ``reference`` it
+        is zero there. With a ``link``, this and all statistics are on the link's scale.
     lower, upper : ndarray of shape (m, n_outputs) or None
         The band; None if ``confidence_level`` was 0.
     counts : ndarray of shape (m - 1,) or (m,)
@@ -70,6 +70,13 @@ class Curve(_Effect):
     groups : dict or None
         With ``by``, a curve for each group, centred on the group's own rows.
         The key of the rows without a group is None.
+    regions : dict or None
+        With ``regions=True``, a curve for each region of the other features in which the effect
+        differs, by a rule such as ``"workingday = 1 and temp > 0.46"``. Each is centred on its own
+        rows. None if there are none.
+    p_value : ndarray of shape (n_outputs,) or None
+        With refits, the evidence against a flat curve. It is at least ``1 / (1 + n_bootstraps)``,
+        and is not adjusted for the number of features.
     engine : {"predict", "trees"}
         How the model was evaluated.
 
@@ -100,6 +107,31 @@ class Curve(_Effect):
             f"Curve({self.feature!r}, {self.kind}, {len(self.grid)} points, outputs={self.outputs})"
         )
 
+    @property
+    def observed(self) -> pd.DataFrame | None:
+        """The data beside the model along this feature, with ``observed=True``; otherwise None.
+
+        There is a row for each output and each level, or each of at most 20 bins of the whole
+        range. ``value`` is the level or the feature's mean in the bin, and is missing for the
+        rows that miss the feature. ``observed`` and ``predicted`` are weighted means on the
+        response's own scale, ``lower`` and ``upper`` bound the observed mean, and ``weight``
+        counts the rows. These means are not effects: other features vary along this one.
+        """
+        means = self.details.observed
+        if means is None:
+            return None
+        n_outputs = len(self.outputs)
+        values = pd.Series(means.values).reindex(range(len(means.weight)))
+        numbers = ("observed", "predicted", "lower", "upper")
+        return pd.DataFrame(
+            {
+                "value": values.repeat(n_outputs).reset_index(drop=True),
+                "output": self._output_column(len(means.weight)),
+                "weight": np.repeat(means.weight, n_outputs),
+                **{name: getattr(means, name).ravel() for name in numbers},
+            }
+        )
+
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each grid point and output.
 
@@ -121,7 +153,7 @@ class Curve(_Effect):
             {
                 "feature": self.feature,
                 "value": np.repeat(self.grid, n_outputs),
-                "output": self._output_column(),
+                "output": self._output_column(len(self.grid)),
                 **{name: array.ravel() for name, array in numbers.items() if array is not None},
                 "count": np.repeat(_per_point(self.counts, self.grid.shape), n_outputs),
             }
@@ -142,6 +174,8 @@ class Surface(_Effect):
         Bin edges or levels, of shapes (m1,) and (m2,).
     values : ndarray of shape (m1, m2, n_outputs)
         The interaction at each pair of grid points.
+    lower, upper : ndarray of shape (m1, m2, n_outputs) or None
+        The band; None if ``confidence_level`` was 0.
     counts : ndarray
         The weighted number of rows in each cell. A continuous feature has m - 1 bins along its
         axis, and a categorical one m levels.
@@ -170,7 +204,7 @@ class Surface(_Effect):
 
     @property
     def empty(self) -> Array:
-        """The cells without rows, shaped like ``counts``. Values there are extrapolated."""
+        """The cells without rows, shaped like ``counts``. Values there rest on no data."""
         return self.counts == 0
 
     def __repr__(self) -> str:
@@ -193,7 +227,7 @@ class Surface(_Effect):
                 "value_1": self.grids[0][first],
                 "feature_2": self.features[1],
                 "value_2": self.grids[1][second],
-                "output": self._output_column(),
+                "output": self._output_column(len(first) // len(self.outputs)),
                 "effect": self.values.ravel(),
                 "count": _per_point(self.counts, self.values.shape[:2])[first, second],
             }

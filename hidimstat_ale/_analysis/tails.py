@@ -1,0 +1,46 @@
+"""Find the effects of which the window hides a large part."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hidimstat_ale._analysis.curves import CurveEstimate
+from hidimstat_ale._analysis.job import Job
+from hidimstat_ale._estimate.distribution import RankedColumn
+from hidimstat_ale._estimate.histogram import histogram
+from hidimstat_ale._estimate.shape import held_flat
+from hidimstat_ale._estimate.statistics import curve_spread
+
+_LARGE_SHARE = 0.25
+
+
+def hidden_share(job: Job, estimate: CurveEstimate) -> tuple[float, tuple[str, ...]] | None:
+    """Give the share of the variance that lies beyond the window, and on which sides, if large."""
+    grid = estimate.plan.grid
+    if grid.is_categorical or (estimate.importance[0] <= job.context.noise).all():
+        return None
+    share = _lost_share(estimate, grid.window)
+    if share <= _LARGE_SHARE:
+        return None
+    by_side = {
+        "lower": _lost_share(estimate, slice(grid.window.start, grid.n_points)),
+        "upper": _lost_share(estimate, slice(0, grid.window.stop)),
+    }
+    largest = max(by_side.values())
+    return share, tuple(side for side, lost in by_side.items() if lost >= min(largest / 3, largest))
+
+
+def _lost_share(estimate: CurveEstimate, shown: slice) -> float:
+    held = curve_spread(estimate.plan.grid, held_flat(estimate.values, shown), estimate.rows)
+    return float(1 - np.sum(held[0] ** 2) / np.sum(estimate.importance[0] ** 2))
+
+
+def unwindowed(job: Job, estimate: CurveEstimate) -> CurveEstimate:
+    """Show the whole grid."""
+    plan = estimate.plan
+    grid = replace(plan.grid, window=slice(0, plan.grid.n_points))
+    column = job.data.column(plan.feature)
+    data = RankedColumn.of(column.values, column.missing, job.data.weights).distribution
+    edges, heights = histogram(data, grid.points[0], grid.points[-1])
+    plan = replace(plan, grid=grid, margin=replace(plan.margin, edges=edges, heights=heights))
+    return replace(estimate, plan=plan, half_width=estimate.whole_half_width)

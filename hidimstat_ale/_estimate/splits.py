@@ -1,0 +1,137 @@
+"""Find one split of the rows that reduces the variance of local effects within steps.
+
+Half of the rows choose the split, and the other half judge it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hidimstat_ale._estimate.coarse import Coarse
+from hidimstat_ale._estimate.steps import Steps
+from hidimstat_ale._estimate.sums import ratio
+from hidimstat_ale._types import Array
+
+LEAST_GAIN = 0.1  # of the variance among the rows that are split
+_LEAST_GAIN_OVERALL = 0.02  # of the variance among all rows; less is not worth a rule
+_LEAST_T = 2
+
+
+class Choice(NamedTuple):
+    """A split, by the classes of one candidate column."""
+
+    candidate: int
+    goes_left: Array  # (classes + 1,), with missing rows last
+    gain: float
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """Some of the sampled rows, which may be split further."""
+
+    steps: Steps  # of these rows
+    sizes: Array  # (rows, 2), what each row adds to a side's size: its share, and its count
+    least_sizes: Array  # (2,), of a side
+    chooses: Array  # (rows,), the half that chooses splits
+    overall_error: float  # the squared error of all judging rows, before any split
+
+    @classmethod
+    def root(cls, steps: Steps, sizes: Array, least_sizes: Array, chooses: Array) -> Self:
+        steps = _with_wide_bins_tamed(steps)
+        overall_error = steps.squared_errors()[~chooses[steps.rows]].sum()
+        return cls(steps, sizes, least_sizes, chooses, float(overall_error))
+
+    def child(self, is_inside: Array) -> Self:
+        """Keep the rows that are marked, (rows,)."""
+        steps = self.steps.take(is_inside[self.steps.rows]).centred()
+        return replace(self, steps=steps, sizes=np.where(is_inside[:, None], self.sizes, 0))
+
+    def sizes_by(self, classes: Array, n_classes: int) -> Array:
+        """Sum the sizes by the class of each row: (classes, 2)."""
+        return np.column_stack([np.bincount(classes, size, n_classes) for size in self.sizes.T])
+
+    def leaves_enough(self, left_sizes: Array, all_sizes: Array) -> Array:
+        """Tell which of these left sides, (options, 2), are neither too small nor too large."""
+        smaller = np.minimum(left_sizes, all_sizes - left_sizes)
+        return (smaller >= self.least_sizes * (1 - 1e-9)).all(axis=1)
+
+    def split(self, candidates: Sequence[Coarse]) -> Choice | None:
+        """Choose the best split, if it holds on the rows that did not choose it."""
+        is_choosing = self.chooses[self.steps.rows]
+        choosing, judging = self.steps.take(is_choosing), self.steps.take(~is_choosing)
+        centred = choosing.centred()
+        choices = [self._best_on(centred, at, coarse) for at, coarse in enumerate(candidates)]
+        best = max(filter(None, choices), key=lambda choice: choice.gain, default=None)
+        if best is None:
+            return None
+        goes_left = best.goes_left[candidates[best.candidate].classes]
+        return best if self._holds(choosing, judging, goes_left) else None
+
+    def _best_on(self, steps: Steps, candidate: int, coarse: Coarse) -> Choice | None:
+        n_classes = coarse.size + 1
+        weight, total = steps.table(coarse.classes[steps.rows], n_classes)
+        sizes = self.sizes_by(coarse.classes, n_classes)
+        if coarse.is_ordered:
+            options = _thresholds(coarse.size, has_missing=sizes[-1].any())
+        else:
+            options = _sets_of_levels(weight, total)
+        options = options[self.leaves_enough(options @ sizes, sizes.sum(axis=0))]
+        if not len(options):
+            return None
+
+        # A step's residuals sum to 0, so if those on the left sum to S, splitting the step
+        # removes S**2 / W_left + S**2 / W_right of its squared error.
+        left_weight = np.tensordot(options, weight, 1)  # (options, steps, 1)
+        right_weight = np.tensordot(~options, weight, 1)
+        squares = np.tensordot(options, total, 1) ** 2
+        removed = ratio(squares * weight.sum(axis=0), left_weight * right_weight)
+        gains = removed.sum(axis=(1, 2))
+        best = np.argmax(gains)
+        return Choice(candidate, options[best], float(gains[best]))
+
+    def _holds(self, choosing: Steps, judging: Steps, goes_left: Array) -> bool:
+        """Predict the judges' local effects by the choosers' means, without and with the split."""
+        sides = goes_left.astype(np.intp)
+        pooled = choosing.step_means()
+        by_side = choosing.means(sides[choosing.rows], 2, if_empty=pooled)
+        before = judging.squared_errors(pooled[judging.steps])
+        after = judging.squared_errors(by_side[sides[judging.rows], judging.steps])
+        gain = before.sum() - after.sum()
+        if gain <= max(LEAST_GAIN * before.sum(), _LEAST_GAIN_OVERALL * self.overall_error):
+            return False
+        # A paired t-test, since one or two wild rows can carry a tenth of the variance.
+        standard_error = np.std(before - after) * np.sqrt(len(before))
+        return bool(gain > _LEAST_T * standard_error)
+
+
+def _with_wide_bins_tamed(steps: Steps) -> Steps:
+    """A far tail's bin is so wide that its few rows would decide every split."""
+    widths = steps.grid.widths
+    scales = np.minimum(1, 2 * np.median(widths) / widths)
+    return replace(steps, residuals=steps.residuals * scales[steps.steps, None])
+
+
+def _thresholds(size: int, *, has_missing: bool) -> Array:
+    """List the left sides that a threshold gives, (options, size + 1)."""
+    options = np.tri(size, size + 1, dtype=bool)  # the last parts missing rows from all others
+    if not has_missing:
+        return options
+    with_missing = options.copy()
+    with_missing[:, -1] = True
+    return np.concatenate([options, with_missing])
+
+
+def _sets_of_levels(weight: Array, total: Array) -> Array:
+    """Order classes along the main way in which their residuals differ, and cut that order.
+
+    The tables are (classes, steps, ...), and the result is (options, classes).
+    """
+    class_scale = np.sqrt(weight.sum(axis=1))  # (classes, 1)
+    step_scale = np.sqrt(weight.sum(axis=0))  # (steps, 1)
+    profiles = ratio(ratio(total, step_scale).reshape(len(total), -1), class_scale)
+    _, directions = np.linalg.eigh(profiles @ profiles.T)
+    order = np.argsort(ratio(directions[:, -1], class_scale[:, 0]))
+    places = np.argsort(order)
+    return places <= np.arange(len(places))[:, None]

@@ -239,7 +239,8 @@ class ALE:
             and the top strip at ``[0, 0]``. With ``ax``, ``[ax]``.
         """
         job = self._job(X, locals())
-        from hidimstat_ale._plot.single import check_axes, plot_curve, plot_surface
+        from hidimstat_ale._plot.figures import check_axes
+        from hidimstat_ale._plot.single import plot_curve, plot_surface
 
         check_axes(ax)
         (effect,) = compute_effects(job, [features])

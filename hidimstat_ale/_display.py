@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from functools import cached_property
 from inspect import getfullargspec
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ import numpy as np
 from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._analysis.requests import compute_effects
 from hidimstat_ale._inputs.features import suggest
-from hidimstat_ale._inputs.options import Options, check_integer, is_sequence
+from hidimstat_ale._inputs.options import Options, check_choice, check_integer, is_sequence
 from hidimstat_ale._results.effects import Curve, Surface
 
 
@@ -75,6 +76,9 @@ class ALEDisplay:
         label: str | None = None,
         line_kw: Mapping[str, Any] | None = None,
         mesh_kw: Mapping[str, Any] | None = None,
+        sharey: bool = True,
+        kind: Any = "average",
+        custom_values: Mapping[Any, Any] | None = None,
         **options: Any,
     ) -> Self:
         """Compute effects and draw them.
@@ -91,10 +95,15 @@ class ALEDisplay:
             The ``method`` of :meth:`ALE.compute`.
         categorical_features : list of names, positions or booleans, optional
             Features to treat as categorical. The kind of the others is detected.
-        n_cols, ax, label, line_kw, mesh_kw
+        n_cols, ax, label, line_kw, mesh_kw, sharey
             As for :meth:`plot`.
+        kind : "average", default="average"
+            As in scikit-learn. In place of its curves for single rows, use ``regions`` or ``by``.
+        custom_values : dict, optional
+            scikit-learn's name for ``grid_points``.
         **options
-            Any other option of :meth:`ALE.compute`.
+            Any other option of :meth:`ALE.compute`, such as ``link``, ``regions`` or ``observed``.
+            ``method`` may also be scikit-learn's "brute" or "auto", which change nothing.
 
         Returns
         -------
@@ -108,16 +117,24 @@ class ALEDisplay:
         if len(wanted := features if is_sequence(features) else [features]) == 0:
             raise ValueError("features is empty: list the features, or pairs of them, to draw.")
         check_integer("n_cols", n_cols, 1)
+        check_choice("sharey", sharey, (True, False))
+        _check_kind(kind)
+        if custom_values is not None:
+            if "grid_points" in options:
+                raise ValueError("Pass custom_values or grid_points, not both.")
+            options["grid_points"] = custom_values
         if categorical_features is not None:
             if "feature_type" in options:
                 raise ValueError("Pass categorical_features or feature_type, not both.")
             options["feature_type"] = dict.fromkeys(_chosen(categorical_features), "categorical")
-        options = {"method": response_method, **options}
+        options["method"] = _method(options.get("method", "auto"), response_method)
         settings = Options(target=target, sample_weight=sample_weight, pdp=pdp, **options)
         display = cls(
             compute_effects(Job.of(estimator, X, settings, feature_names, one_hot), wanted)
         )
-        return display.plot(ax=ax, n_cols=n_cols, label=label, line_kw=line_kw, mesh_kw=mesh_kw)
+        return display.plot(
+            ax=ax, n_cols=n_cols, label=label, line_kw=line_kw, mesh_kw=mesh_kw, sharey=sharey
+        )
 
     def plot(
         self,
@@ -127,14 +144,18 @@ class ALEDisplay:
         label: str | None = None,
         line_kw: Mapping[str, Any] | None = None,
         mesh_kw: Mapping[str, Any] | None = None,
+        sharey: bool = True,
+        regions: bool = True,
+        observed: bool = True,
     ) -> Self:
-        """Draw the effects, without the model. Curves share their range.
+        """Draw the effects, without the model.
 
         Parameters
         ----------
         ax : Axes or array of Axes, optional
             One Axes is divided into the grid. An array is drawn on: a curve goes to the panel
-            that already shows its feature, else to the next free one.
+            that already shows its feature, else to the next free one. Where only one of the two
+            calls had the features' names, panels are matched by position.
         n_cols : int, default=3
             The most panels in a row.
         label : str, optional
@@ -143,20 +164,58 @@ class ALEDisplay:
             Passed to :func:`seaborn.lineplot`.
         mesh_kw : dict, optional
             Passed to :meth:`matplotlib.axes.Axes.pcolormesh`.
+        sharey : bool, default=True
+            Give all curves one range, so that their sizes compare. With False, each fills its
+            panel.
+        regions, observed : bool, default=True
+            Draw the regions, and observed against predicted means, where they were computed.
+            The means go in an Axes of their own, below or beside the curve's.
 
         Returns
         -------
         ALEDisplay
             This display.
         """
-        from hidimstat_ale._plot.grid import Style, plot_grid
+        from hidimstat_ale._plot.grid import GridOptions, plot_grid
 
         check_integer("n_cols", n_cols, 1)
+        switches = {"sharey": sharey, "regions": regions, "observed": observed}
+        for name, value in switches.items():
+            check_choice(name, value, (True, False))
         line_kw = dict(line_kw or {})
-        style = Style(line_kw.pop("label", label), line_kw, mesh_kw or {})
-        self.axes_, self.lines_ = plot_grid(self.effects, ax, n_cols, style)
+        label = line_kw.pop("label", label)
+        options = GridOptions(label=label, line_kw=line_kw, mesh_kw=mesh_kw or {}, **switches)
+        self.axes_, self.lines_ = plot_grid(self.effects, ax, n_cols, options)
+        self._given_ax = ax
+        vars(self).pop("bounding_ax_", None)
         self.figure_ = next(each.figure for each in self.axes_.flat if each is not None)
         return self
+
+    @cached_property
+    def bounding_ax_(self) -> Any:
+        """The Axes around the whole grid: ``ax`` if that was one Axes, and None if an array."""
+        from hidimstat_ale._plot.figures import bounding_axes
+
+        # Made on demand, so that the figure otherwise holds only Axes that show something.
+        return bounding_axes(self._given_ax, self.axes_)
+
+
+def _check_kind(kind: Any) -> None:
+    if any(each != "average" for each in (kind if is_sequence(kind) else [kind])):
+        raise ValueError(
+            f"kind must be 'average', got {kind!r}: ALE has no curves for single rows. To see how "
+            "an effect varies, pass regions=True, or by= for a curve in each group."
+        )
+
+
+def _method(method: Any, response_method: str) -> Any:
+    """Read ``method`` as our name for the response, or as scikit-learn's for its algorithm."""
+    if method == "recursion":
+        raise ValueError(
+            "method='recursion' is scikit-learn's shortcut for partial dependence. Leave it out: "
+            "tree models take a shortcut of ours by default, see engine=."
+        )
+    return response_method if method in ("auto", "brute") else method
 
 
 def _chosen(features: Any) -> list[Any]:

@@ -117,7 +117,7 @@ def test_labels_neither_overlap_nor_clip(n_levels, draw):
         ax = ale.plot(frame, "city" if draw == "plot" else ["a", "city"]).flat[
             1 + (draw == "surface")
         ]
-    assert ("30 commonest of 80" in " ".join(texts(ax)).replace("\n", " ")) == (n_levels == 80)
+    assert ("30 of 80 levels" in " ".join(texts(ax)).replace("\n", " ")) == (n_levels == 80)
     boxes = [label.get_window_extent() for label in ax.get_yticklabels()]
     assert len(boxes) == min(n_levels, 30)
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
@@ -154,7 +154,7 @@ def test_additive_surface_is_flat(dtype):
 @pytest.mark.parametrize("name", ["a", "city"])
 def test_unused_feature_is_flat_on_the_scale_of_the_predictions(name):
     ax = ALE(lambda X: 2e5 + X["b"] / 3).plot(X, name)[1]
-    assert {"0", "200000"} <= set(texts(ax)) | set(texts(ax.child_axes[0]))
+    assert {"0", "200,000"} <= set(texts(ax)) | set(texts(ax.child_axes[0]))
     ALE(model).plot(X, name, ax=ax)
     assert np.ptp(ax.get_ylim()) < 10
 
@@ -189,7 +189,7 @@ def test_whole_numbers_get_whole_ticks_and_a_bar_each():
 def test_group_with_no_rows_in_view(name):
     number = np.r_[np.repeat(np.arange(30.0), 20), 1000:1005]
     frame = pd.DataFrame({"number": number, "level": number.astype(str)})
-    ale = ALE(lambda X: X["number"] + X["level"].astype(float))
+    ale = ALE(lambda X: X["number"] + X["level"].astype(float).where(lambda v: v < 99, 14.4))
     ax = ale.plot(frame, name, by=number >= 1000, pdp=False)[1]
     assert legends(ax.figure) == [["group = False", "group = True"]]
     assert [len(line.get_xdata()) > 0 for line in ax.lines[:2]] == [True, False]
@@ -241,7 +241,7 @@ def test_pdp_and_groups():
     _, ax = ALE(model).plot(X, "a", pdp=True)
     assert_allclose(ax.lines[1].get_ydata(), ALE(model).compute(X, "a", pdp=True).pdp[:, 0])
     assert legends(ax.figure) == [["ALE", "PDP"]]
-    _, ax = ALE(model).plot(X, "a", by=X["a"] > 0)
+    _, ax = ALE(model).plot(X, "a", by=X["a"].to_numpy() > 0)
     assert legends(ax.figure) == [["group = False", "group = True"]]
     assert ax.lines[0].get_xdata().max() < 0.3 < ax.lines[1].get_xdata().max()
 

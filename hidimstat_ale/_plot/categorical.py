@@ -1,139 +1,163 @@
-"""Effects of a categorical feature: points with intervals, and a count per level."""
+"""Points at the levels of a categorical feature. None stands for the level of missing values."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
-from hidimstat_ale._plot import text
-from hidimstat_ale._plot.legend import Legend
-from hidimstat_ale._plot.margins import (
-    MAX_LEVELS_DRAWN,
-    commonest_levels,
-    draw_level_bars,
-    tick_labels,
-)
-from hidimstat_ale._plot.panel import Panel, Series
+from hidimstat_ale._plot import levels, text
+from hidimstat_ale._plot.axis import FeatureAxis, Look, Trace
+from hidimstat_ale._plot.level_counts import LevelCounts
+from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve
-from hidimstat_ale._results.wording import count
 from hidimstat_ale._types import Array
 
 
-def shown_levels(curve: Curve) -> tuple[list[Any], Array]:
-    """List the levels to draw and their counts. None, for missing values, comes last."""
-    shown, _ = commonest_levels(curve.feature, curve.details.margin)
-    if not curve.details.margin.is_ordered:
+def shown_levels(curve: Curve, most: int = levels.MAX_LEVELS_DRAWN) -> list[Any]:
+    """List the levels to draw, in their order, or by effect if they have none."""
+    details = curve.details
+    centred = curve.values - (0 if details.mean_effect is None else details.mean_effect)
+    centred = np.where(np.abs(centred) > details.context.noise, centred, 0)
+    mean_squares = np.square(centred).mean(axis=1)
+    shown = levels.levels_that_matter(curve.counts, mean_squares, most, details.reference)
+    if not details.margin.is_ordered:
         shown = shown[np.argsort(-curve.values[shown, 0], kind="stable")]
-    extra = [curve.n_missing] if curve.n_missing else []
-    return [*curve.grid[shown], *[None] * len(extra)], np.append(curve.counts[shown], extra)
+    return list(curve.grid[shown])
 
 
-def height_if_sideways(curve: Curve, inches: float) -> float:
-    """Give the height that the levels need as rows, or 0 if they fit side by side in this width."""
+def height_if_sideways(curve: Curve, inches: float, most: int = levels.MAX_LEVELS_DRAWN) -> float:
+    """Give the inches that the levels need as rows, or 0 if they run across this width."""
     if curve.kind != "categorical":
         return 0
-    levels, counts = shown_levels(curve)
-    labels = tick_labels(levels)
-    numbers = list(map(count, counts))  # in smaller print
-    if text.fit_side_by_side(labels, inches) and text.fit_side_by_side(numbers, 1.2 * inches):
+    shown = shown_levels(curve, most)
+    names = wording.level_names(shown)
+    is_numeric = curve.grid.dtype.kind in "iuf"
+    if curve.details.margin.is_ordered and (is_numeric or levels.are_short(names)):
         return 0
-    return text.lines_needed(labels) * 1.45 * text.font_size("ytick.labelsize") / 72
+    names = wording.level_names([*shown, None] if curve.n_missing else shown)
+    size = text.font_size("xtick.labelsize")
+    widest_count = wording.count(curve.counts.max())
+    names_fit = levels.fit_in_a_row(names, 72 * inches, size)
+    if names_fit and levels.fit_in_a_row([widest_count] * len(names), 72 * inches, 0.75 * size):
+        return 0
+    return levels.length_to_stack(names, 72 * inches) / 72
 
 
-class CategoricalPanel(Panel):
+class _Marks(NamedTuple):
+    """What was drawn of a trace. It moves when another model brings further levels."""
+
+    levels: list[Any]
+    line: Line2D
+    intervals: Any
+    lane: int  # traces in different lanes are shifted apart
+
+
+class CategoricalAxis(FeatureAxis):
+    """An axis of levels: left to right, or as rows if their names are long."""
+
     def __init__(
-        self, ax: Axes, curve: Curve, legend: Legend, strip: Axes | None, *, sideways: bool
+        self, ax: Axes, curve: Curve, strip: Axes | None, *, sideways: bool, most: int
     ) -> None:
-        super().__init__(ax, curve, legend, strip, sideways=sideways)
-        self._levels, counts = shown_levels(curve)
+        super().__init__(ax, strip, sideways=sideways)
+        self._name = wording.feature_name(curve, curve.feature)
         self._is_ordered = curve.details.margin.is_ordered
-        self._drawn: list[list[Any]] = []
-        self._axis = ax.yaxis if sideways else ax.xaxis
-        text.set_label(self._axis, commonest_levels(curve.feature, curve.details.margin)[1])
-        self._axis.grid(False)
-        self._draw_counts(counts)
+        self._is_numeric = curve.grid.dtype.kind in "iuf"
+        names = wording.level_names(shown_levels(curve, most))
+        self.most = min(most, levels.most_that_fit(self.axis, names) - bool(curve.n_missing))
+        self._levels: list[Any] = []
+        self._all_levels: set[Any] = set()
+        self._has_missing = False
+        self._marks: list[_Marks] = []
+        self._counts = LevelCounts(ax, strip, wording.amount_name(curve), sideways=sideways)
+        self.axis.grid(False)
 
-    def _draw_counts(self, counts: Array) -> None:
-        host, sideways = self.strip or self.ax, self.sideways
-        if self.strip:
-            draw_level_bars(host, counts, sideways=sideways, size=0.5 if sideways else 0.6)
-        for at, amount in enumerate(counts):
-            edge = (0.5 if sideways else 0.6) * amount / counts.max() + 0.05
-            if not self.strip:
-                edge = 0.99 if sideways else 0.02
-            x, y = (edge, at) if sideways else (at, edge)
-            host.text(
-                x,
-                y,
-                count(amount),
-                transform=host.get_yaxis_transform() if sideways else host.get_xaxis_transform(),
-                ha="center" if not sideways else "left" if self.strip else "right",
-                va="center" if sideways else "bottom",
-                fontsize=min(8.5, self._label_size()),
-                color=text.ink(0.65),
-            )
+    @property
+    def room(self) -> float:
+        return self._counts.room
 
-    def _label_size(self) -> float:
-        if not self.sideways:
-            return text.font_size("xtick.labelsize")
-        return text.size_to_stack(
-            tick_labels(self._levels), self.ax.bbox.height / self.ax.figure.dpi
-        )
+    def position(self, value: Array) -> float | None:
+        return self._places().get(value[0])
 
-    def _draw(self, series: list[Series], line_kw: Mapping[str, Any]) -> list[Line2D]:
-        lines = [self._draw_one(each, line_kw) for each in series]
-        labels = tick_labels(self._levels)
-        self._axis.set_ticks(
-            range(len(labels)), labels, size=self._label_size(), **text.literal(labels)
-        )
-        if self.sideways:
-            self.ax.set_ylim(len(labels) - 0.5, -0.5)
-        else:
-            self.ax.set_xlim(-0.5, len(labels) - 0.5)
-        self._dodge()
-        return lines
+    def add_data(self, curve: Curve, style: Mapping[str, Any]) -> None:
+        wanted = shown_levels(curve, self.most)
+        new = [level for level in wanted if level not in self._levels]
+        is_first = not self._levels
+        for level in new[: self.most - len(self._levels)]:
+            later = wanted[wanted.index(level) :] if self._is_ordered else []
+            successors = [self._levels.index(each) for each in later if each in self._levels]
+            self._levels.insert(min(successors, default=len(self._levels)), level)
+        if new and not is_first and self._is_numeric and curve.grid.dtype.kind in "iuf":
+            self._levels.sort()
+        self._all_levels.update(curve.grid)
+        self._has_missing |= bool(curve.n_missing)
+        self._counts.add(curve, style["color"])
 
-    def _draw_one(self, series: Series, line_kw: Mapping[str, Any]) -> Line2D:
-        curve, output, names = series
-        if len(curve.grid) <= MAX_LEVELS_DRAWN:  # another model's data may have further levels
-            self._levels += [level for level in curve.grid if level not in self._levels]
-        places = {level: at for at, level in enumerate(self._levels)}
-        drawn = [
-            (places[v], k) for k, v in enumerate(curve.grid) if v in places and curve.counts[k]
-        ]
-        at, chosen = np.array(sorted(drawn), dtype=int).reshape(-1, 2).T
-        before = set(self.ax.get_children())
-        points = {"marker": "o", "markersize": 6, "markeredgewidth": 0, "linewidth": 1.2}
-        unjoined = {} if self._is_ordered else {"linestyle": "none"}
-        style = {**points, **self.legend.style(names), **unjoined, **line_kw}
-        line = self._line(at, curve.values[chosen, output], style)
-        colour, pdp = line.get_color(), None
-        if curve.lower is not None and curve.upper is not None:
-            self._intervals(at, (curve.lower[chosen, output], curve.upper[chosen, output]), colour)
-        if curve.pdp is not None:
-            hollow = {"marker": "D", "markersize": 7, "markerfacecolor": "none", "linewidth": 1}
-            hollow |= {"color": colour, "markeredgecolor": colour, "linestyle": "--", **unjoined}
-            pdp = self._line(at, curve.pdp[chosen, output], hollow)
-        self._register(series, line, pdp)
-        if curve.missing_effect is not None:
-            self._levels += [None] * (None not in places)
-            last = np.array([places.get(None, len(self._levels) - 1)])
-            self._line(last, curve.missing_effect[[output]], {**points, "color": colour})
-            if curve.details.missing_bounds is not None:
-                self._intervals(last, curve.details.missing_bounds[:, [output]], colour)
-        self._drawn.append([artist for artist in self.ax.get_children() if artist not in before])
+    def draw(self, trace: Trace, look: Look, *, beside_last: bool = True) -> Line2D:
+        places = self._places()
+        chosen = [at for at, level in enumerate(trace.at) if level in places]
+        chosen.sort(key=lambda at: places[trace.at[at]])
+        lane = self._marks[-1].lane + (1 if beside_last else 0) if self._marks else 0
+
+        # A line across levels that are left out would pass the others off as neighbours.
+        is_joined = self._is_ordered and len(self._levels) == len(self._all_levels)
+        style = dict(look.style) if is_joined else {**look.style, "linestyle": "none"}
+        bounds = None if trace.bounds is None else trace.bounds[:, chosen]
+        drawn = Trace(trace.at[chosen], trace.values[chosen], bounds)
+        line = self._draw_points(drawn, look._replace(style=style), lane)
+        if trace.missing is not None and None in places:
+            bounds = None if trace.missing_bounds is None else trace.missing_bounds[:, None]
+            missing = Trace(np.array([None]), np.array([trace.missing]), bounds)
+            self._draw_points(missing, Look({**style, "color": line.get_color()}), lane)
         return line
 
-    def _dodge(self) -> None:
-        """Shift the series apart on the page. Their data stay on the levels."""
-        inches = (self.ax.bbox.height if self.sideways else self.ax.bbox.width) / self.ax.figure.dpi
-        gap = min(0.1, 0.6 * inches / len(self._levels) / len(self._drawn))
-        for number, artists in enumerate(self._drawn if len(self._drawn) > 1 else []):
-            shift = gap * (number - (len(self._drawn) - 1) / 2)
+    def finish(self) -> None:
+        places = self._places()
+        if self.sideways:
+            self.ax.set_ylim(len(places) - 0.5, -0.5)
+        else:
+            self.ax.set_xlim(-0.5, len(places) - 0.5)
+        is_complete = len(self._levels) == len(self._all_levels)
+        may_skip = self._is_numeric and is_complete and not self._has_missing
+        size = levels.set_level_ticks(
+            self.axis, wording.level_names(list(places)), may_skip=may_skip
+        )
+        label = levels.admit_omissions(self._name, len(self._levels), len(self._all_levels))
+        self.label(self.axis, label)
+        self._counts.draw(places, size)
+        self._move_marks(places)
+
+    def _places(self) -> dict[Any, float]:
+        order = [*self._levels, None] if self._has_missing else self._levels
+        return {level: at for at, level in enumerate(order)}
+
+    def _draw_points(self, trace: Trace, look: Look, lane: int) -> Line2D:
+        places = self._places()
+        at = np.array([places[level] for level in trace.at], dtype=float)
+        pitch = text.length(self.axis) / len(places)
+        size = min(look.style["markersize"], max(0.55 * pitch, 3))
+        line = self._line(at, trace.values, {**look.style, "markersize": size}, look)
+        intervals = None
+        if trace.bounds is not None:
+            intervals = self._intervals(at, trace.bounds, line.get_color())
+        self._marks.append(_Marks(list(trace.at), line, intervals, lane))
+        return line
+
+    def _move_marks(self, places: Mapping[Any, float]) -> None:
+        """Put all marks on their levels, and shift the lanes apart on the page only."""
+        n_lanes = self._marks[-1].lane + 1
+        gap = min(0.1, 0.6 * text.length(self.axis) / 72 / len(places) / n_lanes)  # inches
+        side = 1 if self.sideways else 0
+        for marks in self._marks if n_lanes > 1 else []:
+            at = np.array([places[level] for level in marks.levels], dtype=float)
+            (marks.line.set_ydata if self.sideways else marks.line.set_xdata)(at)
+            shift = gap * (marks.lane - (n_lanes - 1) / 2)
             x, y = (0, -shift) if self.sideways else (shift, 0)
             moved = self.ax.transData + ScaledTranslation(x, y, self.ax.figure.dpi_scale_trans)
-            for artist in artists:
-                artist.set_transform(moved)
+            marks.line.set_transform(moved)
+            if marks.intervals is not None and len(at):
+                segments = np.array(marks.intervals.get_segments())  # (levels, 2 ends, x and y)
+                segments[:, :, side] = at[:, None]
+                marks.intervals.set(segments=segments, transform=moved)

@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from hidimstat_ale._plot.grid import PANEL_SIZE, grid_of_axes
+from hidimstat_ale._plot.figures import PANEL_SIZE, grid_of_axes
 from hidimstat_ale._plot.legend import write_entries
 from hidimstat_ale._plot.text import ink, set_label
+from hidimstat_ale._plot.ticks import fit_numbers
 from hidimstat_ale._types import Array
 
 
@@ -64,3 +65,5 @@ def _draw(ax: Axes, curve: MarkedCurve, labels: Sequence[str], style: dict[str, 
     ax.add_collection(marks, autolim=False)
     set_label(ax.xaxis, curve.feature)
     ax.set_ylabel("ALE")
+    fit_numbers(ax.xaxis)
+    fit_numbers(ax.yaxis)

@@ -1,146 +1,192 @@
 """An Axes that curves are drawn on. It remembers them, so that more can be laid over."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-import seaborn as sns
 from matplotlib import cbook
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import ScalarFormatter
+from matplotlib.ticker import FixedFormatter
 
+from hidimstat_ale._plot import remarks, text, ticks
+from hidimstat_ale._plot.axis import FeatureAxis, Look
+from hidimstat_ale._plot.categorical import CategoricalAxis, height_if_sideways
+from hidimstat_ale._plot.continuous import ContinuousAxis
 from hidimstat_ale._plot.legend import Legend
-from hidimstat_ale._plot.text import ink, set_label
+from hidimstat_ale._plot.prediction_axis import PredictionAxis
+from hidimstat_ale._plot.series import Series, View, list_series
+from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve
-from hidimstat_ale._results.wording import level_names, output_name, response_name
-from hidimstat_ale._types import Array
-
-_ROOM_FOR_COUNTS = 0.16  # of the effects' range, where the distribution is drawn inside the Axes
+from hidimstat_ale._types import warn
 
 
-class Series(NamedTuple):
-    curve: Curve
-    output: int
-    names: tuple[str, ...]
+def feature_axis(
+    ax: Axes, curve: Curve, view: View, strip: Axes | None = None, sideways: bool | None = None
+) -> FeatureAxis:
+    """Lay a curve's feature along an Axes: by default, whichever way its levels fit."""
+    if curve.kind == "continuous":
+        return ContinuousAxis(ax, curve, strip, log=view.log_x)
+    if sideways is None:
+        sideways = height_if_sideways(curve, text.size_of(ax)[0] / 72, view.max_levels) > 0
+    return CategoricalAxis(ax, curve, strip, sideways=sideways, most=view.max_levels)
 
 
-class _ZeroLine(Line2D):
-    """It holds the panel, which thus goes when the Axes is cleared."""
+class _NoEffectLine(Line2D):
+    """The line at zero, or at a ratio of one. It holds the panel, which thus goes with it."""
 
     panel: "Panel"
 
 
-class Panel(ABC):
+class Panel:
+    """The effects of one feature, in one or more models."""
+
     def __init__(
-        self, ax: Axes, curve: Curve, legend: Legend, strip: Axes | None, *, sideways: bool = False
+        self,
+        ax: Axes,
+        curve: Curve,
+        view: View,
+        legend: Legend,
+        strip: Axes | None = None,
+        sideways: bool | None = None,
     ) -> None:
-        self.ax, self.legend, self.strip, self.sideways = ax, legend, strip, sideways
+        self.ax, self.legend = ax, legend
         self.feature, self.kind = curve.feature, curve.kind
-        self.extent = (0.0, 0.0)
+        self.shows_ratios = curve.details.context.link is not None
+        self.has_foreign_lines = any(line.get_transform() == ax.transData for line in ax.lines)
+        self.has_foreign_lines |= bool(ax.containers)
+        self.observed: Any = None  # the ObservedPanel beside this one
+        self.prediction_axis: PredictionAxis | None = None
+        self.value_label = ""
         self._noise = float(curve.details.context.noise.max())
-        self._size = float(np.abs(curve.mean_prediction).max()) or 1.0
-        self._responses: set[str] = set()
-        self._second_axis: Any = None
+        self._typical = 1.0 if self.shows_ratios else np.abs(curve.mean_prediction).max() or 1.0
+        self._responses: dict[int, str] = {}  # by layer
+        self._foreign_extent: tuple[float, ...] = ()
+        if self.has_foreign_lines:
+            self._join_foreign_lines()
+        self.side = feature_axis(ax, curve, view, strip, sideways)
+        if self.shows_ratios:
+            (ax.set_xscale if self.side.sideways else ax.set_yscale)("log")
+        ticks.fit_numbers(self.side.value_axis)
 
     @staticmethod
     def on(ax: Axes) -> "Panel | None":
-        return next((line.panel for line in ax.lines if isinstance(line, _ZeroLine)), None)
+        return next((line.panel for line in ax.lines if isinstance(line, _NoEffectLine)), None)
 
-    @abstractmethod
-    def _draw(self, series: list[Series], line_kw: Mapping[str, Any]) -> list[Line2D]:
-        """Draw the series, and return their main lines."""
+    @property
+    def extent(self) -> tuple[float, float]:
+        """The least and the greatest value that must be in view."""
+        no_effect = np.array([-self._noise, self._noise])
+        values = [*(np.exp(no_effect) if self.shows_ratios else no_effect), *self._foreign_extent]
+        return min(*values, self.side.extent[0]), max(*values, self.side.extent[1])
 
-    def add(self, curve: Curve, line_kw: Mapping[str, Any]) -> Line2D:
+    def add(self, curve: Curve, view: View, line_kw: Mapping[str, Any]) -> Line2D:
+        """Draw a curve as the legend's current layer, and return its first line."""
+        self._check_fits(curve)
+        is_first = not self._responses
+        user_style = cbook.normalize_kwargs(dict(line_kw), Line2D)
+        series = list(list_series(curve, view))
+        self.side.add_data(curve, self.legend.pen(series[0].names).line() | user_style)
+        lines = [self._draw(each, user_style) for each in series]
+        self.side.finish()
+        if is_first:
+            self._add_no_effect_line()
+        elif self.prediction_axis is not None:  # each model has a mean of its own
+            self.prediction_axis.remove()
+            self.prediction_axis = None
+        self._label_values(curve, view)
+        self.cover(self.extent)
+        remarks.mark_reference(self.side, curve, view.output or 0)
+        remarks.note_tail(self.side, curve, lines[0])
+        return lines[0]
+
+    def cover(self, extent: tuple[float, float]) -> None:
+        """Bring these values into view."""
+        self.side.cover(*extent, is_log=self.shows_ratios)
+        view = np.array(self.side.value_axis.get_view_interval())
+        if np.ptp(np.log(view) if self.shows_ratios else view) < 3 * self._noise:
+            # Do not magnify rounding error.
+            limits = 0.05 * self._typical * np.array([-1, 1])
+            set_limits = self.ax.set_xlim if self.side.sideways else self.ax.set_ylim
+            set_limits(*(np.exp(limits) if self.shows_ratios else limits), auto=None)
+
+    def _check_fits(self, curve: Curve) -> None:
         if curve.kind != self.kind:
             raise ValueError(
                 f"The {curve.kind} {curve.feature!r} cannot be laid over the {self.kind} "
                 f"{self.feature!r}. Pass another ax."
             )
-        series = list(_series(curve))
-        lines = self._draw(series, cbook.normalize_kwargs(dict(line_kw), Line2D))
-        if not self._responses:
-            self._add_zero_line()
-        elif self._second_axis is not None:  # each model has a mean of its own
-            self._second_axis.remove()
-            self._second_axis = None
-        self._responses.add(response_name(curve))
-        response = next(iter(self._responses)) if len(self._responses) == 1 else "response"
-        set_label(self.ax.xaxis if self.sideways else self.ax.yaxis, f"Change in {response}")
-        self.cover(self.extent)
-        return lines[0]
+        if (curve.details.context.link is not None) != self.shows_ratios:
+            raise ValueError(
+                "Effects with a link are ratios and those without are differences, so they cannot "
+                "share an axis. Use the same link, or pass another ax."
+            )
 
-    def add_prediction_axis(self, curve: Curve) -> None:
-        if len(curve.outputs) > 1 or curve.groups:
-            return
-        mean, name = curve.mean_prediction[0], response_name(curve)
-        functions = (partial(np.add, mean), partial(np.add, -mean))
-        if self.sideways:
-            self._second_axis = self.ax.secondary_xaxis("top", functions=functions)
+    def _join_foreign_lines(self) -> None:
+        """Keep another library's lines in view, though it has fixed the limits around them."""
+        ax = self.ax
+        self.legend.join(ax)
+        if not ax.get_autoscaley_on() and not (self.shows_ratios and min(ax.get_ylim()) <= 0):
+            self._foreign_extent = ax.get_ylim()
+        ax.set_autoscale_on(True)
+        # scikit-learn leaves the numbers to the left-most panel, whose limits may now differ.
+        formatter = ax.yaxis.get_major_formatter()
+        if isinstance(formatter, FixedFormatter) and not formatter.seq:
+            ax.yaxis.set_major_formatter(ticks.NumberFormatter())
+
+    def _draw(self, series: Series, user_style: Mapping[str, Any]) -> Line2D:
+        pen = self.legend.pen(series.names)
+        at_levels = self.kind == "categorical"
+        look = Look(pen.points() if at_levels else pen.line(), user_style, has_band=True)
+        line = self.side.draw(series.effect, look)
+        if series.pdp is None:
+            self.legend.add(series.names, line)
+            return line
+        style = pen.pdp(at_levels=at_levels) | {"color": line.get_color()}
+        pdp = self.side.draw(series.pdp, Look(style), beside_last=False)
+        self.legend.add((*series.names, "ALE"), line)
+        self.legend.add((*series.names, "PDP"), pdp)
+        return line
+
+    def _add_no_effect_line(self) -> None:
+        level = [1, 1] if self.shows_ratios else [0, 0]
+        if self.side.sideways:
+            line = _NoEffectLine(level, [0, 1], transform=self.ax.get_xaxis_transform())
         else:
-            self._second_axis = self.ax.secondary_yaxis("right", functions=functions)
-        axis = self._second_axis.xaxis if self.sideways else self._second_axis.yaxis
-        set_label(axis, f"Mean {name} + change")
-        if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
-            formatter.set_useOffset(False)
-
-    def cover(self, extent: tuple[float, float]) -> None:
-        """Widen the limits to these effects, leaving autoscaling on for the user's own lines."""
-        low, high = min(extent[0], -self._noise), max(extent[1], self._noise)
-        room = 0.0 if self.strip else _ROOM_FOR_COUNTS * (high - low)
-        ends = (low, high + room) if self.sideways else (low - room, high)
-        self.ax.update_datalim(np.c_[ends, ends], updatex=self.sideways, updatey=not self.sideways)
-        self.ax.autoscale_view()
-        axis = self.ax.xaxis if self.sideways else self.ax.yaxis
-        if np.ptp(axis.get_view_interval()) < 3 * self._noise:  # do not magnify rounding error
-            set_limits = self.ax.set_xlim if self.sideways else self.ax.set_ylim
-            set_limits(-0.05 * self._size, 0.05 * self._size, auto=None)
-
-    def _line(self, at: Array, effects: Array, style: Mapping[str, Any]) -> Line2D:
-        if len(at) == 0:  # a group with no rows in view; seaborn would draw no line to name
-            return self.ax.plot([], [], color=style.get("color"), marker=style.get("marker"))[0]
-        x, y = (effects, at) if self.sideways else (at, effects)
-        labels = self.ax.get_xlabel(), self.ax.get_ylabel()
-        defaults = {"estimator": None, "errorbar": None, "sort": False, "legend": False}
-        sns.lineplot(x=x, y=y, ax=self.ax, **{**defaults, **style})
-        self.ax.xaxis.label.set(text=labels[0], visible=True)  # seaborn may hide them
-        self.ax.yaxis.label.set(text=labels[1], visible=True)
-        self._note(effects)
-        return self.ax.lines[-1]
-
-    def _intervals(self, at: Array, bounds: Any, colour: Any) -> None:
-        draw = self.ax.hlines if self.sideways else self.ax.vlines
-        draw(at, *bounds, color=colour, linewidth=1.4, zorder=2.1)
-        self._note(np.asarray(bounds))
-
-    def _note(self, effects: Array) -> None:
-        self.extent = (effects.min(initial=self.extent[0]), effects.max(initial=self.extent[1]))
-
-    def _add_zero_line(self) -> None:
-        ends = ([0, 0], [0, 1]) if self.sideways else ([0, 1], [0, 0])
-        across = self.ax.get_xaxis_transform() if self.sideways else self.ax.get_yaxis_transform()
-        line = _ZeroLine(*ends, transform=across, color=ink(0.45), linewidth=0.8, zorder=1.5)
+            line = _NoEffectLine([0, 1], level, transform=self.ax.get_yaxis_transform())
+        line.set(color=text.ink(0.45), linewidth=0.8, zorder=1.5)
         line.panel = self
         self.ax.add_artist(line)
 
-    def _register(self, series: Series, line: Line2D, pdp: Line2D | None) -> None:
-        self.legend.add((*series.names, "ALE") if pdp else series.names, line)
-        if pdp:
-            self.legend.add((*series.names, "PDP"), pdp)
+    def _label_values(self, curve: Curve, view: View) -> None:
+        """Label the value axis. If the layers show unlike things, the legend names each."""
+        response = wording.model_response_name(curve, view.output)
+        if link := curve.details.context.link:
+            response = f"{link} of {response}"
+        earlier = list(self._responses.values())
+        self._responses[self.legend.layer] = response
+        if earlier and response not in earlier:
+            warn(
+                f"This Axes shows effects on {earlier[0]}, and now also on {response}. They "
+                "cannot be compared: pass the same method, target and link for each model."
+            )
+        label = wording.effect_label(curve, view.output)
+        if len(set(self._responses.values())) > 1:
+            self.legend.name_responses(self._responses)
+            label = "Ratio (see legend)" if self.shows_ratios else "Change in response"
+        self.value_label = label
+        self.side.label(self.side.value_axis, label)
 
 
-def _series(curve: Curve) -> Iterator[Series]:
-    """List a line for each group and output. All rows together are drawn only beside a PDP."""
-    groups = curve.groups or {}
-    named: list[tuple[Curve, tuple[str, ...]]] = [
-        (group, (f"{curve.details.by} = {name}",))
-        for group, name in zip(groups.values(), level_names(list(groups)), strict=True)
-    ]
-    if not groups or curve.pdp is not None:
-        named.insert(0, (curve, ()))
-    for each, names in named:
-        for output in range(len(curve.outputs)):
-            own = (output_name(curve, output),) if len(curve.outputs) > 1 else ()
-            yield Series(each, output, (*names, *own))
+def share_extent(panels: Sequence[Panel]) -> None:
+    """Give the panels one range: one for differences, and one for ratios."""
+    for shows_ratios in (False, True):
+        alike = [panel for panel in panels if panel.shows_ratios == shows_ratios]
+        if not alike:
+            continue
+        low = min(panel.extent[0] for panel in alike)
+        high = max(panel.extent[1] for panel in alike)
+        rooms = [panel.side.room for panel in alike if not panel.side.sideways]
+        for panel in alike:
+            panel.side.least_room = 0.0 if panel.side.sideways else max(rooms)
+            panel.cover((low, high))

@@ -1,75 +1,96 @@
 """One effect, as a figure of its own or in the user's Axes."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hidimstat_ale._plot.categorical import CategoricalPanel, height_if_sideways
-from hidimstat_ale._plot.continuous import ContinuousPanel
+from hidimstat_ale._plot.categorical import height_if_sideways
+from hidimstat_ale._plot.figures import new_figure, split
 from hidimstat_ale._plot.legend import Legend
+from hidimstat_ale._plot.observed import ObservedPanel
 from hidimstat_ale._plot.panel import Panel
+from hidimstat_ale._plot.prediction_axis import PredictionAxis, has_one_level
+from hidimstat_ale._plot.room import keep_labels_inside
+from hidimstat_ale._plot.series import View
 from hidimstat_ale._plot.surface import draw_surface, extra_inches
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._types import Array
 
-
-def check_axes(ax: Any) -> None:
-    if not isinstance(ax, Axes | None):
-        raise TypeError(f"ax must be one matplotlib Axes, got {type(ax).__name__}.")
-
-
-@contextmanager
-def new_figure(width: float, height: float) -> Iterator[Figure]:
-    """Make a pyplot figure, and leave no empty one behind after an error."""
-    figure = plt.figure(figsize=(width, height), layout="constrained")
-    try:
-        yield figure
-    except Exception:
-        plt.close(figure)
-        raise
-
-
-def new_panel(
-    ax: Axes, curve: Curve, legend: Legend, strip: Axes | None = None, sideways: bool | None = None
-) -> Panel:
-    if curve.kind == "continuous":
-        return ContinuousPanel(ax, curve, legend, strip)
-    if sideways is None:
-        sideways = height_if_sideways(curve, ax.bbox.width / ax.figure.dpi) > 0
-    return CategoricalPanel(ax, curve, legend, strip, sideways=sideways)
+_EVERYTHING = View()
 
 
 def plot_curve(curve: Curve, ax: Axes | None, line_kw: Mapping[str, Any]) -> Array:
+    """Return the Axes: the strip if there is one, the curve's, and that of observed means."""
+    has_observed = curve.details.observed is not None
     if ax is not None:
-        _draw_curve(Panel.on(ax) or new_panel(ax, curve, Legend()), curve, line_kw)
-        return np.array([ax])
-    height = height_if_sideways(curve, 4.6)
-    with new_figure(6.4, max(3.2, height + 1.5) if height else 4.4) as figure:
-        if height:
-            main, strip = figure.subplots(1, 2, sharey=True, width_ratios=[5, 1])
-        else:
-            strip, main = figure.subplots(2, 1, sharex=True, height_ratios=[1, 6.5])
-        _tighten(figure, [strip])
-        _draw_curve(
-            new_panel(main, curve, Legend(most_inside=3), strip, height > 0), curve, line_kw
-        )
-    return np.array([strip, main])
+        panel = Panel.on(ax)
+        beside = split(ax) if has_observed and not (panel and panel.observed) else None
+        panel = panel or Panel(ax, curve, _EVERYTHING, Legend())
+        _draw_curve(panel, curve, line_kw, beside)
+        return np.array([ax, panel.observed.side.ax] if has_observed else [ax])
+
+    height = height_if_sideways(curve, 4.2)
+    size = (11.0 if has_observed else 6.4, max(3.2, height + 1.3) if height else 4.4)
+    with new_figure(*size) as figure:
+        strip, main, beside = _curve_axes(figure, sideways=height > 0, with_observed=has_observed)
+        legend = Legend(above="figure", most_inside=0 if curve.regions else 3)
+        if has_observed and height:
+            legend = Legend(above="axes", most_inside=0 if curve.regions else 3)
+        panel = Panel(main, curve, _EVERYTHING, legend, strip, height > 0)
+        _draw_curve(panel, curve, line_kw, beside)
+        if panel.prediction_axis is not None and not height:
+            panel.prediction_axis.add_twin()
+    return np.array([strip, main, beside] if has_observed else [strip, main])
 
 
-def _draw_curve(panel: Panel, curve: Curve, line_kw: Mapping[str, Any]) -> None:
+def _curve_axes(
+    figure: Figure, *, sideways: bool, with_observed: bool
+) -> tuple[Axes, Axes, Axes | None]:
+    """Make the strip, the main Axes, and one for observed means."""
+    figure.subplotpars.update(hspace=0.02, wspace=0.02)
+    if sideways:
+        widths = [5, 1, 5] if with_observed else [5, 1]
+        layout = figure.add_gridspec(1, len(widths), width_ratios=widths)
+        main = figure.add_subplot(layout[0])
+        strip = figure.add_subplot(layout[1], sharey=main)
+    else:
+        widths = [1, 1] if with_observed else [1]
+        layout = figure.add_gridspec(2, len(widths), height_ratios=[1, 6.5], wspace=None)
+        strip = figure.add_subplot(layout[0, 0])
+        main = figure.add_subplot(layout[1, 0], sharex=strip)
+    _tighten(figure, [strip])
+    return strip, main, figure.add_subplot(layout[:, -1]) if with_observed else None
+
+
+def _draw_curve(
+    panel: Panel, curve: Curve, line_kw: Mapping[str, Any], beside: Axes | None
+) -> None:
+    """Draw a curve as one more layer. ``beside`` is a new Axes for observed means."""
     is_first = Panel.on(panel.ax) is None
     style = dict(line_kw)
-    panel.legend.start_layer(style.pop("label", None))
-    panel.add(curve, style)
-    if is_first:
-        panel.add_prediction_axis(curve)
+    label = style.pop("label", None)
+    panel.legend.start_layer(label)
+    panel.add(curve, _EVERYTHING, style)
+    # Beside observed means or another library's lines, a second axis would be read for those.
+    is_alone = is_first and not panel.has_foreign_lines and curve.details.observed is None
+    if is_alone and has_one_level(curve):
+        panel.prediction_axis = PredictionAxis(panel.ax, curve, sideways=panel.side.sideways)
     if style.get("legend", True):
-        panel.legend.draw(panel.ax)
+        panel.legend.draw(panel.ax, from_right=panel.side.sideways)
+    keep_labels_inside(panel.ax, opposite=panel.prediction_axis and panel.prediction_axis.axis)
+    add_observed(panel, curve, label, beside)
+
+
+def add_observed(panel: Panel, curve: Curve, label: str | None, new_ax: Axes | None) -> None:
+    """Draw a curve's observed means, if it has any, in a new Axes or over earlier ones."""
+    if new_ax is not None:
+        panel.observed = ObservedPanel(new_ax, curve, _EVERYTHING, panel.side)
+    if curve.details.observed is not None:
+        panel.observed.add(curve, label)
+        keep_labels_inside(panel.observed.side.ax, above=panel.observed.legend.height)
 
 
 def plot_surface(surface: Surface, ax: Axes | None, mesh_kw: Mapping[str, Any]) -> Array:
@@ -80,13 +101,14 @@ def plot_surface(surface: Surface, ax: Axes | None, mesh_kw: Mapping[str, Any]) 
                 f"One ax has room for one surface, but there are {n_outputs} outputs. "
                 f"Choose one, as with target={surface.outputs[0]!r}, or leave ax out."
             )
-        draw_surface(ax, surface, 0, mesh_kw)
+        draw_surface(ax, surface, 0, mesh_kw=mesh_kw)
         return np.array([ax])
     columns = 2 if n_outputs == 4 else min(n_outputs, 3)
     rows = -(-n_outputs // columns)
     wider, taller = extra_inches(surface, 3.4)
     size = (6.2, 4.8) if n_outputs == 1 else (5.2, 4.0)
     with new_figure(columns * (size[0] + wider), rows * (size[1] + taller)) as figure:
+        figure.subplotpars.update(hspace=0.05, wspace=0.2)
         axes: Array = figure.subplots(
             2 * rows, 2 * columns, width_ratios=[8, 1] * columns, height_ratios=[1, 8] * rows
         )
@@ -97,7 +119,7 @@ def plot_surface(surface: Surface, ax: Axes | None, mesh_kw: Mapping[str, Any]) 
             top, right = axes[row, column], axes[row + 1, column + 1]
             top.sharex(mesh)
             right.sharey(mesh)
-            draw_surface(mesh, surface, output, mesh_kw, (top, right))
+            draw_surface(mesh, surface, output, mesh_kw=mesh_kw, strips=(top, right))
     return axes
 
 

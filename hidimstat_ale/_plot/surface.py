@@ -1,112 +1,196 @@
 """One output of a surface as a mesh, with both marginal distributions and a colour bar."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
+from matplotlib.colors import LogNorm
 
-from hidimstat_ale._plot import margins, text
+from hidimstat_ale._plot import levels, text, ticks
+from hidimstat_ale._plot.distributions import Histograms, Place, draw_level_bars
+from hidimstat_ale._plot.positions import Ruler
+from hidimstat_ale._plot.room import keep_labels_inside
+from hidimstat_ale._plot.series import on_axis
+from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Surface
-from hidimstat_ale._results.wording import response_name
 from hidimstat_ale._types import Array
 
 DIVERGING = "RdBu_r"
 _EMPTY = "0.68"
+_FADED = 0.25
 _STRIP = 0.1  # the share of the Axes for a distribution drawn inside it
-
-
-class _Side(NamedTuple):
-    edges: Array
-    slots: Array  # the bins or levels that are drawn
 
 
 def draw_surface(
     ax: Axes,
     surface: Surface,
-    output: int,
-    mesh_kw: Mapping[str, Any],
+    output: int = 0,
+    *,
+    log_axes: tuple[bool, bool] = (False, False),
+    max_levels: int = levels.MAX_LEVELS_DRAWN,
+    mesh_kw: Mapping[str, Any] | None = None,
     strips: tuple[Axes, Axes] | None = None,
 ) -> None:
+    """Draw the mesh. Without ``strips``, the distributions go inside the Axes."""
     for earlier in ax.collections:
         if isinstance(earlier, QuadMesh) and earlier.colorbar is not None:
             earlier.colorbar.remove()
-    x, y = (_draw_side(ax, surface, side, strips[side] if strips else None) for side in (0, 1))
-    cells = surface.values[..., output]
-    for kind in surface.kinds:  # a bin shows the mean of its edges
-        cells = (cells if kind == "categorical" else (cells[:-1] + cells[1:]) / 2).T
-    cells = np.ma.masked_array(cells, surface.empty)[np.ix_(x.slots, y.slots)]
+    sides = [
+        _Side(ax, surface, output, side, strips[side] if strips else None, max_levels)
+        for side in (0, 1)
+    ]
+    shown = np.ix_(sides[0].slots, sides[1].slots)
+    empty = surface.empty[shown]
+    cells = _per_cell(surface, surface.values[..., output])[shown]
     is_flat = np.abs(surface.values[..., output]).max() <= surface.details.context.noise[output]
-    limit = 1.0 if is_flat else np.abs(cells.filled(0)).max() or 1.0
+    if is_flat:
+        cells = np.zeros_like(cells)
 
-    style = {
-        "cmap": DIVERGING,
-        **({} if "norm" in mesh_kw else {"vmin": -limit, "vmax": limit}),
-        **mesh_kw,
-    }
-    style["cmap"] = mpl.colormaps.get_cmap(style["cmap"]).with_extremes(bad=_EMPTY)
+    style = _colours(surface, np.abs(cells[~empty]).max(initial=0) or 1.0, mesh_kw or {})
+    faded = _holds_zero(surface, output)[shown] & ~empty & (not is_flat)
+    if faded.any():
+        style["alpha"] = np.where(faded, _FADED, 1.0).T * style.get("alpha", 1.0)
     ax.grid(False)
-    mesh = ax.pcolormesh(x.edges, y.edges, (cells * (not is_flat)).T, **style)
-    for side, set_limits in ((x, ax.set_xlim), (y, ax.set_ylim)):
-        low, high = side.edges[[0, -1]]
-        set_limits(low, high if strips else low + (high - low) / (1 - _STRIP))
+    values = np.ma.masked_array(on_axis(surface, cells), empty)
+    mesh = ax.pcolormesh(sides[0].edges, sides[1].edges, values.T, **style)
 
     room: Any = {"ax": strips[1], "fraction": 0.4} if strips else {"ax": ax, "pad": 0.03}
     bar = ax.figure.colorbar(mesh, aspect=25, **room)
     bar.outline.set_linewidth(0.5)
-    label = text.wrap(f"Interaction effect on {response_name(surface, output)}", 34)
-    bar.set_label(label + "\n(grey: no data)" * bool(np.ma.is_masked(cells)), **text.literal(label))
+    marked = {"grey: no data": empty, "faded: may be chance": faded}
+    notes = [note for note, where in marked.items() if where.any()]
+    _label_colour_bar(bar, surface, output, notes)
+    for side, is_log in zip(sides, log_axes, strict=True):
+        side.draw(is_log=is_log)
     if is_flat:
-        bar.set_ticks([0])
+        bar.set_ticks(on_axis(surface, np.zeros(1)).tolist())
         box = {"facecolor": ax.get_facecolor(), "edgecolor": "none", "boxstyle": "round"}
         ax.text(
             0.5, 0.5, "no interaction", transform=ax.transAxes, ha="center", va="center", bbox=box
         )
+    keep_labels_inside(ax, colour_bar=bar.ax)
 
 
-def _draw_side(ax: Axes, surface: Surface, side: int, strip: Axes | None) -> _Side:
-    feature, grid, margin = (
-        surface.features[side],
-        surface.grids[side],
-        surface.details.margins[side],
-    )
-    axis = (ax.xaxis, ax.yaxis)[side]
-    placement: dict[str, Any] = {"sideways": side == 1}
-    if strip is None:
-        placement |= {"base": 1 - _STRIP, "size": 0.85 * _STRIP}
-    if surface.kinds[side] == "continuous":
-        scale = margins.Scale(feature, grid)
-        edges = scale.positions(grid)
-        scale.set_ticks(axis)
+def _per_cell(surface: Surface, at_points: Array) -> Array:
+    """Go from grid points to cells: a bin shows the mean of its two edges."""
+    if surface.kinds[0] == "continuous":
+        at_points = (at_points[:-1] + at_points[1:]) / 2
+    if surface.kinds[1] == "continuous":
+        at_points = (at_points[:, :-1] + at_points[:, 1:]) / 2
+    return at_points
+
+
+def _holds_zero(surface: Surface, output: int) -> Array:
+    """Find the cells whose band holds zero. Only that of refits says what the data support."""
+    has_refits = surface.details.context.uncertainty == "refit"
+    if not has_refits or surface.lower is None or surface.upper is None:
+        return np.zeros(surface.counts.shape, dtype=bool)
+    lower = _per_cell(surface, surface.lower[..., output])
+    upper = _per_cell(surface, surface.upper[..., output])
+    return (lower <= 0) & (upper >= 0)
+
+
+def _colours(surface: Surface, limit: float, mesh_kw: Mapping[str, Any]) -> dict[str, Any]:
+    """Give the arguments of pcolormesh, with no effect in the middle of the colours."""
+    low, high = on_axis(surface, np.array([-limit, limit]))
+    style = {"cmap": DIVERGING, **mesh_kw}
+    if "norm" not in style:
+        style = {"vmin": low, "vmax": high, **style}
+        if surface.details.context.link is not None:
+            style["norm"] = LogNorm(style.pop("vmin"), style.pop("vmax"))
+    style["cmap"] = mpl.colormaps.get_cmap(style["cmap"]).with_extremes(bad=_EMPTY)
+    return style
+
+
+def _label_colour_bar(bar: Any, surface: Surface, output: int, notes: list[str]) -> None:
+    if surface.details.context.link is None:
+        label = f"Interaction effect on {wording.response_name(surface, output)}"
+    else:
+        ratio = wording.effect_label(surface, output)
+        label = f"Interaction: {ratio[0].lower()}{ratio[1:]}"
+    axis = bar.ax.xaxis if bar.orientation == "horizontal" else bar.ax.yaxis
+    room, size = max(text.length(axis), 170), axis.label.get_size()
+    lines = [label, f"({'; '.join(notes)})"] if notes else [label]
+    wrapped = "\n".join(text.wrap_to(line, room, size) for line in lines)
+    bar.set_label(wrapped, **text.literal(label))
+    if type(bar.norm) in (mpl.colors.Normalize, LogNorm):
+        axis.isDefault_majloc = axis.isDefault_majfmt = True  # they are the colour bar's own
+        ticks.fit_numbers(axis)
+
+
+def _shown_levels(surface: Surface, output: int, side: int, most: int) -> Array:
+    weights = surface.counts.sum(axis=1 - side)
+    squares = surface.counts * _per_cell(surface, surface.values[..., output]) ** 2
+    mean_squares = squares.sum(axis=1 - side) / np.where(weights > 0, weights, 1)
+    return levels.levels_that_matter(weights, mean_squares, most)
+
+
+class _Side:
+    """One of a surface's two features: the bins or levels that are drawn, and their edges."""
+
+    def __init__(
+        self, ax: Axes, surface: Surface, output: int, side: int, strip: Axes | None, most: int
+    ) -> None:
+        self._axis: Any = (ax.xaxis, ax.yaxis)[side]
+        self._name = wording.feature_name(surface, surface.features[side])
+        self._grid = surface.grids[side]
+        self._margin = surface.details.margins[side]
+        self._share = 1.0 if strip else 1 - _STRIP  # of the axis, for the mesh
+        self._place = Place(strip or ax, 0.9, sideways=side == 1)
         if strip is None:
-            margins.end_ticks_at(axis, 1.001 - _STRIP)
-        text.set_label(axis, scale.label)
-        margins.draw_bars(
-            strip or ax, margins.histogram_edges(margin, edges), margin.heights, **placement
-        )
-        return _Side(edges, np.arange(len(edges) - 1))
-    shown, label = margins.commonest_levels(feature, margin)
-    labels = margins.tick_labels(grid[shown])
-    inches = 0.8 * ax.bbox.size[side] / ax.figure.dpi
-    style = text.literal(labels)
-    if side == 1 or not text.fit_side_by_side(labels, inches):
-        style |= {"size": text.size_to_stack(labels, inches), "rotation": 0 if side else 90}
-    axis.set_ticks(range(len(shown)), labels, **style)
-    text.set_label(axis, label)
-    margins.draw_level_bars(strip or ax, margin.heights[shown], **placement)
-    return _Side(np.arange(len(shown) + 1) - 0.5, shown)
+            self._place = self._place._replace(base=1 - _STRIP, size=0.85 * _STRIP)
+        self._ruler = None
+        if surface.kinds[side] == "continuous":
+            self._ruler = Ruler(self._name, self._grid)
+            self.edges = self._ruler.positions(self._grid)
+            self.slots = np.arange(len(self.edges) - 1)
+        else:
+            fitting = levels.most_that_fit(self._axis, wording.level_names(list(self._grid)))
+            most = min(most, max(3, int(self._share * fitting)))
+            self.slots = _shown_levels(surface, output, side, most)
+            self.edges = np.arange(len(self.slots) + 1) - 0.5
+
+    def draw(self, *, is_log: bool) -> None:
+        """Set the limits, ticks and label, and draw the distribution."""
+        axis, name = self._axis, self._axis.axis_name
+        low, high = self.edges[[0, -1]]
+        if is_log:
+            axis.axes.set(**{f"{name}scale": "log"})
+        if axis.get_scale() == "log" and low > 0:
+            high = low * (high / low) ** (1 / self._share)
+        elif self._share < 1:
+            high = low + (high - low) / self._share
+        axis.axes.set(**{f"{name}lim": (low, high)})
+
+        if self._ruler is not None:
+            self._ruler.set_ticks(axis, ticks.End(self._share + 0.001))
+            Histograms(self._place, self._ruler).add(self._margin, self._grid, {})
+            label = self._ruler.label
+        else:
+            may_skip = self._grid.dtype.kind in "iuf" and len(self.slots) == len(self._grid)
+            names = wording.level_names(list(self._grid[self.slots]))
+            levels.set_level_ticks(axis, names, may_skip=may_skip)
+            heights = self._margin.heights[self.slots]
+            draw_level_bars(self._place, np.arange(len(heights)), heights, heights.max())
+            label = levels.admit_omissions(self._name, len(self.slots), len(self._grid))
+        if not axis.get_label_text() or axis.label.get_gid() == "ours":
+            text.set_label(axis, label)
+            axis.label.set_gid("ours")
 
 
 def extra_inches(surface: Surface, width: float) -> tuple[float, float]:
     """Give the width and height that a surface's level labels need beyond the usual."""
     extra = [0.0, 0.0]
+    size = text.font_size("xtick.labelsize")
     for side in (0, 1):
         if surface.kinds[side] == "categorical":
-            shown, _ = margins.commonest_levels("", surface.details.margins[side])
-            labels = margins.tick_labels(surface.grids[side][shown])
-            extra[side] += max(0.0, 0.16 * text.lines_needed(labels) - 2.4)
-            if side == 1 or not text.fit_side_by_side(labels, width):
-                extra[1 - side] += 0.075 * min(26, max(map(len, labels)))
+            shown = _shown_levels(surface, 0, side, levels.MAX_LEVELS_DRAWN)
+            names = wording.level_names(list(surface.grids[side][shown]))
+            if side == 0 and levels.fit_in_a_row(names, 72 * width, 0.8 * size):
+                continue
+            extra[side] += max(0.0, levels.length_to_stack(names, 72 * 1.3 * width) / 72 - 2.4)
+            extra[1 - side] += 0.075 * min(26, max(map(len, names)))
     return extra[0], extra[1]

@@ -10,8 +10,9 @@ import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
 
-from hidimstat_ale._plot.grid import PANEL_SIZE, Item, Style, draw_items, share_extent
-from hidimstat_ale._plot.panel import Panel
+from hidimstat_ale._plot.figures import PANEL_SIZE
+from hidimstat_ale._plot.grid import GridOptions, Item, draw_items
+from hidimstat_ale._plot.panel import Panel, share_extent
 
 # Text stays text for the browser's fonts, and the same figure gives the same bytes.
 _SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "ale", "font.size": 9.5}
@@ -26,7 +27,7 @@ def render(items: Sequence[Item]) -> list[str]:
             Figure((PANEL_SIZE[0], item.height), layout="constrained").subplots() for item in items
         ]
         for item, ax in zip(items, axes, strict=True):
-            draw_items([item], np.array([ax]), Style(None, {}, {}), is_own_figure=True)
+            draw_items([item], np.array([ax]), GridOptions(regions=False), is_own_figure=True)
         if panels := [panel for panel in map(Panel.on, axes) if panel]:
             share_extent(panels)
         return [_inline(ax.figure) for ax in axes]

@@ -1,32 +1,49 @@
-"""Put the user's words in a figure as they were typed."""
+"""Put the user's words in a figure as they were typed. Lengths are in points."""
 
 import textwrap
-import unicodedata
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import FT2Font
+from matplotlib.textpath import TextToPath
+
+LINE_HEIGHT = 1.25  # in units of the font's size
+_MOST_PARTS_KEPT = 48
+_RULER = TextToPath()
 
 
 def literal(texts: str | Iterable[str]) -> dict[str, Any]:
     """Give the Text properties that turn off markup and find a font for every letter."""
     properties: dict[str, Any] = {"parse_math": False, "usetex": False}
-    letters = {letter for letter in "".join(texts) if not letter.isascii()}
-    if lacking := letters and letters - _letters_of(font_manager.findfont(FontProperties())):
-        properties["fontfamily"] = [*mpl.rcParams["font.family"], *_fonts_with(frozenset(lacking))]
+    if lacking := _lacking("".join(texts)):
+        properties["fontfamily"] = [*mpl.rcParams["font.family"], *_fonts_with(lacking)]
     return properties
 
 
-def _letters_of(path: str) -> set[str]:
-    return set(map(chr, FT2Font(path).get_charmap()))
+def measurable(text: str) -> str:
+    """Put a wide letter in place of each that the font lacks, since measuring those warns."""
+    lacking = _lacking(text)
+    return "".join("W" if letter in lacking else letter for letter in text)
+
+
+def _lacking(text: str) -> frozenset[str]:
+    unusual = frozenset(letter for letter in text if not (" " <= letter <= "~" or letter == "\n"))
+    return unusual and unusual - _letters_of(font_manager.findfont(FontProperties()))
+
+
+@lru_cache(maxsize=4)
+def _letters_of(path: str) -> frozenset[str]:
+    return frozenset(map(chr, FT2Font(path).get_charmap()))
 
 
 @cache
 def _fonts_with(letters: frozenset[str]) -> list[str]:
+    """Find installed fonts for these letters: matplotlib falls back only on fonts it is given."""
     families = []
     for font in sorted(font_manager.fontManager.ttflist, key=lambda font: font.name):
         regular = font.style == "normal" and font.weight == 400 and "Last Resort" not in font.name
@@ -36,42 +53,94 @@ def _fonts_with(letters: frozenset[str]) -> list[str]:
     return families
 
 
-def wrap(text: str, width: int) -> str:
-    return text if len(text) <= width else textwrap.fill(text, width)
+def width(text: str, size: float) -> float:
+    """Measure the longest line of a text."""
+    family = tuple(mpl.rcParams["font.family"])
+    return size * max(_width_at_size_one(line, family) for line in text.split("\n"))
 
 
-def set_label(axis: Any, text: str, width: int = 42) -> None:
-    axis.set_label_text(wrap(text, width), **literal(text))
+@lru_cache(maxsize=8192)
+def _width_at_size_one(line: str, family: tuple[str, ...]) -> float:
+    font = FontProperties(family=list(family), size=1)
+    unhinted = _RULER.get_text_width_height_descent(measurable(line), font, ismath=False)[0]
+    return 1.04 * unhinted  # fitted to pixels, text comes out a little wider
+
+
+def height(text: str, size: float) -> float:
+    return LINE_HEIGHT * size * (text.count("\n") + 1) if text else 0.0
+
+
+def wrap(text: str, letters: int) -> str:
+    """Break lines at spaces only."""
+    if len(text) <= letters:
+        return text
+    return textwrap.fill(text, letters, break_long_words=False, break_on_hyphens=False)
+
+
+def wrap_to(text: str, room: float, size: float) -> str:
+    """Break lines at spaces only, so that they fit the room where the words allow it."""
+    if width(text, size) <= room:
+        return text
+    lines: list[str] = []
+    for word in text.split():
+        if lines and width(f"{lines[-1]} {word}", size) <= room:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return "\n".join(lines)
+
+
+def shorten_to(text: str, room: float, size: float, n_lines: int) -> str:
+    """Wrap a text, and leave out its middle if need be: names differ most at their ends."""
+    for version in _ever_shorter(text):
+        shown = wrap_to(version, room, size)
+        if width(shown, size) <= room and shown.count("\n") < n_lines:
+            break
+    return shown
+
+
+def _ever_shorter(text: str) -> Iterator[str]:
+    """Leave out whole words, and only then letters."""
+    yield text
+    for parts, joint in ((text.split(), " "), (list(text), "")):
+        for kept in range(min(len(parts) - 1, _MOST_PARTS_KEPT), 1, -1):
+            head, tail = parts[: kept // 2], parts[-((kept + 1) // 2) :]
+            yield joint.join([*head, "…", *tail])
+
+
+def set_label(axis: Any, text: str) -> str:
+    """Label an axis within its length, and return the label as it was wrapped."""
+    room = max(length(axis), 130)
+    label = wrap_to(text, room, axis.label.get_size())
+    axis.set_label_text(label, **literal(text))
+    return label
+
+
+def length(axis: Any) -> float:
+    """Give the length of an x or y axis."""
+    across, up = size_of(axis.axes)
+    return across if axis.axis_name == "x" else up
+
+
+def size_of(ax: Axes) -> tuple[float, float]:
+    points_per_pixel = 72 / ax.figure.dpi
+    return ax.bbox.width * points_per_pixel, ax.bbox.height * points_per_pixel
 
 
 def font_size(name: str) -> float:
-    """Give a size from rcParams in points."""
+    """Give a size from rcParams."""
     return FontProperties(size=mpl.rcParams[name]).get_size_in_points()  # type: ignore[index]
-
-
-def fit_side_by_side(labels: Sequence[str], inches: float) -> bool:
-    """Tell whether evenly spaced tick labels have room in a row."""
-    font = FT2Font(font_manager.findfont(FontProperties()))
-    font.set_size(100, 72)
-
-    def ems(letter: str) -> float:
-        if not letter.isascii():  # it may come from another font
-            return 1.0 if unicodedata.east_asian_width(letter) in "WF" else 0.7
-        return font.load_char(max(ord(letter), 32)).linearHoriAdvance / 65536 / 100
-
-    widest = max(sum(map(ems, line)) for label in labels for line in label.split("\n"))
-    return len(labels) * (widest + 0.7) * font_size("xtick.labelsize") <= 72 * inches
-
-
-def lines_needed(labels: Sequence[str]) -> int:
-    """Count the lines of text that evenly spaced labels take, one above the other."""
-    return len(labels) * max(label.count("\n") + 1 for label in labels)
-
-
-def size_to_stack(labels: Sequence[str], inches: float) -> float:
-    return min(font_size("ytick.labelsize"), 72 * inches / (1.25 * lines_needed(labels)))
 
 
 def ink(alpha: float) -> tuple[float, float, float, float]:
     """Give a grey that works on light and dark backgrounds."""
     return mpl.colors.to_rgba(mpl.rcParams["text.color"], alpha)
+
+
+def remark(ax: Axes, words: str, at: tuple[float, float], **placement: Any) -> Any:
+    """Write a few small words of ours inside an Axes."""
+    backing = {"facecolor": ax.get_facecolor(), "alpha": 0.7, "linewidth": 0, "pad": 1}
+    style = {"fontsize": 8, "color": ink(0.7), "bbox": backing, "textcoords": "offset points"}
+    note = ax.annotate(words, at, **{**style, **placement})
+    note.set_in_layout(False)
+    return note

@@ -23,18 +23,84 @@ SCALES = {
 
 
 def response_name(effect: Curve | Surface, output: int | None = None) -> str:
-    """Name the response, or one of its outputs."""
+    """Name the response on its own scale, or one of its outputs: "P(yes)"."""
+    own_words = effect.details.context.words.response
+    if own_words is None:
+        return model_response_name(effect, output)
+    if len(effect.outputs) > 1 and output is not None:
+        return f"{own_words} ({output_name(effect, output)})"
+    return own_words
+
+
+def model_response_name(effect: Curve | Surface, output: int | None = None) -> str:
+    """Name the response by what the model returns, whatever the user calls it."""
+    context = effect.details.context
     if len(effect.outputs) > 1 and output is None:
-        return SCALES[effect.details.context.scale]
-    label = effect.outputs[output or 0]
-    if effect.details.context.scale == "prediction" and effect.outputs != (0,):
-        return f"output {label}"
-    return _ONE_OUTPUT[effect.details.context.scale].format(label)
+        return SCALES[context.scale]
+    name = output_name(effect, output or 0)
+    if context.scale != "prediction":
+        return _ONE_OUTPUT[context.scale].format(name)
+    if context.output_names is not None:
+        return f"prediction ({name})"
+    return "prediction" if effect.outputs == (0,) else name
 
 
 def output_name(effect: Curve | Surface, output: int) -> str:
+    """Tell one output from the others: by its class, its column's name or its position."""
+    context = effect.details.context
+    if context.output_names is not None:
+        return context.output_names[output]
     label = effect.outputs[output]
-    return f"output {label}" if effect.details.context.scale == "prediction" else str(label)
+    return f"output {label}" if context.scale == "prediction" else str(label)
+
+
+def linked_name(effect: Curve | Surface, output: int | None = None) -> str:
+    """Name what effects and importances are measured in: "log odds of yes"."""
+    link = effect.details.context.link
+    if link == "logit":
+        return f"log odds of {_event(effect, output)}"
+    name = response_name(effect, output)
+    return f"log {name}" if link == "log" else name
+
+
+def effect_label(effect: Curve | Surface, output: int | None = None) -> str:
+    """Label the axis on which a figure shows an effect."""
+    link = effect.details.context.link
+    if link == "logit":
+        return f"Odds ratio of {_event(effect, output)}"
+    name = response_name(effect, output)
+    return f"Ratio of {name}" if link == "log" else f"Change in {name}"
+
+
+def observed_label(effect: Curve, output: int | None = None) -> str:
+    """Label the axis on which observed and predicted means are compared."""
+    context = effect.details.context
+    if context.words.response is not None:
+        return f"Mean {response_name(effect, output)}"
+    if context.scale in ("probability", "share"):
+        return f"Share of {_event(effect, output)}"
+    return "Mean response"
+
+
+def _event(effect: Curve | Surface, output: int | None) -> str:
+    """Name what a probability is of."""
+    context = effect.details.context
+    if context.words.response is not None or context.scale not in ("probability", "share"):
+        return response_name(effect, output)
+    if len(effect.outputs) > 1 and output is None:
+        return "each class"
+    name = output_name(effect, output or 0)
+    is_text = isinstance(effect.outputs[output or 0], str) or context.output_names is not None
+    return name if is_text else f"class {name}"
+
+
+def feature_name(effect: Curve | Surface, feature: str) -> str:
+    return effect.details.context.words.feature(feature)
+
+
+def amount_name(effect: Curve | Surface) -> str:
+    """Name what an effect's counts count."""
+    return "weight" if effect.details.context.is_weighted else "rows"
 
 
 def level_names(levels: Sequence[Any]) -> list[str]:

@@ -1,0 +1,164 @@
+"""Which levels of a categorical feature are drawn, and how their labels are fitted.
+
+Lengths are in points.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.ticker import FixedLocator
+
+from hidimstat_ale._plot import text
+from hidimstat_ale._types import Array
+
+MAX_LEVELS_DRAWN = 30
+_SHORT = 10  # letters
+_SMALLEST_FONT = 7.0
+_SMALLEST_SHORT_FONT = 5.6
+_MOST_LINES = 3
+_GAP = 0.6  # between labels side by side, in units of the font's size
+_LABEL_ROOM = {"x": 0.4, "y": 0.5}  # how deep labels may be, as a share of the other axis
+
+
+def levels_that_matter(
+    weights: Array, mean_squares: Array, most: int, also: int | None = None
+) -> Array:
+    """Choose levels by weight times squared effect, with the commonest and ``also`` among them.
+
+    Returns their positions, in order.
+    """
+    scores = weights * mean_squares.astype(float)
+    scores[weights.argmax()] = np.inf
+    if also is not None:
+        scores[also] = np.inf
+    return np.sort(np.lexsort((-weights, -scores))[:most])
+
+
+def admit_omissions(name: str, n_shown: int, n_levels: int) -> str:
+    if n_shown == n_levels:
+        return name
+    return f"{name} (the {n_shown} of {n_levels:,} levels that matter most)"
+
+
+def are_short(names: Sequence[str]) -> bool:
+    return max(map(len, names)) <= _SHORT
+
+
+def most_that_fit(axis: Any, names: Sequence[str]) -> int:
+    """Count the levels whose labels are still legible along an axis."""
+    is_compact = axis.axis_name == "x" and are_short(names)
+    size = _SMALLEST_SHORT_FONT if is_compact else _SMALLEST_FONT
+    return max(3, int(text.length(axis) / (text.LINE_HEIGHT * size)))
+
+
+def fit_in_a_row(labels: Sequence[str], length: float, size: float) -> bool:
+    """Tell whether evenly spaced labels have room side by side."""
+    widest = max(text.width(label, size) for label in labels)
+    return len(labels) * (widest + _GAP * size) <= length
+
+
+def length_to_stack(names: Sequence[str], width: float) -> float:
+    """Give the height that labels need, one above the other, beside an Axes of this width."""
+    size = text.font_size("ytick.labelsize")
+    room = _LABEL_ROOM["y"] * width
+    if max(text.width(name, size) for name in names) > room:
+        size *= 0.85
+    n_lines = max(text.wrap_to(name, room, size).count("\n") + 1 for name in names)
+    return len(names) * size * (text.LINE_HEIGHT * min(n_lines, _MOST_LINES) + 0.3)
+
+
+class _Labels(NamedTuple):
+    """Labels as they are to be printed."""
+
+    texts: list[str]
+    size: float
+    rotation: int = 0
+    step: int = 1  # every step-th level has one
+
+
+def set_level_ticks(axis: Any, names: Sequence[str], *, may_skip: bool = False) -> float:
+    """Label the positions 0, 1, ... with no overlap, and return the size of the font.
+
+    ``may_skip`` allows levels without a label, as among consecutive numbers.
+    """
+    across, up = text.size_of(axis.axes)
+    size = text.font_size(f"{axis.axis_name}tick.labelsize")
+    pitch = text.length(axis) / abs(np.ptp(axis.get_view_interval()))
+    if axis.axis_name == "y":
+        labels = _stacked(names, pitch, _LABEL_ROOM["y"] * across, size)
+    else:
+        in_a_row = _in_a_row(names, pitch, size, may_skip=may_skip)
+        labels = in_a_row or _stacked(names, pitch, _LABEL_ROOM["x"] * up, size, rotation=90)
+
+    places = range(0, len(names), labels.step)
+    texts = labels.texts[:: labels.step]
+    axis.set_ticks(places, texts, size=labels.size, rotation=labels.rotation, **text.literal(texts))
+    axis.set_major_locator(_ShrinkingLocator(places, labels, axis.axis_name))
+    return labels.size
+
+
+def _sizes(largest: float) -> Array:
+    return np.arange(largest, min(largest, _SMALLEST_FONT) - 0.01, -0.5)
+
+
+def _in_a_row(
+    names: Sequence[str], pitch: float, largest: float, *, may_skip: bool
+) -> _Labels | None:
+    for size in _sizes(largest):
+        texts = [text.wrap_to(name, pitch - _GAP * size, size) for name in names]
+        is_low = max(label.count("\n") for label in texts) < 2
+        if is_low and fit_in_a_row(texts, pitch * len(texts), size):
+            return _Labels(texts, size)
+    for step in (2, 3, 4, 5) if may_skip else ():
+        if fit_in_a_row(names, step * pitch * len(names), 0.9 * largest):
+            return _Labels(list(names), 0.9 * largest, step=step)
+    return None
+
+
+def _stacked(
+    names: Sequence[str], pitch: float, room: float, largest: float, rotation: int = 0
+) -> _Labels:
+    """Take the largest font at which all labels are whole; else a small one, and shorten them."""
+    for size in _sizes(largest):
+        texts = [text.wrap_to(name, room, size) for name in names]
+        tallest = max(text.height(label, size) for label in texts)
+        if tallest <= pitch and max(text.width(label, size) for label in texts) <= room:
+            return _Labels(texts, size, rotation)
+
+    size = min(largest, _SMALLEST_FONT + 0.5, pitch / text.LINE_HEIGHT)
+    n_lines = int(np.clip(pitch / (text.LINE_HEIGHT * size), 1, _MOST_LINES))
+    texts = [text.shorten_to(name, room, size, n_lines) for name in names]
+    if len(set(texts)) < len(set(names)):  # two levels must never look alike
+        numbered = [f"{name} #{number}" for number, name in enumerate(names, start=1)]
+        texts = [text.shorten_to(name, room, size, n_lines) for name in numbered]
+    return _Labels(texts, size, rotation)
+
+
+class _ShrinkingLocator(FixedLocator):
+    """Fixed ticks whose font shrinks if a layout or a resized window leaves them less room."""
+
+    def __init__(self, places: Sequence[float], labels: _Labels, axis_name: str) -> None:
+        super().__init__(places)
+        self._labels = labels
+        self._size = labels.size
+        if axis_name == "x" and labels.rotation == 0:
+            needed = max(text.width(label, 1) for label in labels.texts) + _GAP / 2
+        else:
+            needed = max(text.height(label, 1) for label in labels.texts)
+        self._pitch_per_size = max(needed, text.LINE_HEIGHT) / labels.step
+
+    def __call__(self) -> Any:
+        axis: Any = self.axis
+        first = axis.majorTicks[0].label1
+        is_as_we_left_it = (first.get_size(), first.get_rotation()) == (
+            self._size,
+            self._labels.rotation,
+        )
+        pitch = text.length(axis) / (abs(np.ptp(axis.get_view_interval())) or 1)
+        size = max(1.0, min(self._labels.size, pitch / self._pitch_per_size))
+        if is_as_we_left_it and size != self._size:
+            self._size = size
+            for tick in axis.majorTicks:
+                tick.label1.set_size(size)
+        return super().__call__()

@@ -1,0 +1,221 @@
+"""Ticks for numbers and dates. They are chosen at each drawing, so that their labels fit."""
+
+import datetime
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import matplotlib.dates as mdates
+import numpy as np
+from matplotlib import ticker
+
+from hidimstat_ale._plot import text
+from hidimstat_ale._types import Array
+
+_GAP = 0.7  # between two labels, in units of the font's size
+_MOST_TICKS = 9
+_SHORT_FORMS = {12: "T", 9: "B", 6: "M"}
+_ROUND_STEPS = [1, 2, 2.5, 5, 10]
+
+
+class End(NamedTuple):
+    """Where ticks end. Beyond it the axis is set aside, and a tick would suggest a value."""
+
+    share: float = 1.0
+    label_at: float = 1.0  # the middle of a label in that part, as a share of the axis
+    label_width: float = 0.0  # in points
+
+
+WHOLE_AXIS = End()
+
+
+def fit_numbers(axis: Any, *, is_whole: bool = False, end: End = WHOLE_AXIS) -> None:
+    """Give a linear or log axis ticks that fit, unless the user has chosen others."""
+    is_log = axis.get_scale() == "log"
+    if not is_log and axis.get_scale() not in ("linear", "function"):
+        return
+    if isinstance(axis.get_major_locator(), _Fitting):
+        axis.get_major_locator().end = end
+    elif axis.isDefault_majloc:
+        locator = _LogLocator() if is_log else _LinearLocator(is_whole=is_whole)
+        locator.end = end
+        axis.set_major_locator(locator)
+        if is_log:
+            axis.set_minor_locator(ticker.NullLocator())
+    if axis.isDefault_majfmt:
+        axis.set_major_formatter(NumberFormatter())
+
+
+def fit_dates(axis: Any, *, end: End = WHOLE_AXIS) -> None:
+    """Make an axis one of dates, with ticks that fit."""
+    axis.axis_date("UTC")
+    if isinstance(axis.get_major_locator(), _Fitting):
+        axis.get_major_locator().end = end
+    elif axis.isDefault_majloc:
+        locator = _DateLocator()
+        locator.end = end
+        axis.set_major_locator(locator)
+        axis.set_major_formatter(mdates.ConciseDateFormatter(locator, "UTC"))
+
+
+class _Fitting:
+    """A locator that takes the first of ever sparser sets of ticks whose labels have room."""
+
+    axis: Any
+    end = WHOLE_AXIS
+
+    def _choices(self, low: float, high: float) -> Iterable[Array]:
+        raise NotImplementedError
+
+    def __call__(self) -> Any:
+        low, high = sorted(self.axis.get_view_interval())
+        ticks = np.array([])
+        for choice in self._choices(low, high):
+            found, starts, ends = self._place(np.asarray(choice, dtype=float))
+            if len(found) == 0:
+                continue
+            ticks = found
+            order = np.argsort(starts)
+            if (starts[order][1:] >= ends[order][:-1]).all():
+                return ticks
+        return ticks[len(ticks) // 2 :][:1]
+
+    def _place(self, ticks: Array) -> tuple[Array, Array, Array]:
+        """Keep the ticks that can be shown, and find where their labels start and end."""
+        axis = self.axis
+        scale = axis.get_transform().transform
+        first, last = scale(np.array(axis.get_view_interval()))
+        shares = (scale(ticks) - first) / ((last - first) or 1)
+        in_view = (shares > -1e-9) & (shares < self.end.share + 1e-9)
+        ticks, shares = ticks[in_view], shares[in_view]
+        if len(ticks) == 0:
+            return ticks, ticks, ticks
+
+        size = axis.majorTicks[0].label1.get_size()
+        length = text.length(axis)
+        middles = shares * length
+        if axis.axis_name == "y":
+            reach = (1 + _GAP) * size / 2
+            return ticks, middles - reach, middles + reach
+
+        labels = axis.get_major_formatter().format_ticks(ticks)
+        halves = np.array([text.width(label, size) / 2 for label in labels])
+        left, right = self._bounds(length)
+        is_clear = (middles - halves >= left) & (middles + halves <= right)
+        reach = halves + _GAP * size / 2
+        return ticks[is_clear], (middles - reach)[is_clear], (middles + reach)[is_clear]
+
+    def _bounds(self, length: float) -> tuple[float, float]:
+        """Give the room for labels along an x axis, in points from its start."""
+        ax = self.axis.axes
+        left, right = (ax.figure.bbox.intervalx - ax.bbox.x0) * 72 / ax.figure.dpi
+        if self.end.label_width:
+            right = length * self.end.label_at - self.end.label_width / 2 - 3
+        return left, right
+
+
+class _LinearLocator(_Fitting, ticker.AutoLocator):
+    """Round numbers, evenly spaced."""
+
+    def __init__(self, *, is_whole: bool) -> None:
+        super().__init__()
+        self.set_params(integer=is_whole)
+        self._is_whole = is_whole
+
+    def _choices(self, low: float, high: float) -> Iterator[Array]:
+        usual = np.asarray(self.tick_values(low, high))
+        yield usual
+        yield from _round_numbers(low, high, len(usual) - 2, is_whole=self._is_whole)
+
+
+class _LogLocator(_Fitting, ticker.LogLocator):
+    """Round numbers on a log axis, also within a small part of a decade."""
+
+    def _choices(self, low: float, high: float) -> Iterator[Array]:
+        if low <= 0:
+            return
+        if high / low < 4:
+            for ticks in _round_numbers(low, high, 7, is_whole=False):
+                yield ticks[ticks > 0]
+            return
+        exponents = np.arange(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
+        choices = [
+            np.outer(10.0**exponents, multiples).ravel()
+            for multiples in ([1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3])
+        ]
+        choices += [10.0 ** exponents[exponents % step == 0] for step in (1, 2, 3, 5, 10, 30, 100)]
+        for ticks in choices:
+            if ((low <= ticks) & (ticks <= high)).sum() <= _MOST_TICKS:
+                yield ticks
+
+
+class _DateLocator(_Fitting, mdates.AutoDateLocator):
+    """Round dates. The margins of an axis may reach beyond the years 1 and 9999; ticks do not."""
+
+    def __init__(self) -> None:
+        super().__init__("UTC")
+
+    def _choices(self, low: float, high: float) -> Iterator[Array]:
+        calendar = mdates.date2num([datetime.datetime.min, datetime.datetime(9999, 12, 31)])
+        first, last = mdates.num2date(np.clip([low, high], *calendar), "UTC")
+        if last.year - first.year >= 3:
+            for years in _round_numbers(first.year, last.year, 7, is_whole=True):
+                valid = years[(years >= 1) & (years <= 9999)]
+                yield mdates.date2num([datetime.datetime(int(year), 1, 1) for year in valid])
+            return
+        for least, most in ((3, 8), (2, 6)):
+            ticks = np.asarray(mdates.AutoDateLocator("UTC", least, most).tick_values(first, last))
+            ticks = ticks[(calendar[0] <= ticks) & (ticks <= calendar[1])]
+            yield ticks
+        yield from (ticks[::step] for step in (2, 3, 4))
+
+
+def _round_numbers(low: float, high: float, most: int, *, is_whole: bool) -> Iterator[Array]:
+    for n_bins in range(max(most, 1), 0, -1):
+        locator = ticker.MaxNLocator(n_bins, steps=_ROUND_STEPS, integer=is_whole)
+        yield np.asarray(locator.tick_values(low, high))
+
+
+class NumberFormatter(ticker.ScalarFormatter):
+    """Labels that each say their whole number, with no offset or factor in a corner."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self.format_ticks([x])[0]
+
+    def format_ticks(self, values: Sequence[float]) -> list[str]:
+        numbers = np.asarray(values, dtype=float)
+        separator = "," if np.abs(numbers).max(initial=0) >= 10_000 else ""  # years have none
+        if self.axis is not None and self.axis.get_scale() == "log":  # type: ignore[union-attr]
+            labels = [_write(numbers[[at]], separator)[0] for at in range(len(numbers))]
+        else:
+            labels = _write(numbers, separator)
+        return [self.fix_minus(label) for label in labels]
+
+
+def _write(numbers: Array, separator: str) -> list[str]:
+    """Write numbers alike and exactly: 25,000 or 1.5M or 2e-6."""
+    largest = np.abs(numbers).max(initial=0)
+    if largest == 0:
+        return ["0"] * len(numbers)
+    power = math.floor(math.log10(largest) + 1e-9)
+    exponent, suffix = 0, ""
+    if not -4 <= power < 15:
+        exponent, suffix = power, f"e{power}"
+    elif power >= 6 and _decimals(numbers / 10.0 ** (power - power % 3)) <= 2:
+        exponent = power - power % 3
+        suffix = _SHORT_FORMS[exponent]
+    scaled = numbers / 10.0**exponent
+    decimals = _decimals(scaled)
+    return [
+        f"{number:{separator}.{decimals}f}{suffix}" if round(number, decimals) else "0"
+        for number in scaled
+    ]
+
+
+def _decimals(numbers: Array) -> int:
+    """Count the decimals that these numbers have, apart from rounding error."""
+    step = np.ptp(numbers) or np.abs(numbers).max()
+    for decimals in range(15):
+        if np.abs(numbers - numbers.round(decimals)).max() <= 1e-5 * step:
+            return decimals
+    return 15

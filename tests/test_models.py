@@ -160,8 +160,11 @@ def test_array_for_a_frame_and_the_reverse(X):
 def test_model_rows_are_bounded(X, n_bootstraps):
     for features, passes in (0, 3), ((0, 1), 5):
         spy = Spy(product)
-        ALE(spy).compute(X.to_numpy(), features, n_bootstraps=n_bootstraps, batch_size=64)
-        assert spy.rows <= passes * len(X)
+        effect = ALE(spy).compute(
+            X.to_numpy(), features, n_bootstraps=n_bootstraps, batch_size=64, percentiles=(0, 100)
+        )
+        probes = 8 * 4 * (effect.counts == 0).sum()  # at the corners of empty cells
+        assert spy.rows <= passes * len(X) + probes
         assert max(map(len, spy.batches)) <= 64
 
 

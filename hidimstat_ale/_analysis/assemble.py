@@ -39,7 +39,7 @@ def _with_subsets(job: Job, estimate: CurveEstimate, rules: tuple[Rule, ...]) ->
     curve = _one_curve(job, estimate, _ALL_ROWS)
     positions = count(start=1)  # of the estimate's other curves
     if groups := groups_of(job, estimate.plan.feature):
-        has_feature = estimate.rows.weight[:, :-1].any(axis=1)
+        has_feature = estimate.rows.weight[:, :-1].sum(axis=1) > 0
         listed = zip(groups.labels, positions, strict=False)
         by_label = {label: _one_curve(job, estimate, at) for label, at in listed if has_feature[at]}
         curve = replace(curve, groups=by_label, details=replace(curve.details, by=groups.name))
@@ -92,6 +92,7 @@ def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:
             missing_bounds=missing_bounds,
             reference=reference,
             mean_effect=mean_effect,
+            observed=estimate.observed[at] if estimate.observed else None,
         ),
     )
 

@@ -15,6 +15,7 @@ from hidimstat_ale._analysis.totals import MAX_REPLICATED_VALUES, CurveTotals, a
 from hidimstat_ale._estimate import bands, statistics
 from hidimstat_ale._estimate.curve import accumulate_curves
 from hidimstat_ale._estimate.local import LocalEffects, RowSums
+from hidimstat_ale._results.details import ObservedMeans
 from hidimstat_ale._types import Array
 
 
@@ -31,6 +32,7 @@ class CurveEstimate:
     half_width: Array | None = None  # of the band, shaped like ``values``
     whole_half_width: Array | None = None  # of a band that is to be shown beyond the window too
     p_value: Array | None = None  # (curves, outputs), with refits
+    observed: tuple[ObservedMeans, ...] = ()  # for each curve
 
 
 def estimate_curves(

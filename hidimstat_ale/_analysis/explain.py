@@ -10,6 +10,7 @@ import numpy as np
 
 from hidimstat_ale._analysis.finish import finish
 from hidimstat_ale._analysis.job import Job
+from hidimstat_ale._analysis.observed import bins_of_spare_columns, overall_means, overall_sums
 from hidimstat_ale._analysis.planner import Pair, Planner
 from hidimstat_ale._analysis.requests import check_per_feature_options
 from hidimstat_ale._analysis.settings import record_settings
@@ -41,7 +42,7 @@ def review_model(job: Job, features: Any, interactions: Any) -> Review:
     skipped: dict[str, str] = {}
     listed_pairs = _listed_pairs(job, interactions)
     if features is None:
-        chosen = job.data.catalogue.features
+        chosen = _automatic_features(job)
         placed = _or_skip(partial(planner.curve, refuse_identifiers=True), chosen, skipped)
     else:
         chosen = _listed_features(job, features)
@@ -66,7 +67,7 @@ def review_model(job: Job, features: Any, interactions: Any) -> Review:
     curves, surfaces = finish(job, main.estimates, joint.estimates)
     curves = [_with_heterogeneity(curve, main) for curve in curves]
     plain, weights = job.plain, job.data.weights
-    return Review(
+    review = Review(
         curves=tuple(sorted(curves, key=lambda curve: -overall(curve.importance))),
         surfaces=tuple(sorted(surfaces, key=lambda surface: -overall(surface.strength))),
         skipped=skipped,
@@ -74,11 +75,26 @@ def review_model(job: Job, features: Any, interactions: Any) -> Review:
         r2_pairs=statistics.r_squared(plain, joint.explained, weights),
         model=models.describe(job.response.model),
         n_rows=job.data.n_rows,
-        n_features=len(job.data.catalogue.features),
+        n_features=len(_automatic_features(job)),
         settings=record_settings(job, has_pair_search=listed_pairs is None),
         totals=_total_importances(curves, joint),
         offsets=find_offsets(job, main),
     )
+    if not job.options.observed:
+        return review
+    spare = bins_of_spare_columns(job) if features is None else []
+    return replace(
+        review,
+        observed_overall=overall_means(job, overall_sums(job)),
+        observed_unused={bins.feature.name: bins.means(job, *bins.sums(job)) for bins in spare},
+    )
+
+
+def _automatic_features(job: Job) -> list[Feature]:
+    """List all features, but not a column that is there only as the target, weight or cluster."""
+    data = job.data
+    only_roles = {feature for feature in data.role_features if not data.is_used(feature)}
+    return [feature for feature in data.catalogue.features if feature not in only_roles]
 
 
 def _automatic_pairs(job: Job, main: CurveSurvey) -> list[Pair]:

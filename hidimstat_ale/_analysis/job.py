@@ -5,16 +5,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from hidimstat_ale._analysis.progress import Progress
 from hidimstat_ale._engines.evaluator import Evaluator
 from hidimstat_ale._engines.moves import Advance, MovableFeature, Move
+from hidimstat_ale._engines.predict import PredictEngine
 from hidimstat_ale._estimate.bands import BandRule
 from hidimstat_ale._estimate.gaps import probe_rows
 from hidimstat_ale._estimate.links import apply_link, rounding_noise
+from hidimstat_ale._estimate.local import Subsets
+from hidimstat_ale._estimate.observed import Outcomes
 from hidimstat_ale._estimate.resampling import Resampler
 from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.fitting import Refitter
-from hidimstat_ale._inputs.groups import Groups, read_groups
+from hidimstat_ale._inputs.groups import Groups, read_clusters, read_groups
 from hidimstat_ale._inputs.options import Options
 from hidimstat_ale._inputs.response import Response
 from hidimstat_ale._results.details import Context
@@ -29,6 +34,7 @@ class Job:
     data: Dataset
     options: Options
     groups: Groups | None
+    clusters: Groups | None
     resampler: Resampler
     refitter: Refitter | None
     progress: Progress
@@ -37,12 +43,20 @@ class Job:
     def of(cls, estimator: Any, X: Any, options: Options, feature_names: Any, one_hot: Any) -> Self:
         response = Response(estimator, options.method, options.target)
         if options.link and response.scale == "share":  # a label has no odds
-            response = Response(response.model, "predict_proba", options.target)
+            response = _probabilities(response)
         data = Dataset(X, options, feature_names, one_hot, response)
-        resampler = Resampler(options.seed, data.n_rows, data.weights, data.weights_are_counts)
         groups = read_groups(data, options.by)
+        clusters = read_clusters(data, options.clusters)
+        units = clusters and Subsets(clusters.codes, len(clusters.labels))
+        resampler = Resampler(
+            options.seed, data.n_rows, data.weights, data.weights_are_counts, units
+        )
         refitter = Refitter(response, data) if options.refits else None
-        return cls(response, data, options, groups, resampler, refitter, Progress(options.progress))
+        progress = Progress(options.progress)
+        job = cls(response, data, options, groups, clusters, resampler, refitter, progress)
+        if options.observed:
+            job.outcomes  # noqa: B018  # to refuse a bad y before the work
+        return job
 
     @cached_property
     def evaluator(self) -> Evaluator:
@@ -70,6 +84,19 @@ class Job:
         responses = self.evaluator.evaluate_at(rows, points)
         return apply_link(self.options.link, responses, _when_varied(points))
 
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        """The target beside the predictions, on the response's own scale."""
+        data, given = self.data, self.data.y()
+        if self.response.scale in ("prediction", "probability"):
+            response, predicted = self.response, self.evaluator.plain
+        else:  # neither labels nor scores say how often a class is expected
+            response = _probabilities(self.response)
+            predicted = PredictEngine(data.table, response, self.options.batch_size, 1).plain()
+        y = response.observed(given)
+        weights = np.ones(data.n_rows) if data.weights is None else data.weights
+        return Outcomes(y, y - predicted, weights, data.weights_are_counts, self.resampler.clusters)
+
     @property
     def band_rule(self) -> BandRule:
         n_independent = self.options.n_replicates
@@ -93,6 +120,15 @@ class Job:
             is_weighted=self.data.weights is not None,
             uncertainty=self.options.uncertainty if self.options.n_replicates else None,
         )
+
+
+def _probabilities(response: Response) -> Response:
+    if not hasattr(response.model, "predict_proba"):
+        raise ValueError(
+            "link and observed need a classifier's probabilities, but this one has no "
+            "predict_proba. Wrap it in a CalibratedClassifierCV."
+        )
+    return Response(response.model, "predict_proba", response.target)
 
 
 def _when_varied(moved: Sequence[tuple[MovableFeature, Any]]) -> str:

@@ -1,0 +1,127 @@
+"""Means of the target and of the predictions in bins of the rows, with intervals.
+
+A unit is what counts as independent: a row, one copy of a row with a whole weight, or a cluster.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse, special
+
+from hidimstat_ale._estimate.local import Subsets
+from hidimstat_ale._estimate.sums import Sums, Tally, ratio
+from hidimstat_ale._types import Array, Rows
+
+
+class Outcomes(NamedTuple):
+    """What happened to each row, and what the model expected."""
+
+    y: Array  # (rows, outputs)
+    residuals: Array  # y less the prediction, likewise
+    weights: Array  # (rows,)
+    weights_are_counts: bool
+    clusters: Subsets | None
+
+    def take(self, rows: Rows) -> "Outcomes":
+        clusters = self.clusters and Subsets(self.clusters.codes[rows], self.clusters.size)
+        return self._replace(
+            y=self.y[rows],
+            residuals=self.residuals[rows],
+            weights=self.weights[rows],
+            clusters=clusters,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ObservedSums(Sums):
+    """Sums by bin, of a row's weight w, target y and residual r."""
+
+    weight: Array  # (bins,)
+    position: Array  # of w times the feature's value, (bins,)
+    y: Array  # of w * y, (bins, outputs)
+    residual: Array  # of w * r, likewise
+    # Of w**2 * z[i] * z[j] over the rows, with z = (1, y, r): (bins, outputs, 3, 3).
+    # A row that is repeated w times adds w, not w**2.
+    products: Array
+    n_negative: Array  # rows with such a y, (outputs,)
+    n_not_binary: Array  # likewise
+    by_cluster: tuple[Any, ...] | None  # sparse (clusters, bins): of w, each w * y, each w * r
+
+    @classmethod
+    def of(cls, outcomes: Outcomes, bins: Subsets, positions: Array) -> Self:
+        y, residuals, weights = outcomes.y, outcomes.residuals, outcomes.weights
+        tally = Tally(bins.codes, (bins.size,), weights)
+        squared = weights if outcomes.weights_are_counts else weights**2
+        squared_tally = Tally(bins.codes, (bins.size,), squared)
+        factors = [np.ones_like(y), y, residuals]
+        products = np.array([[squared_tally.totals(a * b) for a in factors] for b in factors])
+        by_cluster = None
+        if outcomes.clusters is not None:
+            places = (outcomes.clusters.codes, bins.codes)
+            shape = (outcomes.clusters.size, bins.size)
+            columns = [weights, *(weights * y.T), *(weights * residuals.T)]
+            by_cluster = tuple(sparse.csr_array((column, places), shape) for column in columns)
+        return cls(
+            weight=tally.weight(),
+            position=tally.total(positions),
+            y=tally.totals(y),
+            residual=tally.totals(residuals),
+            products=np.moveaxis(products, (0, 1), (2, 3)),
+            n_negative=np.count_nonzero(y < 0, axis=0),
+            n_not_binary=np.count_nonzero((y != 0) & (y != 1), axis=0),
+            by_cluster=by_cluster,
+        )
+
+    def cluster_tables(self, output: int) -> tuple[Any, Any, Any]:
+        """Give one output's sums of w, w * y and w * r, each sparse (clusters, bins)."""
+        assert self.by_cluster is not None
+        weight, *others = self.by_cluster
+        return weight, others[output], others[self.y.shape[1] + output]
+
+
+def observed_interval(sums: ObservedSums, output: int, level: float) -> tuple[Array, Array]:
+    """Bound the mean of y in each bin: two arrays of (bins,)."""
+    mean = ratio(sums.y[:, output], sums.weight)
+    ww, wy, yy = _unit_products(sums, output)
+    n_units = ratio(sums.weight**2, ww, if_empty=1.0)  # how many of equal weight they are worth
+
+    def squares_about(centre: Array | float) -> Array:
+        """Sum (a unit's weight * its distance from the centre)**2."""
+        return np.maximum(yy - 2 * centre * wy + centre**2 * ww, 0)
+
+    # The variance of a weighted mean, by the sandwich formula.
+    variance = ratio(squares_about(mean), sums.weight**2)
+    has_spread = (n_units > 2 - 1e-9) & (squares_about(mean) > 1e-12 * yy)
+    normal = special.ndtri((1 + level) / 2)
+    dof = np.maximum(n_units - 1, 1)
+    student = special.stdtrit(dof, (1 + level) / 2) * np.sqrt(n_units / dof)
+
+    if not sums.n_not_binary[output]:
+        n_trials = np.where(has_spread, ratio(mean * (1 - mean), variance), n_units)
+        multiplier = normal if sums.by_cluster is None else np.where(has_spread, student, normal)
+        return _wilson(mean, n_trials, multiplier)
+    # A bin with one unit, or with equal ones, borrows the variance of all units.
+    pooled = squares_about(sums.y[:, output].sum() / sums.weight.sum()).sum() / ww.sum()
+    half_width = np.where(
+        has_spread, student * np.sqrt(variance), normal * np.sqrt(pooled / n_units)
+    )
+    least = -np.inf if sums.n_negative[output] else 0
+    return np.maximum(mean - half_width, least), mean + half_width
+
+
+def _unit_products(sums: ObservedSums, output: int) -> tuple[Array, Array, Array]:
+    """Sum W * W, W * Y and Y * Y over the units, where W and Y are a unit's w and w * y."""
+    if sums.by_cluster is None:
+        products = sums.products[:, output]
+        return products[:, 0, 0], products[:, 0, 1], products[:, 1, 1]
+    weight, y, _ = sums.cluster_tables(output)
+    return (weight * weight).sum(axis=0), (weight * y).sum(axis=0), (y * y).sum(axis=0)
+
+
+def _wilson(share: Array, n_trials: Array, multiplier: Array) -> tuple[Array, Array]:
+    """Give Wilson's interval, which has a width also where nothing, or everything, happened."""
+    pull = multiplier**2 / n_trials
+    centre = (share + pull / 2) / (1 + pull)
+    half_width = np.sqrt(np.maximum(pull * share * (1 - share), 0) + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - half_width, 0, share), np.clip(centre + half_width, share, 1)

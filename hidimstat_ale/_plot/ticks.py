@@ -153,7 +153,7 @@ class _DateLocator(_Fitting, mdates.AutoDateLocator):
     """Round dates. The margins of an axis may reach beyond the years 1 and 9999; ticks do not."""
 
     def __init__(self) -> None:
-        super().__init__("UTC")
+        super().__init__("UTC")  # type: ignore[no-untyped-call]
 
     def _choices(self, low: float, high: float) -> Iterator[Array]:
         calendar = mdates.date2num([datetime.datetime.min, datetime.datetime(9999, 12, 31)])

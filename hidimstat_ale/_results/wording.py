@@ -112,6 +112,8 @@ def level_names(levels: Sequence[Any]) -> list[str]:
 def _brief(level: Any) -> str:
     if level is None:
         return "(missing)"
+    if isinstance(level, tuple):  # of a group by several columns
+        return ", ".join(map(_brief, level))
     if isinstance(level, float | np.floating):
         return f"{level:.0f}" if level % 1 == 0 and -1e15 < level < 1e15 else f"{level:g}"
     if isinstance(level, np.datetime64 | pd.Timestamp):

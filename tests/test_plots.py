@@ -7,8 +7,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from figures import legends, mesh_of, texts
 from helpers import correlated, product
-from matplotlib.collections import PolyCollection, QuadMesh
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import CenteredNorm
 from matplotlib.text import Text
 from numpy.testing import assert_allclose, assert_array_equal
@@ -27,20 +28,6 @@ X["day"] = pd.date_range("2021-01-01", periods=600, tz="Asia/Tokyo")
 def model(X):
     city = X["city"].map({"x": 1, "y": 5, "z": 3})
     return 10 + X["a"] * X["b"] + city + X["size"].cat.codes + X["holed"].fillna(9)
-
-
-def texts(artist):
-    artist.figure.canvas.draw()
-    return [text.get_text() for text in artist.findobj(Text) if text.get_visible()]
-
-
-def legends(figure):
-    found = [*figure.legends, *filter(None, (ax.get_legend() for ax in figure.axes))]
-    return [[text.get_text() for text in legend.get_texts()] for legend in found]
-
-
-def mesh_of(ax):
-    return next(each for each in ax.collections if isinstance(each, QuadMesh))
 
 
 def test_continuous():

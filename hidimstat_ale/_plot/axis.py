@@ -28,7 +28,7 @@ class Look(NamedTuple):
 
     style: Mapping[str, Any]  # properties of the Line2D
     user_style: Mapping[str, Any] = {}  # arguments of seaborn.lineplot, which take precedence
-    has_band: bool = False  # along a continuous feature, bounds are a band and not intervals
+    band_alpha: float = 0.0  # if given, bounds along a continuous feature are a band, not intervals
 
 
 class FeatureAxis(ABC):

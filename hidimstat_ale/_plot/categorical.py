@@ -11,6 +11,7 @@ from matplotlib.transforms import ScaledTranslation
 from hidimstat_ale._plot import levels, text
 from hidimstat_ale._plot.axis import FeatureAxis, Look, Trace
 from hidimstat_ale._plot.level_counts import LevelCounts
+from hidimstat_ale._plot.series import View
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._types import Array
@@ -43,7 +44,7 @@ def height_if_sideways(curve: Curve, inches: float, most: int = levels.MAX_LEVEL
     names_fit = levels.fit_in_a_row(names, 72 * inches, size)
     if names_fit and levels.fit_in_a_row([widest_count] * len(names), 72 * inches, 0.75 * size):
         return 0
-    return levels.length_to_stack(names, 72 * inches) / 72
+    return levels.length_to_stack(names) / 72
 
 
 class _Marks(NamedTuple):
@@ -59,14 +60,16 @@ class CategoricalAxis(FeatureAxis):
     """An axis of levels: left to right, or as rows if their names are long."""
 
     def __init__(
-        self, ax: Axes, curve: Curve, strip: Axes | None, *, sideways: bool, most: int
+        self, ax: Axes, curve: Curve, view: View, strip: Axes | None, *, sideways: bool
     ) -> None:
         super().__init__(ax, strip, sideways=sideways)
         self._name = wording.feature_name(curve, curve.feature)
         self._is_ordered = curve.details.margin.is_ordered
         self._is_numeric = curve.grid.dtype.kind in "iuf"
-        names = wording.level_names(shown_levels(curve, most))
-        self.most = min(most, levels.most_that_fit(self.axis, names) - bool(curve.n_missing))
+        self._may_grow = view.may_grow
+        names = wording.level_names(shown_levels(curve, view.max_levels))
+        fitting = levels.most_that_fit(self.axis, names) - (1 if curve.n_missing else 0)
+        self.most = min(view.max_levels, fitting)
         self._levels: list[Any] = []
         self._all_levels: set[Any] = set()
         self._has_missing = False
@@ -122,7 +125,7 @@ class CategoricalAxis(FeatureAxis):
         is_complete = len(self._levels) == len(self._all_levels)
         may_skip = self._is_numeric and is_complete and not self._has_missing
         size = levels.set_level_ticks(
-            self.axis, wording.level_names(list(places)), may_skip=may_skip
+            self.axis, wording.level_names(list(places)), may_skip=may_skip, may_grow=self._may_grow
         )
         label = levels.admit_omissions(self._name, len(self._levels), len(self._all_levels))
         self.label(self.axis, label)

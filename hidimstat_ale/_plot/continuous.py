@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
@@ -41,8 +42,7 @@ class ContinuousAxis(FeatureAxis):
         self._ruler.set_ticks(self.axis)
         self.label(self.axis, self._ruler.label)
         if curve.details.context.is_weighted:
-            corner = {"xycoords": (strip or ax).transAxes, "xytext": (3, 3), "va": "bottom"}
-            text.remark(strip or ax, "weight", (0, 0), **corner)
+            self._write_caption("weight")
         ax.callbacks.connect("xlim_changed", self._follow_scale)
 
     @property
@@ -70,13 +70,16 @@ class ContinuousAxis(FeatureAxis):
         x = np.repeat(self._ruler.positions(values), 3)
         y = np.column_stack([np.zeros(len(values)), heights, np.full(len(values), np.nan)]).ravel()
         self.ax.add_artist(Line2D(x, y, transform=self.ax.get_xaxis_transform(), **style))
+        if not self._curve.details.context.is_weighted:  # else it is said already
+            self._write_caption("rows")
 
     def draw(self, trace: Trace, look: Look, *, beside_last: bool = True) -> Line2D:
         at = self._ruler.positions(trace.at)
         self._include(at)
         line = self._line(at, trace.values, look.style, look)
-        if trace.bounds is not None and look.has_band:
-            self.ax.fill_between(at, *trace.bounds, color=line.get_color(), alpha=0.22, linewidth=0)
+        if trace.bounds is not None and look.band_alpha:
+            shade = to_rgba(line.get_color(), look.band_alpha)
+            self.ax.fill_between(at, *trace.bounds, facecolor=shade, linewidth=0)
             self._note(trace.bounds)
         elif trace.bounds is not None:
             self._intervals(at, trace.bounds, line.get_color())
@@ -94,6 +97,15 @@ class ContinuousAxis(FeatureAxis):
         for place, artists in zip(places, self._missing_points, strict=True):
             for artist in artists:
                 artist.set_xdata([place] * len(np.asarray(artist.get_ydata())))
+
+    def _write_caption(self, caption: str) -> None:
+        """Say what the bars show: left of a strip, or else just over them."""
+        if self.strip:
+            corner, placement = (0.0, 0.0), {"xytext": (-4, 1), "ha": "right"}
+        else:
+            corner, placement = (0.0, _BARS_INSIDE), {"xytext": (2, 1), "ha": "left"}
+        frame = (self.strip or self.ax).transAxes
+        text.remark(self.ax, caption, corner, xycoords=frame, fontsize=7, bbox=None, **placement)
 
     def _include(self, at: Array) -> None:
         self._span = (at.min(initial=self._span[0]), at.max(initial=self._span[1]))

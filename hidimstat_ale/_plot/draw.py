@@ -62,9 +62,9 @@ def _draw_layers(ax: Axes, curves: Mapping[str | None, Curve], view: View) -> No
     panel = Panel(ax, next(iter(curves.values())), view, legend)
     for label, curve in curves.items():
         legend.start_layer(label)
-        panel.add(curve, view, {})
+        panel.add(curve, {})
     legend.draw(ax, from_right=panel.side.sideways)
-    keep_labels_inside(ax, above=legend.height or (11 if panel.side.sideways else 0))
+    keep_labels_inside(ax, above=legend.height)
 
 
 def draw_observed(

@@ -12,7 +12,7 @@ from hidimstat_ale._plot.categorical import height_if_sideways
 from hidimstat_ale._plot.figures import PANEL_SIZE, grid_of_axes, split
 from hidimstat_ale._plot.legend import Legend
 from hidimstat_ale._plot.panel import Panel, share_extent
-from hidimstat_ale._plot.room import keep_labels_inside
+from hidimstat_ale._plot.room import grow_for_labels, keep_labels_inside
 from hidimstat_ale._plot.series import View
 from hidimstat_ale._plot.single import add_observed
 from hidimstat_ale._plot.surface import draw_surface, extra_inches
@@ -45,7 +45,7 @@ class Item(NamedTuple):
     def height(self) -> float:
         effect = self.effect
         if isinstance(effect, Surface):
-            return PANEL_SIZE[1] + extra_inches(effect, 2.0)[1]
+            return PANEL_SIZE[1] + extra_inches(effect, _PLOT_WIDTH)[1]
         height = max(PANEL_SIZE[1], height_if_sideways(effect, _PLOT_WIDTH) + 0.8)
         if effect.regions:
             height += _LEGEND_ROW * (1 + len(effect.regions)) * len(effect.outputs)
@@ -61,7 +61,10 @@ def plot_grid(
     rows = [items[at : at + n_cols] for at in range(0, len(items), n_cols)]
     heights = [max(item.height for item in row) for row in rows]
     with grid_of_axes(ax, len(items), n_cols, heights) as axes:
-        return axes, draw_items(items, axes, options, is_own_figure=ax is None)
+        lines = draw_items(items, axes, options, is_own_figure=ax is None)
+        if ax is None:
+            grow_for_labels(axes.flat[0].figure, axes)
+    return axes, lines
 
 
 def _items(effect: Curve | Surface, options: GridOptions) -> list[Item]:
@@ -89,7 +92,7 @@ def draw_items(
     for (effect, output), at in zip(items, places, strict=True):
         ax = axes.flat[at]
         if isinstance(effect, Surface):
-            draw_surface(ax, effect, output, mesh_kw=options.mesh_kw)
+            draw_surface(ax, effect, output, mesh_kw=options.mesh_kw, may_grow=is_own_figure)
             continue
         panel = Panel.on(ax)
         needs_axes = effect.details.observed is not None and not (panel and panel.observed)
@@ -97,7 +100,7 @@ def draw_items(
         panel = panels[at] = panel or _new_panel(ax, effect, common, is_own_figure=is_own_figure)
         if panel.legend is not common:
             panel.legend.start_layer(options.label)
-        lines.flat[at] = panel.add(effect, View(), options.line_kw)
+        lines.flat[at] = panel.add(effect, options.line_kw)
         add_observed(panel, effect, options.label, beside)
 
     if options.sharey:
@@ -116,7 +119,7 @@ def _new_panel(ax: Axes, curve: Curve, common: Legend, *, is_own_figure: bool) -
     # Each feature has regions of its own, so they are named at their panel.
     legend = Legend(above="axes" if is_own_figure else None) if curve.regions else common
     sideways = height_if_sideways(curve, _PLOT_WIDTH) > 0 if is_own_figure else None
-    return Panel(ax, curve, View(), legend, sideways=sideways)
+    return Panel(ax, curve, View(may_grow=is_own_figure), legend, sideways=sideways)
 
 
 def _label_only_the_left(panels: Mapping[int, Panel], axes: Array) -> None:

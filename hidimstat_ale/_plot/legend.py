@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
-from matplotlib.transforms import ScaledTranslation
 
 from hidimstat_ale._plot import text
 from hidimstat_ale._plot.styles import Pen
@@ -111,19 +110,10 @@ class Legend:
     ) -> None:
         size = 0.85 * text.font_size("legend.fontsize")
         texts, n_columns, self.height = _arrange(texts, 0.95 * text.size_of(ax)[0], size)
-        # Rows of levels have their counts' caption in the corner, and names that narrow the Axes.
-        corner: dict[str, Any] = {
-            "loc": "lower right",
-            "bbox_to_anchor": (1, 1),
-            "borderaxespad": 0,
-        }
-        if from_right:
-            corner["borderpad"] = 0
-            up = ScaledTranslation(0, 11 / 72, ax.figure.dpi_scale_trans)
-            corner["bbox_transform"] = ax.transAxes + up
-            self.height += 11
-        else:
-            corner |= {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderpad": 0.3}
+        corner: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1)}
+        if from_right:  # names of levels narrow the Axes, and the legend may reach over those
+            corner = {"loc": "lower right", "bbox_to_anchor": (1, 1)}
+        corner |= {"borderaxespad": 0, "borderpad": 0.3}
         style: dict[str, Any] = {
             "fontsize": size,
             "frameon": False,

@@ -113,10 +113,11 @@ class LevelCounts:
             corner, offset, ha, va = (0.0, 0.0), (-4, 1), "right", "bottom"
             caption = caption.replace(" of ", " of\n")
         elif self._sideways:
-            corner, offset, ha, va = (1.0, 1.0), (-2, 1), "right", "bottom"
+            corner, offset, ha, va = (1.0, 1.0), (2, 0), "left", "top"
         else:
             corner, offset, ha, va = (0.0, taken), (2, 2), "left", "bottom"
         placement = {"xycoords": frame, "xytext": offset, "ha": ha, "va": va}
         note = text.remark(self._ax, caption, corner, fontsize=7, bbox=None, **placement)
-        note.set_in_layout(True)
+        if self._sideways and not self._strip:
+            note.set(rotation=-90, in_layout=True)
         self._artists.append(note)

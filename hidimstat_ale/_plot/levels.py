@@ -16,6 +16,7 @@ MAX_LEVELS_DRAWN = 30
 _SHORT = 10  # letters
 _SMALLEST_FONT = 7.0
 _SMALLEST_SHORT_FONT = 5.6
+_LONG_LABEL_FONT = 0.85  # as a share of the usual size
 _MOST_LINES = 3
 _GAP = 0.6  # between labels side by side, in units of the font's size
 _LABEL_ROOM = {"x": 0.4, "y": 0.5}  # how deep labels may be, as a share of the other axis
@@ -58,14 +59,21 @@ def fit_in_a_row(labels: Sequence[str], length: float, size: float) -> bool:
     return len(labels) * (widest + _GAP * size) <= length
 
 
-def length_to_stack(names: Sequence[str], width: float) -> float:
-    """Give the height that labels need, one above the other, beside an Axes of this width."""
+def length_to_stack(names: Sequence[str]) -> float:
+    """Give the height that labels need, one above the other, in a figure that grows for them."""
     size = text.font_size("ytick.labelsize")
-    room = _LABEL_ROOM["y"] * width
+    room = _ample_room(names, size)
     if max(text.width(name, size) for name in names) > room:
-        size *= 0.85
+        size *= _LONG_LABEL_FONT
     n_lines = max(text.wrap_to(name, room, size).count("\n") + 1 for name in names)
     return len(names) * size * (text.LINE_HEIGHT * min(n_lines, _MOST_LINES) + 0.3)
+
+
+def _ample_room(names: Sequence[str], size: float) -> float:
+    """Give labels the width of a few words, or of their longest one."""
+    words = [word for name in names for word in name.split()] or [""]
+    longest = max(text.width(word, _LONG_LABEL_FONT * size) for word in words)
+    return float(np.clip(longest + 1, 14 * size, 21 * size))
 
 
 class _Labels(NamedTuple):
@@ -77,19 +85,25 @@ class _Labels(NamedTuple):
     step: int = 1  # every step-th level has one
 
 
-def set_level_ticks(axis: Any, names: Sequence[str], *, may_skip: bool = False) -> float:
+def set_level_ticks(
+    axis: Any, names: Sequence[str], *, may_skip: bool = False, may_grow: bool = False
+) -> float:
     """Label the positions 0, 1, ... with no overlap, and return the size of the font.
 
-    ``may_skip`` allows levels without a label, as among consecutive numbers.
+    ``may_skip`` allows levels without a label, as among consecutive numbers. ``may_grow`` says
+    that the figure will be enlarged by what the labels take.
     """
     across, up = text.size_of(axis.axes)
     size = text.font_size(f"{axis.axis_name}tick.labelsize")
     pitch = text.length(axis) / abs(np.ptp(axis.get_view_interval()))
+    room = _LABEL_ROOM[axis.axis_name] * (up if axis.axis_name == "x" else across)
+    if may_grow:
+        room = _ample_room(names, size)
     if axis.axis_name == "y":
-        labels = _stacked(names, pitch, _LABEL_ROOM["y"] * across, size)
+        labels = _stacked(names, pitch, room, size)
     else:
         in_a_row = _in_a_row(names, pitch, size, may_skip=may_skip)
-        labels = in_a_row or _stacked(names, pitch, _LABEL_ROOM["x"] * up, size, rotation=90)
+        labels = in_a_row or _stacked(names, pitch, room, size, rotation=90)
 
     places = range(0, len(names), labels.step)
     texts = labels.texts[:: labels.step]
@@ -129,9 +143,9 @@ def _stacked(
     size = min(largest, _SMALLEST_FONT + 0.5, pitch / text.LINE_HEIGHT)
     n_lines = int(np.clip(pitch / (text.LINE_HEIGHT * size), 1, _MOST_LINES))
     texts = [text.shorten_to(name, room, size, n_lines) for name in names]
-    if len(set(texts)) < len(set(names)):  # two levels must never look alike
-        numbered = [f"{name} #{number}" for number, name in enumerate(names, start=1)]
-        texts = [text.shorten_to(name, room, size, n_lines) for name in numbered]
+    for at in [at for at, label in enumerate(texts) if texts.count(label) > 1]:
+        # Two levels must never look alike.
+        texts[at] = text.shorten_to(f"{names[at]} #{at + 1}", room, size, n_lines)
     return _Labels(texts, size, rotation)
 
 

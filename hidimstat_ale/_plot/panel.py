@@ -29,7 +29,7 @@ def feature_axis(
         return ContinuousAxis(ax, curve, strip, log=view.log_x)
     if sideways is None:
         sideways = height_if_sideways(curve, text.size_of(ax)[0] / 72, view.max_levels) > 0
-    return CategoricalAxis(ax, curve, strip, sideways=sideways, most=view.max_levels)
+    return CategoricalAxis(ax, curve, view, strip, sideways=sideways)
 
 
 class _NoEffectLine(Line2D):
@@ -50,7 +50,7 @@ class Panel:
         strip: Axes | None = None,
         sideways: bool | None = None,
     ) -> None:
-        self.ax, self.legend = ax, legend
+        self.ax, self.view, self.legend = ax, view, legend
         self.feature, self.kind = curve.feature, curve.kind
         self.shows_ratios = curve.details.context.link is not None
         self.has_foreign_lines = any(line.get_transform() == ax.transData for line in ax.lines)
@@ -80,23 +80,24 @@ class Panel:
         values = [*(np.exp(no_effect) if self.shows_ratios else no_effect), *self._foreign_extent]
         return min(*values, self.side.extent[0]), max(*values, self.side.extent[1])
 
-    def add(self, curve: Curve, view: View, line_kw: Mapping[str, Any]) -> Line2D:
+    def add(self, curve: Curve, line_kw: Mapping[str, Any]) -> Line2D:
         """Draw a curve as the legend's current layer, and return its first line."""
         self._check_fits(curve)
         is_first = not self._responses
         user_style = cbook.normalize_kwargs(dict(line_kw), Line2D)
-        series = list(list_series(curve, view))
+        series = list(list_series(curve, self.view))
         self.side.add_data(curve, self.legend.pen(series[0].names).line() | user_style)
-        lines = [self._draw(each, user_style) for each in series]
+        band_alpha = 0.25 if len(series) <= 2 else 0.13  # many bands would hide the lines
+        lines = [self._draw(each, user_style, band_alpha) for each in series]
         self.side.finish()
         if is_first:
             self._add_no_effect_line()
         elif self.prediction_axis is not None:  # each model has a mean of its own
             self.prediction_axis.remove()
             self.prediction_axis = None
-        self._label_values(curve, view)
+        self._label_values(curve)
         self.cover(self.extent)
-        remarks.mark_reference(self.side, curve, view.output or 0)
+        remarks.mark_reference(self.side, curve, self.view.output or 0)
         remarks.note_tail(self.side, curve, lines[0])
         return lines[0]
 
@@ -134,10 +135,12 @@ class Panel:
         if isinstance(formatter, FixedFormatter) and not formatter.seq:
             ax.yaxis.set_major_formatter(ticks.NumberFormatter())
 
-    def _draw(self, series: Series, user_style: Mapping[str, Any]) -> Line2D:
+    def _draw(self, series: Series, user_style: Mapping[str, Any], band_alpha: float) -> Line2D:
         pen = self.legend.pen(series.names)
+        if series.is_average and self.legend.layer == 1:
+            pen = pen._replace(colour=text.ink(1.0))
         at_levels = self.kind == "categorical"
-        look = Look(pen.points() if at_levels else pen.line(), user_style, has_band=True)
+        look = Look(pen.points() if at_levels else pen.line(), user_style, band_alpha)
         line = self.side.draw(series.effect, look)
         if series.pdp is None:
             self.legend.add(series.names, line)
@@ -158,9 +161,9 @@ class Panel:
         line.panel = self
         self.ax.add_artist(line)
 
-    def _label_values(self, curve: Curve, view: View) -> None:
+    def _label_values(self, curve: Curve) -> None:
         """Label the value axis. If the layers show unlike things, the legend names each."""
-        response = wording.model_response_name(curve, view.output)
+        response = wording.model_response_name(curve, self.view.output)
         if link := curve.details.context.link:
             response = f"{link} of {response}"
         earlier = list(self._responses.values())
@@ -170,7 +173,7 @@ class Panel:
                 f"This Axes shows effects on {earlier[0]}, and now also on {response}. They "
                 "cannot be compared: pass the same method, target and link for each model."
             )
-        label = wording.effect_label(curve, view.output)
+        label = wording.effect_label(curve, self.view.output)
         if len(set(self._responses.values())) > 1:
             self.legend.name_responses(self._responses)
             label = "Ratio (see legend)" if self.shows_ratios else "Change in response"

@@ -1,4 +1,4 @@
-"""Room for labels in a figure that has no layout to make it. Lengths are in points."""
+"""Room for labels: a figure of ours grows, and in another the Axes shrinks. All in points."""
 
 from typing import Any
 
@@ -8,10 +8,27 @@ from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import Bbox, BboxBase
 
 from hidimstat_ale._plot import text
+from hidimstat_ale._types import Array
 
 _TICK_AND_PAD = 8.0
 _LABEL_PAD = 5.0
+_COLOUR_BAR = 10.0
+_CAPTION = 12.0  # of the counts, right of rows of levels
 _MOST_GIVEN = 0.6  # the share of an Axes that its labels may take
+_USUAL_LEFT, _USUAL_BOTTOM = 70.0, 45.0  # what a figure's size allows for labels anyway
+
+
+def grow_for_labels(figure: Any, axes: Array) -> None:
+    """Enlarge a figure by what long labels take, so that a grid's Axes keep their size."""
+    left, right, bottom = np.zeros((3, *axes.shape))
+    for at, ax in np.ndenumerate(axes):
+        if ax is not None:
+            left[at], bottom[at] = _depth(ax.yaxis), _depth(ax.xaxis)
+            bars = [each.colorbar for each in ax.collections if each.colorbar is not None]
+            right[at] = sum(_COLOUR_BAR + _depth(bar.ax.yaxis) for bar in bars)
+    wider = np.maximum(left.max(axis=0) - _USUAL_LEFT, 0).sum() + right.max(axis=0).sum()
+    taller = np.maximum(bottom.max(axis=1) - _USUAL_BOTTOM, 0).sum()
+    figure.set_size_inches(figure.get_size_inches() + np.array([wider, taller]) / 72)
 
 
 def keep_labels_inside(
@@ -28,6 +45,8 @@ def keep_labels_inside(
     pixels = figure.dpi / 72
     box, outer = ax.bbox, (colour_bar or ax).bbox
     right = _depth(colour_bar.yaxis) if colour_bar else 0.0
+    if _has_levels(ax.yaxis) and colour_bar is None:
+        right = _CAPTION
     if opposite is not None and opposite.axis_name == "y":
         right = _depth(opposite)
     elif opposite is not None:

@@ -26,6 +26,7 @@ class View:
     output: int | None = None  # None is all
     log_x: bool = False
     max_levels: int = MAX_LEVELS_DRAWN
+    may_grow: bool = False  # the figure is ours, and will be enlarged by what labels take
 
     def outputs(self, curve: Curve) -> dict[int, tuple[str, ...]]:
         """Map the outputs to draw to their names in a legend."""
@@ -40,6 +41,7 @@ class Series(NamedTuple):
     names: tuple[str, ...]
     effect: Trace
     pdp: Trace | None
+    is_average: bool  # the one line of all rows, among those of its regions
 
 
 def on_axis(effect: Curve | Surface, values: Array) -> Array:
@@ -59,7 +61,8 @@ def list_series(curve: Curve, view: View) -> Iterator[Series]:
     for names, part in whole + parts if has_pdp or regions or not groups else parts:
         for output, output_names in view.outputs(curve).items():
             pdp = _pdp_trace(part, output) if has_pdp else None
-            yield Series((*names, *output_names), _trace(part, output), pdp)
+            is_average = bool(regions) and not names and not output_names
+            yield Series((*names, *output_names), _trace(part, output), pdp, is_average)
 
 
 def _named_groups(curve: Curve) -> list[tuple[str, Curve]]:

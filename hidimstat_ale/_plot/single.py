@@ -13,13 +13,11 @@ from hidimstat_ale._plot.legend import Legend
 from hidimstat_ale._plot.observed import ObservedPanel
 from hidimstat_ale._plot.panel import Panel
 from hidimstat_ale._plot.prediction_axis import PredictionAxis, has_one_level
-from hidimstat_ale._plot.room import keep_labels_inside
+from hidimstat_ale._plot.room import grow_for_labels, keep_labels_inside
 from hidimstat_ale._plot.series import View
 from hidimstat_ale._plot.surface import draw_surface, extra_inches
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._types import Array
-
-_EVERYTHING = View()
 
 
 def plot_curve(curve: Curve, ax: Axes | None, line_kw: Mapping[str, Any]) -> Array:
@@ -28,7 +26,7 @@ def plot_curve(curve: Curve, ax: Axes | None, line_kw: Mapping[str, Any]) -> Arr
     if ax is not None:
         panel = Panel.on(ax)
         beside = split(ax) if has_observed and not (panel and panel.observed) else None
-        panel = panel or Panel(ax, curve, _EVERYTHING, Legend())
+        panel = panel or Panel(ax, curve, View(), Legend())
         _draw_curve(panel, curve, line_kw, beside)
         return np.array([ax, panel.observed.side.ax] if has_observed else [ax])
 
@@ -39,10 +37,11 @@ def plot_curve(curve: Curve, ax: Axes | None, line_kw: Mapping[str, Any]) -> Arr
         legend = Legend(above="figure", most_inside=0 if curve.regions else 3)
         if has_observed and height:
             legend = Legend(above="axes", most_inside=0 if curve.regions else 3)
-        panel = Panel(main, curve, _EVERYTHING, legend, strip, height > 0)
+        panel = Panel(main, curve, View(may_grow=True), legend, strip, height > 0)
         _draw_curve(panel, curve, line_kw, beside)
         if panel.prediction_axis is not None and not height:
             panel.prediction_axis.add_twin()
+        grow_for_labels(figure, np.array([[main, beside]]))
     return np.array([strip, main, beside] if has_observed else [strip, main])
 
 
@@ -73,7 +72,7 @@ def _draw_curve(
     style = dict(line_kw)
     label = style.pop("label", None)
     panel.legend.start_layer(label)
-    panel.add(curve, _EVERYTHING, style)
+    panel.add(curve, style)
     # Beside observed means or another library's lines, a second axis would be read for those.
     is_alone = is_first and not panel.has_foreign_lines and curve.details.observed is None
     if is_alone and has_one_level(curve):
@@ -87,7 +86,7 @@ def _draw_curve(
 def add_observed(panel: Panel, curve: Curve, label: str | None, new_ax: Axes | None) -> None:
     """Draw a curve's observed means, if it has any, in a new Axes or over earlier ones."""
     if new_ax is not None:
-        panel.observed = ObservedPanel(new_ax, curve, _EVERYTHING, panel.side)
+        panel.observed = ObservedPanel(new_ax, curve, panel.view, panel.side)
     if curve.details.observed is not None:
         panel.observed.add(curve, label)
         keep_labels_inside(panel.observed.side.ax, above=panel.observed.legend.height)
@@ -106,7 +105,7 @@ def plot_surface(surface: Surface, ax: Axes | None, mesh_kw: Mapping[str, Any]) 
     columns = 2 if n_outputs == 4 else min(n_outputs, 3)
     rows = -(-n_outputs // columns)
     wider, taller = extra_inches(surface, 3.4)
-    size = (6.2, 4.8) if n_outputs == 1 else (5.2, 4.0)
+    size = (5.3, 4.8) if n_outputs == 1 else (4.3, 4.0)
     with new_figure(columns * (size[0] + wider), rows * (size[1] + taller)) as figure:
         figure.subplotpars.update(hspace=0.05, wspace=0.2)
         axes: Array = figure.subplots(
@@ -119,7 +118,8 @@ def plot_surface(surface: Surface, ax: Axes | None, mesh_kw: Mapping[str, Any]) 
             top, right = axes[row, column], axes[row + 1, column + 1]
             top.sharex(mesh)
             right.sharey(mesh)
-            draw_surface(mesh, surface, output, mesh_kw=mesh_kw, strips=(top, right))
+            draw_surface(mesh, surface, output, mesh_kw=mesh_kw, strips=(top, right), may_grow=True)
+        grow_for_labels(figure, axes[1::2, ::2])
     return axes
 
 

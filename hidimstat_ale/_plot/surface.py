@@ -33,6 +33,7 @@ def draw_surface(
     max_levels: int = levels.MAX_LEVELS_DRAWN,
     mesh_kw: Mapping[str, Any] | None = None,
     strips: tuple[Axes, Axes] | None = None,
+    may_grow: bool = False,
 ) -> None:
     """Draw the mesh. Without ``strips``, the distributions go inside the Axes."""
     for earlier in ax.collections:
@@ -56,6 +57,8 @@ def draw_surface(
     ax.grid(False)
     values = np.ma.masked_array(on_axis(surface, cells), empty)
     mesh = ax.pcolormesh(sides[0].edges, sides[1].edges, values.T, **style)
+    for side, is_log in zip(sides, log_axes, strict=True):
+        side.draw(is_log=is_log, may_grow=may_grow)
 
     room: Any = {"ax": strips[1], "fraction": 0.4} if strips else {"ax": ax, "pad": 0.03}
     bar = ax.figure.colorbar(mesh, aspect=25, **room)
@@ -63,8 +66,6 @@ def draw_surface(
     marked = {"grey: no data": empty, "faded: may be chance": faded}
     notes = [note for note, where in marked.items() if where.any()]
     _label_colour_bar(bar, surface, output, notes)
-    for side, is_log in zip(sides, log_axes, strict=True):
-        side.draw(is_log=is_log)
     if is_flat:
         bar.set_ticks(on_axis(surface, np.zeros(1)).tolist())
         box = {"facecolor": ax.get_facecolor(), "edgecolor": "none", "boxstyle": "round"}
@@ -153,7 +154,7 @@ class _Side:
             self.slots = _shown_levels(surface, output, side, most)
             self.edges = np.arange(len(self.slots) + 1) - 0.5
 
-    def draw(self, *, is_log: bool) -> None:
+    def draw(self, *, is_log: bool, may_grow: bool) -> None:
         """Set the limits, ticks and label, and draw the distribution."""
         axis, name = self._axis, self._axis.axis_name
         low, high = self.edges[[0, -1]]
@@ -172,7 +173,7 @@ class _Side:
         else:
             may_skip = self._grid.dtype.kind in "iuf" and len(self.slots) == len(self._grid)
             names = wording.level_names(list(self._grid[self.slots]))
-            levels.set_level_ticks(axis, names, may_skip=may_skip)
+            levels.set_level_ticks(axis, names, may_skip=may_skip, may_grow=may_grow)
             heights = self._margin.heights[self.slots]
             draw_level_bars(self._place, np.arange(len(heights)), heights, heights.max())
             label = levels.admit_omissions(self._name, len(self.slots), len(self._grid))
@@ -182,7 +183,7 @@ class _Side:
 
 
 def extra_inches(surface: Surface, width: float) -> tuple[float, float]:
-    """Give the width and height that a surface's level labels need beyond the usual."""
+    """Give the width and height that a mesh needs beyond the usual, to label its levels."""
     extra = [0.0, 0.0]
     size = text.font_size("xtick.labelsize")
     for side in (0, 1):
@@ -191,6 +192,5 @@ def extra_inches(surface: Surface, width: float) -> tuple[float, float]:
             names = wording.level_names(list(surface.grids[side][shown]))
             if side == 0 and levels.fit_in_a_row(names, 72 * width, 0.8 * size):
                 continue
-            extra[side] += max(0.0, levels.length_to_stack(names, 72 * 1.3 * width) / 72 - 2.4)
-            extra[1 - side] += 0.075 * min(26, max(map(len, names)))
+            extra[side] += max(0.0, levels.length_to_stack(names) / 72 - 2.2)
     return extra[0], extra[1]

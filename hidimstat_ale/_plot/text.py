@@ -1,5 +1,6 @@
 """Put the user's words in a figure as they were typed. Lengths are in points."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
@@ -78,15 +79,19 @@ def wrap(text: str, letters: int) -> str:
 
 
 def wrap_to(text: str, room: float, size: float) -> str:
-    """Break lines at spaces only, so that they fit the room where the words allow it."""
+    """Break lines between words, so that they fit the room where the words allow it."""
     if width(text, size) <= room:
         return text
-    lines: list[str] = []
+    lines = [""]
     for word in text.split():
-        if lines and width(f"{lines[-1]} {word}", size) <= room:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(word)
+        is_too_long = width(word, size) > room  # then it may still be several words, joined
+        pieces = re.split(r"(?<=[_/])(?=[^_/])", word) if is_too_long else [word]
+        for piece in (f" {pieces[0]}", *pieces[1:]):
+            longer = (lines[-1] + piece).lstrip()
+            if lines[-1] and width(longer, size) > room:
+                lines.append(piece.lstrip())
+            else:
+                lines[-1] = longer
     return "\n".join(lines)
 
 
@@ -102,7 +107,7 @@ def shorten_to(text: str, room: float, size: float, n_lines: int) -> str:
 def _ever_shorter(text: str) -> Iterator[str]:
     """Leave out whole words, and only then letters."""
     yield text
-    for parts, joint in ((text.split(), " "), (list(text), "")):
+    for parts, joint in ((text.split(), " "), (text.split("_"), "_"), (list(text), "")):
         for kept in range(min(len(parts) - 1, _MOST_PARTS_KEPT), 1, -1):
             head, tail = parts[: kept // 2], parts[-((kept + 1) // 2) :]
             yield joint.join([*head, "…", *tail])

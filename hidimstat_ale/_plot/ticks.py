@@ -71,14 +71,19 @@ class _Fitting:
         low, high = sorted(self.axis.get_view_interval())
         ticks = np.array([])
         for choice in self._choices(low, high):
-            found, starts, ends = self._place(np.asarray(choice, dtype=float))
-            if len(found) == 0:
-                continue
-            ticks = found
-            order = np.argsort(starts)
-            if (starts[order][1:] >= ends[order][:-1]).all():
-                return ticks
-        return ticks[len(ticks) // 2 :][:1]
+            found, are_apart = self._try(np.asarray(choice, dtype=float))
+            if are_apart and len(found) >= 2:
+                return found
+            if len(found) >= min(2, len(ticks) + 1):
+                ticks = found
+        # One tick would give no scale, so try the outer two before that.
+        outer, are_apart = self._try(ticks[[0, -1]] if len(ticks) > 1 else ticks)
+        return outer if are_apart else ticks[len(ticks) // 2 :][:1]
+
+    def _try(self, ticks: Array) -> tuple[Array, bool]:
+        found, starts, ends = self._place(ticks)
+        order = np.argsort(starts)
+        return found, bool((starts[order][1:] >= ends[order][:-1]).all())
 
     def _place(self, ticks: Array) -> tuple[Array, Array, Array]:
         """Keep the ticks that can be shown, and find where their labels start and end."""
@@ -126,6 +131,7 @@ class _LinearLocator(_Fitting, ticker.AutoLocator):
         usual = np.asarray(self.tick_values(low, high))
         yield usual
         yield from _round_numbers(low, high, len(usual) - 2, is_whole=self._is_whole)
+        yield from _round_numbers(low, high, 6, is_whole=self._is_whole)  # on a very short axis
 
 
 class _LogLocator(_Fitting, ticker.LogLocator):
@@ -184,7 +190,8 @@ class NumberFormatter(ticker.ScalarFormatter):
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
         numbers = np.asarray(values, dtype=float)
-        separator = "," if np.abs(numbers).max(initial=0) >= 10_000 else ""  # years have none
+        may_be_years = ((numbers >= 1000) & (numbers <= 2200)).all()
+        separator = "" if may_be_years else ","
         if self.axis is not None and self.axis.get_scale() == "log":  # type: ignore[union-attr]
             labels = [_write(numbers[[at]], separator)[0] for at in range(len(numbers))]
         else:

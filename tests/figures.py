@@ -1,0 +1,57 @@
+"""Read what a figure shows from its artists."""
+
+from itertools import combinations
+
+import numpy as np
+from matplotlib.collections import QuadMesh
+from matplotlib.text import Text
+
+
+def texts(artist):
+    artist.figure.canvas.draw()
+    return [text.get_text() for text in artist.findobj(Text) if text.get_visible()]
+
+
+def legends(figure):
+    found = [*figure.legends, *filter(None, (ax.get_legend() for ax in figure.axes))]
+    return [[text.get_text() for text in legend.get_texts()] for legend in found]
+
+
+def mesh_of(ax):
+    return next(each for each in ax.collections if isinstance(each, QuadMesh))
+
+
+def lines_by_label(ax):
+    return {line.get_label(): line for line in ax.lines}
+
+
+def shown_labels(axis):
+    """List the tick labels that are drawn, with the major ones first."""
+    low, high = sorted(axis.get_view_interval())
+    slack = 1e-9 * (high - low)
+    ticks = [*axis.get_major_ticks(), *axis.get_minor_ticks()]
+    in_view = [tick for tick in ticks if low - slack <= tick.get_loc() <= high + slack]
+    labels = [label for tick in in_view for label in (tick.label1, tick.label2)]
+    return [label for label in labels if label.get_visible() and label.get_text()]
+
+
+def label_faults(figure):
+    """Describe each tick label that overlaps another or leaves the figure."""
+    figure.canvas.draw()
+    labels = []
+    for ax in [each for ax in figure.axes for each in (ax, *ax.child_axes)]:
+        if ax.axison and ax.get_visible():
+            labels += shown_labels(ax.xaxis) + shown_labels(ax.yaxis)
+            labels += [text for text in ax.texts if text.get_text() == "missing"]
+    boxes = [(label.get_text(), label.get_window_extent().padded(-0.5)) for label in labels]
+    faults = [
+        f"{one!r} overlaps {other!r}"
+        for (one, box), (other, other_box) in combinations(boxes, 2)
+        if box.overlaps(other_box)
+    ]
+    size = np.array(figure.bbox.size)
+    return faults + [
+        f"{text!r} is clipped"
+        for text, box in boxes
+        if (box.min < 0).any() or (box.max > size).any()
+    ]

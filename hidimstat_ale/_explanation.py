@@ -10,8 +10,10 @@ import pandas as pd
 from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._files import return_or_write
 from hidimstat_ale._inputs.features import suggest
+from hidimstat_ale._results import summary
 from hidimstat_ale._results.details import Words
 from hidimstat_ale._results.effects import Curve, Surface, overall, transposed
+from hidimstat_ale._results.findings import find
 from hidimstat_ale._results.relabel import named_columns, relabelled
 from hidimstat_ale._results.review import Review
 from hidimstat_ale._results.saving import review_from_json, review_to_json
@@ -114,6 +116,40 @@ class Explanation:
         ]:
             frame["pdp_gap"] = gaps
         return frame
+
+    def summary(self) -> pd.DataFrame:
+        """Describe each feature in one row, most important first.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``feature``; ``importance``; ``total_importance``, the standard deviation over the rows
+            of its curve plus all of its computed surfaces; ``shape``, which is "increasing",
+            "decreasing", "mixed", "flat", or "none" for levels without an order; and
+            ``n_regions``. With refits there is also ``p_value``: that of :attr:`Curve.p_value`,
+            or with several outputs the smallest one times their number, at most 1.
+        """
+        review = self._review
+        frame = self.importance()[["feature", "importance"]].assign(
+            total_importance=[summary.total_importance(review, curve) for curve in review.curves],
+            shape=[summary.shape(curve) for curve in review.curves],
+            n_regions=[len(curve.regions or ()) for curve in review.curves],
+        )
+        p_values = [summary.p_value(curve) for curve in review.curves]
+        return frame if p_values[0] is None else frame.assign(p_value=p_values)
+
+    def findings(self) -> pd.DataFrame:
+        """List what a careful analyst would point out, most important first.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``kind``, ``features`` (a tuple of names) and ``message`` (one sentence). The kinds are
+            "effect", "interaction", "regions", "unexplained", "offsetting", "tail", "misfit",
+            "pdp", "unused" and "skipped".
+        """
+        rows = [(each.kind, each.features, each.message) for each in find(self._review)]
+        return pd.DataFrame(rows, columns=["kind", "features", "message"])
 
     def interactions(self) -> pd.DataFrame:
         """Rank the computed pairs by the standard deviation of their interaction over the rows.

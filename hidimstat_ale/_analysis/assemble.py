@@ -11,9 +11,9 @@ from hidimstat_ale._analysis.rules import write_rules
 from hidimstat_ale._analysis.subsets import groups_of
 from hidimstat_ale._analysis.surfaces import SurfaceEstimate
 from hidimstat_ale._analysis.tails import hidden_share, unwindowed
-from hidimstat_ale._estimate.shape import shape_of
 from hidimstat_ale._results.details import CurveDetails, Rule, SurfaceDetails, Tail, Words
 from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._results.shape import shape_of
 from hidimstat_ale._results.subsets import rule_text
 
 _ALL_ROWS = 0  # the first of an estimate's curves

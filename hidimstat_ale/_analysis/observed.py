@@ -74,7 +74,8 @@ class Bins:
             if self.minimum.dtype.kind in "mM":
                 offsets = np.rint(offsets).astype(np.int64)  # in the column's own unit
             values = self.minimum + offsets
-        return _means(job, sums, self.decoder.decode(values[sums.weight[:-1] > 0]))
+        labels = self.decoder.decode(values[sums.weight[:-1] > 0])
+        return _means(job, sums, labels, are_bins=self.minimum is not None)
 
 
 def _without_rows(column: Column) -> Column:
@@ -87,10 +88,10 @@ def overall_sums(job: Job) -> ObservedSums:
 
 
 def overall_means(job: Job, sums: ObservedSums) -> ObservedMeans:
-    return _means(job, sums, np.zeros(1))
+    return _means(job, sums, np.zeros(1), are_bins=False)
 
 
-def _means(job: Job, sums: ObservedSums, values: Array) -> ObservedMeans:
+def _means(job: Job, sums: ObservedSums, values: Array, *, are_bins: bool) -> ObservedMeans:
     """Describe the bins that have rows."""
     level = job.options.confidence_level or _DEFAULT_LEVEL
     outputs = range(sums.y.shape[1])
@@ -100,6 +101,7 @@ def _means(job: Job, sums: ObservedSums, values: Array) -> ObservedMeans:
     weight = sums.weight[has_rows]
     return ObservedMeans(
         values=values,
+        are_bins=are_bins,
         weight=job.data.as_counts(weight),
         observed=sums.y[has_rows] / weight[:, None],
         predicted=(sums.y - sums.residual)[has_rows] / weight[:, None],

@@ -8,7 +8,6 @@ from hidimstat_ale._analysis.curves import CurveEstimate
 from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._estimate.histogram import histogram
-from hidimstat_ale._estimate.shape import held_flat
 from hidimstat_ale._estimate.statistics import curve_spread
 
 _LARGE_SHARE = 0.25
@@ -31,7 +30,11 @@ def hidden_share(job: Job, estimate: CurveEstimate) -> tuple[float, tuple[str, .
 
 
 def _lost_share(estimate: CurveEstimate, shown: slice) -> float:
-    held = curve_spread(estimate.plan.grid, held_flat(estimate.values, shown), estimate.rows)
+    """Hold the curve at its ends beyond the ``shown`` points, and see how much variance goes."""
+    grid = estimate.plan.grid
+    points = np.clip(np.arange(grid.n_points), shown.start, shown.stop - 1)
+    held_flat = estimate.values[:, [*points, grid.n_points]]  # the missing effect stays
+    held = curve_spread(grid, held_flat, estimate.rows)
     return float(1 - np.sum(held[0] ** 2) / np.sum(estimate.importance[0] ** 2))
 
 

@@ -78,6 +78,7 @@ class ObservedMeans:
     """
 
     values: Array  # (values,), levels or the feature's mean in each bin
+    are_bins: bool
     weight: Array  # (entries,)
     observed: Array  # (entries, outputs)
     predicted: Array  # likewise

@@ -80,6 +80,7 @@ _MARGIN = record(
 _OBSERVED = record(
     details.ObservedMeans,
     values=ARRAY,
+    are_bins=FLAG,
     weight=ARRAY,
     observed=ARRAY,
     predicted=ARRAY,

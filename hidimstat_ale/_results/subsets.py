@@ -6,6 +6,7 @@ import numpy as np
 
 from hidimstat_ale._results.details import Rule, Words
 from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.shape import point_weights
 from hidimstat_ale._types import Array
 
 
@@ -33,6 +34,19 @@ def levelled(part: Curve, whole: Curve) -> Curve:
     if part.counts.any():
         return shifted(part, np.average(gaps, axis=0, weights=part.counts))
     return shifted(part, gaps.mean(axis=0))
+
+
+def region_gap(curve: Curve) -> float:
+    """Give the root mean square gap between the regions' curves and the overall one; 0 if none."""
+    squares = weight = 0.0
+    for region in (curve.regions or {}).values():
+        weights = point_weights(region.counts, len(curve.grid))
+        if weights.any():
+            gaps = region.values - curve.values
+            gaps -= np.average(gaps, axis=0, weights=weights)
+            squares += weights @ np.mean(gaps**2, axis=1)
+            weight += weights.sum()
+    return float(np.sqrt(squares / weight)) if weight else 0.0
 
 
 def shifted(curve: Curve, shift: Array) -> Curve:

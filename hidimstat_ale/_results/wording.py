@@ -89,8 +89,13 @@ def _event(effect: Curve | Surface, output: int | None) -> str:
         return response_name(effect, output)
     if len(effect.outputs) > 1 and output is None:
         return "each class"
-    name = output_name(effect, output or 0)
-    is_text = isinstance(effect.outputs[output or 0], str) or context.output_names is not None
+    return class_name(effect, output or 0)
+
+
+def class_name(effect: Curve | Surface, output: int) -> str:
+    """Name a class so that it reads well after "of": "yes", but "class 1"."""
+    name = output_name(effect, output)
+    is_text = isinstance(effect.outputs[output], str) or effect.details.context.output_names
     return name if is_text else f"class {name}"
 
 

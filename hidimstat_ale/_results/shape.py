@@ -8,14 +8,19 @@ from hidimstat_ale._types import Array
 _TOLERANCE = 0.1  # of a curve's SD: how far it may stray from the best monotone fit
 
 
+def point_weights(slot_weights: Array, n_points: int) -> Array:
+    """Spread the rows of levels or bins over the grid. Half of a bin's rows go to each edge."""
+    if len(slot_weights) == n_points:
+        return slot_weights.astype(float)
+    return np.convolve(slot_weights, [0.5, 0.5])
+
+
 def shape_of(values: Array, slot_weights: Array, noise: Array) -> str:
     """Call a curve, (points, outputs), "increasing", "decreasing", "mixed" or "flat".
 
     ``slot_weights`` holds the rows at each level, or in each bin. Outputs must agree.
     """
-    weights = slot_weights.astype(float)
-    if len(weights) < len(values):  # half of a bin's rows go to each edge
-        weights = np.convolve(weights, [0.5, 0.5])
+    weights = point_weights(slot_weights, len(values))
     has_rows = weights > 0
     outputs = zip(values[has_rows].T, noise, strict=True)
     shapes = {_shape_of_one(output, weights[has_rows], floor) for output, floor in outputs}
@@ -37,10 +42,3 @@ def _shape_of_one(values: Array, weights: Array, noise: float) -> str:
         if root_mean_square(values - fit) <= _TOLERANCE * spread:
             return shape
     return "mixed"
-
-
-def held_flat(values: Array, shown: slice) -> Array:
-    """Hold a curve, (..., n_points + 1, outputs), at its ends beyond the ``shown`` points."""
-    n_points = values.shape[-2] - 1
-    points = np.clip(np.arange(n_points), shown.start, shown.stop - 1)
-    return values[..., [*points, n_points], :]

@@ -1,0 +1,147 @@
+"""Findings about one curve: what it does, and what the window hides."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hidimstat_ale._results import summary, wording
+from hidimstat_ale._results.effects import Curve, beyond_rounding, overall
+from hidimstat_ale._results.findings import phrases
+from hidimstat_ale._results.findings.phrases import Finding
+from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.shape import shape_of
+from hidimstat_ale._types import Array
+
+_MOST_EFFECTS = 3
+_MOST_TAILS = 2
+_LEAST_SHARE = 0.1  # of the largest effect
+_LEAST_SHARE_OF_A_TAIL = 0.05  # likewise
+_RARE_LEVEL = 0.01  # of the weight
+_VARIES = 0.2  # heterogeneity, as a share of importance
+_SIGNIFICANT = 0.05
+
+
+def largest_effects(review: Review) -> Iterator[Finding]:
+    least = _LEAST_SHARE * summary.largest_effect(review)
+    for curve in review.curves[:_MOST_EFFECTS]:
+        size = beyond_rounding(curve.importance, curve)
+        if size > least:
+            yield Finding("effect", (curve.feature,), describe(curve), size)
+
+
+def describe(curve: Curve) -> str:
+    """Say in one sentence what a feature does to the output that it moves most."""
+    details = curve.details
+    name = wording.feature_name(curve, curve.feature)
+    varies = details.heterogeneity is None or (
+        details.heterogeneity > _VARIES * overall(curve.importance)
+    )
+    if not beyond_rounding(curve.importance, curve):
+        average = " on average" if varies else ""
+        return f"The model's {wording.response_name(curve)} does not change with {name}{average}."
+    output = int(np.argmax(curve.importance))
+    shown = curve if details.tail is None else details.tail.whole
+    clauses = [_course(shown, name, output, "the average effect" if varies else "the effect")]
+    clauses += filter(None, [_missing(shown, output), _evidence(curve, output)])
+    sentence = "; ".join(clauses)
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _course(curve: Curve, name: str, output: int, effect: str) -> str:
+    """Give the direction and size. The clause starts with a word of ours, not with a name."""
+    values = curve.values[:, output]
+    shape = shape_of(values[:, None], curve.counts, curve.details.context.noise[[output]])
+    is_ordered = curve.details.margin.is_ordered
+    are_levels = curve.kind == "categorical"
+    if shape == "flat":
+        first, last = phrases.point_names(curve.grid[[0, -1]], are_levels=are_levels)
+        span = f"from {first} to {last}" if is_ordered else "over its levels"
+        return f"{effect} of {name} is flat {span}"
+
+    if len(values) == 2 or (is_ordered and _runs_end_to_end(values, shape)):
+        first, last = phrases.point_names(curve.grid[[0, -1]], are_levels=are_levels)
+        rise = values[-1] - values[0]
+        opening = "on average, changing" if "average" in effect else "changing"
+        unevenly = ", though not at every step" if _setback(values) > 0.05 * abs(rise) else ""
+        return (
+            f"{opening} {name} from {first} to {last} "
+            f"{phrases.change(curve, output, rise)}{unevenly}"
+        )
+
+    points, among = np.arange(len(values)), ""
+    if are_levels:
+        common = np.flatnonzero(curve.counts >= _RARE_LEVEL * curve.counts.sum())
+        has_rare_extreme = not np.isin([values.argmin(), values.argmax()], common).all()
+        if has_rare_extreme and np.ptp(values[common] if len(common) else 0) > np.ptp(values) / 4:
+            points = common
+            among = f"among levels with at least 1% of the {wording.amount_name(curve)}, "
+    lowest, highest = points[values[points].argmin()], points[values[points].argmax()]
+    first, last, low, high = phrases.point_names(
+        curve.grid[[0, -1, lowest, highest]], are_levels=are_levels
+    )
+    step = f"a step that {phrases.change(curve, output, values[highest] - values[lowest])}"
+    if are_levels:
+        return f"{among}{effect} of {name} is lowest for {low} and highest for {high}, {step}"
+    return (
+        f"from {first} to {last}, {effect} of {name} both rises and falls: "
+        f"it is lowest at {low} and highest at {high}, {step}"
+    )
+
+
+def _runs_end_to_end(values: Array, shape: str) -> bool:
+    """Whether the two ends tell most of a monotone curve's size."""
+    direction = {"increasing": 1, "decreasing": -1}.get(shape, 0)
+    return bool(direction * (values[-1] - values[0]) > 0.8 * np.ptp(values))
+
+
+def _setback(values: Array) -> float:
+    """Give the largest move against the direction from the first value to the last."""
+    rising = values * np.sign(values[-1] - values[0])
+    return float(np.max(np.maximum.accumulate(rising) - rising))
+
+
+def _missing(curve: Curve, output: int) -> str | None:
+    """Mention missing values where they make up a tenth of the effect's variance."""
+    if curve.missing_effect is None:
+        return None
+    mean = 0 if curve.details.mean_effect is None else curve.details.mean_effect[output]
+    gap = curve.missing_effect[output] - mean
+    share = curve.n_missing / (curve.n_missing + curve.counts.sum())
+    if share * (1 - share) * gap**2 < 0.1 * curve.importance[output] ** 2:
+        return None
+    return f"a missing value {phrases.change(curve, output, gap)} against the average known one"
+
+
+def _evidence(curve: Curve, output: int) -> str | None:
+    if curve.p_value is None:
+        return None
+    p_value = curve.p_value[output]
+    if p_value <= _SIGNIFICANT:
+        return f"refits tell this from no effect (p = {p_value:.2g})"
+    return f"refits cannot tell this from no effect (p = {p_value:.2g})"
+
+
+def tails(review: Review) -> Iterator[Finding]:
+    largest = summary.largest_effect(review)
+    hidden = [
+        (curve, curve.details.tail)
+        for curve in review.curves
+        if curve.details.tail and overall(curve.importance) > _LEAST_SHARE_OF_A_TAIL * largest
+    ]
+    n_alone = _MOST_TAILS if len(hidden) > _MOST_TAILS + 1 else len(hidden)
+    for curve, tail in hidden[:n_alone]:
+        first, last = phrases.point_names(curve.grid[[0, -1]], are_levels=False)
+        beyond = {"lower": f"below {first}", "upper": f"above {last}"}
+        message = (
+            f"Rows with {wording.feature_name(curve, curve.feature)} "
+            f"{' or '.join(beyond[side] for side in tail.sides)}, beyond the usual window of its "
+            f"plot, give {phrases.percent(tail.share)} of the variance of its effect."
+        )
+        size = overall(curve.importance) * tail.share / 2
+        yield Finding("tail", (curve.feature,), message, size)
+    if others := tuple(curve.feature for curve, _ in hidden[n_alone:]):
+        message = (
+            f"For {phrases.feature_listing(others, review.context.words)} too, over a quarter of "
+            "the effect's variance lies beyond the usual window."
+        )
+        yield Finding("tail", others, message, 0.0)

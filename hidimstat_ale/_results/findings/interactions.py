@@ -1,0 +1,113 @@
+"""Findings about features whose effects depend on each other."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from hidimstat_ale._results import summary, wording
+from hidimstat_ale._results.details import Rule
+from hidimstat_ale._results.effects import Curve, beyond_rounding
+from hidimstat_ale._results.findings import phrases
+from hidimstat_ale._results.findings.phrases import Finding
+from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.shape import point_weights
+from hidimstat_ale._results.subsets import region_gap
+from hidimstat_ale._types import Array
+
+_MOST_PAIRS = 3
+_MOST_CURVES = 3
+_LEAST_SHARE = 0.1  # of the largest effect
+_LEAST_OVERLAP = 0.1  # of two regions' distributions
+_OPPOSED = -0.5  # a correlation between two regions' curves
+_LEAST_OPPOSITE = 0.15  # the smaller of two opposite changes, as a share of the larger
+
+
+def strong_pairs(review: Review) -> Iterator[Finding]:
+    least = _LEAST_SHARE * summary.largest_effect(review)
+    context = review.context
+    for rank, surface in enumerate(review.surfaces[:_MOST_PAIRS]):
+        strength = beyond_rounding(surface.strength, surface)
+        if strength <= least:
+            return
+        top = review.curves[0]
+        message = (
+            f"The effects of {phrases.feature_listing(surface.features, context.words)} depend on "
+            f"each other: the interaction has an SD of {phrases.spread(surface, strength)}, beside "
+            f"{wording.number(beyond_rounding(top.importance, top))} for the largest main effect"
+        )
+        if surface.empty.mean() > 0.5:
+            empty = phrases.percent(surface.empty.mean())
+            message += f"; {empty} of its cells hold no data, so read it only where there is some"
+        if rank == 0 and context.link is None and context.scale in ("probability", "share"):
+            message += "; effects that add in log odds also interact on this scale"
+        yield Finding("interaction", surface.features, message + ".", strength)
+
+
+class _Contrast(NamedTuple):
+    """Two regions, and the two grid points between which their curves part most."""
+
+    size: float
+    rules: tuple[Rule, Rule]
+    output: int
+    points: list[int]
+    changes: Array  # (2,), in each region from the first point to the second
+    reverses: bool
+
+
+def differing_regions(review: Review) -> Iterator[Finding]:
+    least = _LEAST_SHARE * summary.largest_effect(review)
+    gaps = {curve: region_gap(curve) for curve in review.curves}
+    for curve in sorted(gaps, key=lambda curve: -gaps[curve])[:_MOST_CURVES]:
+        if gaps[curve] <= least:
+            return
+        regions = dict(zip(curve.details.rules, (curve.regions or {}).values(), strict=True))
+        contrasts = [_contrast(regions, rules) for rules in combinations(regions, 2)]
+        best = max(filter(None, contrasts), key=lambda contrast: contrast.size, default=None)
+        if best is not None:
+            yield Finding("regions", (curve.feature,), _sentence(curve, best), gaps[curve])
+
+
+def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast | None:
+    """Compare two regions where both have rows; elsewhere a curve is only inferred."""
+    pair = [regions[rule] for rule in rules]
+    if not all(curve.counts.any() for curve in pair):
+        return None
+    shares = [point_weights(curve.counts / curve.counts.sum(), len(curve.grid)) for curve in pair]
+    common = np.minimum(*shares)
+    if common.sum() < _LEAST_OVERLAP:
+        return None
+    both = np.array([curve.values for curve in pair])  # (2, points, outputs)
+    both = both - np.average(both, axis=1, weights=common)[:, None]
+    sizes = np.sqrt(common @ (both[0] - both[1]) ** 2)
+    output = int(np.argmax(sizes))
+    first, second = both[..., output]
+
+    usable = np.flatnonzero(common >= np.median(common[common > 0]) / 4)
+    parting = (first - second)[usable]
+    points = sorted(int(usable[at]) for at in (parting.argmin(), parting.argmax()))
+    if points[0] == points[1]:
+        return None
+    changes = both[:, points[1], output] - both[:, points[0], output]
+    spreads = np.sqrt(common @ first**2 * (common @ second**2))
+    are_opposed = common @ (first * second) < _OPPOSED * spreads
+    are_opposite = -changes.prod() > _LEAST_OPPOSITE * np.max(changes**2)
+    reverses = bool(are_opposed and are_opposite)
+    return _Contrast(float(sizes[output]), rules, output, points, changes, reverses)
+
+
+def _sentence(curve: Curve, contrast: _Contrast) -> str:
+    words, output = curve.details.context.words, contrast.output
+    are_levels = curve.kind == "categorical"
+    start, end = phrases.point_names(curve.grid[contrast.points], are_levels=are_levels)
+    larger, smaller = np.argsort(-np.abs(contrast.changes))
+    pronoun = "them" if curve.details.context.link == "logit" else "it"
+    return (
+        f"The effect of {words.feature(curve.feature)} "
+        f"{'reverses' if contrast.reverses else 'differs'} between regions: changing it from "
+        f"{start} to {end} {phrases.change(curve, output, contrast.changes[larger])} where "
+        f"{phrases.short_rule(contrast.rules[larger], words)}, but "
+        f"{phrases.change_in(pronoun, curve, output, contrast.changes[smaller])} where "
+        f"{phrases.short_rule(contrast.rules[smaller], words)}."
+    )

@@ -1,0 +1,126 @@
+"""A finding, and the pieces that its sentence is built from."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hidimstat_ale._results import wording
+from hidimstat_ale._results.details import Condition, Rule, Words
+from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._results.subsets import rule_text
+from hidimstat_ale._types import Array
+
+_MOST_NAMES = 6
+_LONGEST_SET = 50  # characters
+
+
+class Finding(NamedTuple):
+    """One sentence about a review."""
+
+    kind: str
+    features: tuple[str, ...]
+    message: str
+    size: float  # of what it is about, on the scale of importance; it sets the order
+
+
+def listing(names: Sequence[str]) -> str:
+    """Write "a, b and c"."""
+    if len(names) > _MOST_NAMES:
+        names = [*names[: _MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1:,} more"]
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def feature_listing(features: Sequence[str], words: Words) -> str:
+    return listing([words.feature(feature) for feature in features])
+
+
+def percent(share: float) -> str:
+    """Never round to all or nothing."""
+    if 0.995 <= share < 1:
+        return "over 99%"
+    return "under 1%" if 0 < share < 0.005 else f"{share:,.0%}"
+
+
+def the_response(effect: Curve | Surface, output: int | None = None) -> str:
+    name = wording.response_name(effect, output)
+    takes_article = name.startswith(("prediction", "probability", "share", "score"))
+    return f"the {name}" if takes_article else name
+
+
+def change(effect: Curve, output: int, difference: float) -> str:
+    """Say what a difference between two effects does: "raises the prediction by 3"."""
+    context = effect.details.context
+    subject = the_response(effect, output)
+    if context.link == "logit":
+        subject = "the " + wording.linked_name(effect, output).removeprefix("log ")
+    return change_in(subject, effect, output, difference)
+
+
+def change_in(subject: str, effect: Curve, output: int, difference: float) -> str:
+    context = effect.details.context
+    if abs(difference) <= context.noise[output]:
+        return f"does not change {subject}"
+    if context.link is not None:
+        return f"multiplies {subject} by {_ratio(difference)}"
+    verb = "raises" if difference > 0 else "lowers"
+    return f"{verb} {subject} by {wording.number(abs(difference))}"
+
+
+def _ratio(logarithm: float) -> str:
+    """Near 1, give two digits of the distance from it."""
+    ratio = float(np.exp(min(logarithm, 700)))
+    if abs(logarithm) > 0.1:
+        return wording.number(ratio)
+    return f"{ratio:.{1 - math.floor(math.log10(abs(logarithm)))}f}"
+
+
+def spread(effect: Curve | Surface, size: float) -> str:
+    """Write an SD, which with a link is not in the response's unit."""
+    link = effect.details.context.link
+    scale = {None: "", "log": " on the log scale", "logit": " in log odds"}[link]
+    return wording.number(size) + scale
+
+
+def point_names(values: Array, *, are_levels: bool) -> list[str]:
+    """Write levels as they are, and other values as briefly as keeps them apart."""
+    codes, distinct = pd.factorize(values)
+    names = wording.level_names(list(distinct)) if are_levels else _value_names(distinct)
+    return [names[code] for code in codes]
+
+
+def _value_names(values: Array) -> list[str]:
+    if values.dtype.kind in "iuf":
+        for digits in range(3, 16):
+            names = [_rounded(float(value), digits) for value in values]
+            if len(set(names)) == len(names):
+                return names
+    if values.dtype.kind == "M" or isinstance(values[0], pd.Timestamp):
+        days = [name[:10] for name in wording.level_names(list(values))]
+        if len(set(days)) == len(days):
+            return days
+    return wording.level_names(list(values))
+
+
+def _rounded(value: float, digits: int) -> str:
+    if 10 ** (digits - 1) <= abs(value) < 1e15:
+        text = f"{value:.0f}" if abs(value) < 10_000 else f"{value:,.0f}"  # a year has no comma
+    else:
+        text = f"{value + 0:.{digits}g}"
+    return text.replace("-", "−", 1) if value < 0 else text
+
+
+def short_rule(rule: Rule, words: Words) -> str:
+    """Write a rule, with a long set of levels cut short."""
+    conditions = []
+    for feature, relation in rule:
+        opening, brace, rest = relation.partition("{")
+        levels, _, closing = rest.rpartition("}")
+        if brace and len(levels) > _LONGEST_SET:
+            levels = textwrap.shorten(levels, _LONGEST_SET, placeholder=" …")
+            relation = f"{opening}{{{levels}}}{closing}"
+        conditions.append(Condition(feature, relation))
+    return rule_text(tuple(conditions), words)

@@ -39,7 +39,7 @@ def label_faults(figure):
     """Describe each tick label that overlaps another or leaves the figure."""
     figure.canvas.draw()
     labels = []
-    for ax in [each for ax in figure.axes for each in (ax, *ax.child_axes)]:
+    for ax in [each for parent in figure.axes for each in (parent, *parent.child_axes)]:
         if ax.axison and ax.get_visible():
             labels += shown_labels(ax.xaxis) + shown_labels(ax.yaxis)
             labels += [text for text in ax.texts if text.get_text() == "missing"]

@@ -1,6 +1,7 @@
 """Points at the levels of a categorical feature. None stands for the level of missing values."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,8 +36,7 @@ def height_if_sideways(curve: Curve, inches: float, most: int = levels.MAX_LEVEL
         return 0
     shown = shown_levels(curve, most)
     names = wording.level_names(shown)
-    is_numeric = curve.grid.dtype.kind in "iuf"
-    if curve.details.margin.is_ordered and (is_numeric or levels.are_short(names)):
+    if curve.details.margin.is_ordered and (levels.are_numbers(shown) or levels.are_short(names)):
         return 0
     names = wording.level_names([*shown, None] if curve.n_missing else shown)
     size = text.font_size("xtick.labelsize")
@@ -65,10 +65,10 @@ class CategoricalAxis(FeatureAxis):
         super().__init__(ax, strip, sideways=sideways)
         self._name = wording.feature_name(curve, curve.feature)
         self._is_ordered = curve.details.margin.is_ordered
-        self._is_numeric = curve.grid.dtype.kind in "iuf"
         self._may_grow = view.may_grow
-        names = wording.level_names(shown_levels(curve, view.max_levels))
-        fitting = levels.most_that_fit(self.axis, names) - (1 if curve.n_missing else 0)
+        wanted = shown_levels(curve, view.max_levels)
+        fitting = levels.most_that_fit(self.axis, [*wanted, None] if curve.n_missing else wanted)
+        fitting -= 1 if curve.n_missing else 0
         self.most = min(view.max_levels, fitting)
         self._levels: list[Any] = []
         self._all_levels: set[Any] = set()
@@ -92,7 +92,7 @@ class CategoricalAxis(FeatureAxis):
             later = wanted[wanted.index(level) :] if self._is_ordered else []
             successors = [self._levels.index(each) for each in later if each in self._levels]
             self._levels.insert(min(successors, default=len(self._levels)), level)
-        if new and not is_first and self._is_numeric and curve.grid.dtype.kind in "iuf":
+        if new and not is_first and self._is_ordered and levels.are_numbers(self._levels):
             self._levels.sort()
         self._all_levels.update(curve.grid)
         self._has_missing |= bool(curve.n_missing)
@@ -118,19 +118,22 @@ class CategoricalAxis(FeatureAxis):
 
     def finish(self) -> None:
         places = self._places()
+        size = self._set_ticks(places)
+        label = levels.admit_omissions(self._name, len(self._levels), len(self._all_levels))
+        self.label(self.axis, label)
+        self._counts.draw(places, size)
+        self._move_marks(places)
+
+    def _set_ticks(self, places: Mapping[Any, float]) -> float:
+        """Set the limits and label the levels. Return the size of the labels' font."""
         if self.sideways:
             self.ax.set_ylim(len(places) - 0.5, -0.5)
         else:
             self.ax.set_xlim(-0.5, len(places) - 0.5)
         is_complete = len(self._levels) == len(self._all_levels)
-        may_skip = self._is_numeric and is_complete and not self._has_missing
-        size = levels.set_level_ticks(
-            self.axis, wording.level_names(list(places)), may_skip=may_skip, may_grow=self._may_grow
-        )
-        label = levels.admit_omissions(self._name, len(self._levels), len(self._all_levels))
-        self.label(self.axis, label)
-        self._counts.draw(places, size)
-        self._move_marks(places)
+        may_skip = is_complete and self._is_ordered and levels.are_numbers(places)
+        names = wording.level_names(list(places))
+        return levels.set_level_ticks(self.axis, names, may_skip=may_skip, may_grow=self._may_grow)
 
     def _places(self) -> dict[Any, float]:
         order = [*self._levels, None] if self._has_missing else self._levels
@@ -164,3 +167,31 @@ class CategoricalAxis(FeatureAxis):
                 segments = np.array(marks.intervals.get_segments())  # (levels, 2 ends, x and y)
                 segments[:, :, side] = at[:, None]
                 marks.intervals.set(segments=segments, transform=moved)
+
+
+class AxisOfBars(CategoricalAxis):
+    """Levels over bars that are there already, as of scikit-learn. Each goes to its own bar."""
+
+    def __init__(self, ax: Axes, curve: Curve, view: View) -> None:
+        super().__init__(ax, curve, view, None, sideways=False)
+        self._bars: dict[Any, float] = {}
+        if ax.xaxis.have_units():  # the bars are named by text; else they stand at their numbers
+            names = [label.get_text() for label in ax.get_xticklabels()]
+            self._bars = dict(zip(names, ax.get_xticks(), strict=True))
+
+    def _places(self) -> dict[Any, float]:
+        places = {}
+        for level in super()._places():
+            if str(level) in self._bars:
+                places[level] = self._bars[str(level)]
+            elif not self._bars and isinstance(level, Real | np.bool_):
+                places[level] = float(level)
+            else:
+                places[level] = max([*self._bars.values(), *places.values()], default=-1) + 1
+        return dict(sorted(places.items(), key=lambda item: item[1]))
+
+    def _set_ticks(self, places: Mapping[Any, float]) -> float:
+        labels = {at: name for name, at in self._bars.items()}
+        labels |= dict(zip(places.values(), wording.level_names(list(places)), strict=True))
+        self.axis.set_ticks(list(labels), list(labels.values()), **text.literal(labels.values()))
+        return text.font_size("xtick.labelsize")

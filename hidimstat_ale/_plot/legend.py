@@ -145,7 +145,7 @@ def _arrange(texts: list[str], room: float, size: float) -> tuple[list[str], int
         widths = [key + max(text.width(entry, size) for entry in column) for column in columns]
         if sum(widths) <= room:
             break
-    heights = [sum(text.height(entry, size) + 0.1 * size for entry in each) for each in columns]
+    heights = [sum(text.height(entry, size) + 0.15 * size for entry in each) for each in columns]
     return texts, n_columns, max(heights) + 0.6 * size
 
 

@@ -3,13 +3,16 @@
 Lengths are in points.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.ticker import FixedLocator
 
 from hidimstat_ale._plot import text
+from hidimstat_ale._results.wording import level_names
 from hidimstat_ale._types import Array
 
 MAX_LEVELS_DRAWN = 30
@@ -46,9 +49,15 @@ def are_short(names: Sequence[str]) -> bool:
     return max(map(len, names)) <= _SHORT
 
 
-def most_that_fit(axis: Any, names: Sequence[str]) -> int:
+def are_numbers(levels: Iterable[Any]) -> bool:
+    return all(isinstance(level, Real) and not isinstance(level, bool) for level in levels)
+
+
+def most_that_fit(axis: Any, levels: Sequence[Any]) -> int:
     """Count the levels whose labels are still legible along an axis."""
-    is_compact = axis.axis_name == "x" and are_short(names)
+    if axis.axis_name == "x" and are_numbers(levels):  # not each of them needs a label
+        return MAX_LEVELS_DRAWN
+    is_compact = axis.axis_name == "x" and are_short(level_names(levels))
     size = _SMALLEST_SHORT_FONT if is_compact else _SMALLEST_FONT
     return max(3, int(text.length(axis) / (text.LINE_HEIGHT * size)))
 
@@ -65,8 +74,8 @@ def length_to_stack(names: Sequence[str]) -> float:
     room = _ample_room(names, size)
     if max(text.width(name, size) for name in names) > room:
         size *= _LONG_LABEL_FONT
-    n_lines = max(text.wrap_to(name, room, size).count("\n") + 1 for name in names)
-    return len(names) * size * (text.LINE_HEIGHT * min(n_lines, _MOST_LINES) + 0.3)
+    labels = [text.shorten_to(name, room, size, _MOST_LINES) for name in names]
+    return len(names) * (max(text.height(label, size) for label in labels) + 0.35 * size)
 
 
 def _ample_room(names: Sequence[str], size: float) -> float:
@@ -141,12 +150,29 @@ def _stacked(
             return _Labels(texts, size, rotation)
 
     size = min(largest, _SMALLEST_FONT + 0.5, pitch / text.LINE_HEIGHT)
-    n_lines = int(np.clip(pitch / (text.LINE_HEIGHT * size), 1, _MOST_LINES))
+    n_lines = min(text.lines_within(pitch, size), _MOST_LINES)
     texts = [text.shorten_to(name, room, size, n_lines) for name in names]
+    if len(set(texts)) < len(texts):
+        names = _without_common_words(names)
+        texts = [text.shorten_to(name, room, size, n_lines) for name in names]
     for at in [at for at, label in enumerate(texts) if texts.count(label) > 1]:
         # Two levels must never look alike.
-        texts[at] = text.shorten_to(f"{names[at]} #{at + 1}", room, size, n_lines)
+        texts[at] = text.shorten_to(f"{names[at]} [{at + 1}]", room, size, n_lines)
     return _Labels(texts, size, rotation)
+
+
+def _without_common_words(names: Sequence[str]) -> list[str]:
+    """Leave out the words with which all names start and end."""
+    words = [name.split() for name in names]
+    n_first = _count_common(words)
+    n_last = _count_common([each[n_first:][::-1] for each in words])
+    before, after = ["…"] if n_first else [], ["…"] if n_last else []
+    return [" ".join([*before, *each[n_first : len(each) - n_last], *after]) for each in words]
+
+
+def _count_common(lists: list[list[str]]) -> int:
+    """Count the words with which all lists start."""
+    return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*lists, strict=False))))
 
 
 class _ShrinkingLocator(FixedLocator):

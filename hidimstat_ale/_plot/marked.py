@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 
 from hidimstat_ale._plot.figures import PANEL_SIZE, grid_of_axes
 from hidimstat_ale._plot.legend import write_entries
+from hidimstat_ale._plot.room import keep_labels_inside
 from hidimstat_ale._plot.text import ink, set_label
 from hidimstat_ale._plot.ticks import fit_numbers
 from hidimstat_ale._types import Array
@@ -53,6 +54,8 @@ def plot_marked(
         legend = first.legend(lines, ["."] * len(lines), fontsize="small", framealpha=0.7)
         write_entries(legend, [str(line.get_label()) for line in lines])
         first.figure.set(**fig_kw)
+        for _, panel in places[: len(curves)]:
+            keep_labels_inside(panel)
     return axes
 
 

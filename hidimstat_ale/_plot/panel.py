@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from matplotlib import cbook
 from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedFormatter
 
 from hidimstat_ale._plot import remarks, text, ticks
 from hidimstat_ale._plot.axis import FeatureAxis, Look
-from hidimstat_ale._plot.categorical import CategoricalAxis, height_if_sideways
+from hidimstat_ale._plot.categorical import AxisOfBars, CategoricalAxis, height_if_sideways
 from hidimstat_ale._plot.continuous import ContinuousAxis
+from hidimstat_ale._plot.formats import NumberFormatter
 from hidimstat_ale._plot.legend import Legend
 from hidimstat_ale._plot.prediction_axis import PredictionAxis
 from hidimstat_ale._plot.series import Series, View, list_series
@@ -27,6 +29,8 @@ def feature_axis(
     """Lay a curve's feature along an Axes: by default, whichever way its levels fit."""
     if curve.kind == "continuous":
         return ContinuousAxis(ax, curve, strip, log=view.log_x)
+    if any(isinstance(each, BarContainer) and each.orientation == "vertical" for each in ax.containers):
+        return AxisOfBars(ax, curve, view)
     if sideways is None:
         sideways = height_if_sideways(curve, text.size_of(ax)[0] / 72, view.max_levels) > 0
     return CategoricalAxis(ax, curve, view, strip, sideways=sideways)
@@ -133,7 +137,7 @@ class Panel:
         # scikit-learn leaves the numbers to the left-most panel, whose limits may now differ.
         formatter = ax.yaxis.get_major_formatter()
         if isinstance(formatter, FixedFormatter) and not formatter.seq:
-            ax.yaxis.set_major_formatter(ticks.NumberFormatter())
+            ax.yaxis.set_major_formatter(NumberFormatter())
 
     def _draw(self, series: Series, user_style: Mapping[str, Any], band_alpha: float) -> Line2D:
         pen = self.legend.pen(series.names)

@@ -149,8 +149,8 @@ class _Side:
             self.edges = self._ruler.positions(self._grid)
             self.slots = np.arange(len(self.edges) - 1)
         else:
-            fitting = levels.most_that_fit(self._axis, wording.level_names(list(self._grid)))
-            most = min(most, max(3, int(self._share * fitting)))
+            fitting = levels.most_that_fit(self._axis, list(self._grid))
+            most = min(most, fitting)
             self.slots = _shown_levels(surface, output, side, most)
             self.edges = np.arange(len(self.slots) + 1) - 0.5
 
@@ -171,7 +171,8 @@ class _Side:
             Histograms(self._place, self._ruler).add(self._margin, self._grid, {})
             label = self._ruler.label
         else:
-            may_skip = self._grid.dtype.kind in "iuf" and len(self.slots) == len(self._grid)
+            may_skip = len(self.slots) == len(self._grid) and self._margin.is_ordered
+            may_skip &= levels.are_numbers(self._grid)
             names = wording.level_names(list(self._grid[self.slots]))
             levels.set_level_ticks(axis, names, may_skip=may_skip, may_grow=may_grow)
             heights = self._margin.heights[self.slots]

@@ -13,7 +13,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import FT2Font
 from matplotlib.textpath import TextToPath
 
-LINE_HEIGHT = 1.25  # in units of the font's size
+LINE_HEIGHT = 1.2  # in units of the font's size
+_FURTHER_LINE = 1.4  # likewise, with the space between two lines
 _MOST_PARTS_KEPT = 48
 _RULER = TextToPath()
 
@@ -68,7 +69,11 @@ def _width_at_size_one(line: str, family: tuple[str, ...]) -> float:
 
 
 def height(text: str, size: float) -> float:
-    return LINE_HEIGHT * size * (text.count("\n") + 1) if text else 0.0
+    return size * (LINE_HEIGHT + _FURTHER_LINE * text.count("\n")) if text else 0.0
+
+
+def lines_within(room: float, size: float) -> int:
+    return max(1, 1 + int((room / size - LINE_HEIGHT) / _FURTHER_LINE))
 
 
 def wrap(text: str, letters: int) -> str:

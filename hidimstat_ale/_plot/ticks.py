@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import matplotlib.dates as mdates
@@ -10,11 +10,11 @@ import numpy as np
 from matplotlib import ticker
 
 from hidimstat_ale._plot import text
+from hidimstat_ale._plot.formats import DateFormatter, NumberFormatter, calendar_ends
 from hidimstat_ale._types import Array
 
 _GAP = 0.7  # between two labels, in units of the font's size
 _MOST_TICKS = 9
-_SHORT_FORMS = {12: "T", 9: "B", 6: "M"}
 _ROUND_STEPS = [1, 2, 2.5, 5, 10]
 
 
@@ -55,7 +55,7 @@ def fit_dates(axis: Any, *, end: End = WHOLE_AXIS) -> None:
         locator = _DateLocator()
         locator.end = end
         axis.set_major_locator(locator)
-        axis.set_major_formatter(mdates.ConciseDateFormatter(locator, "UTC"))
+        axis.set_major_formatter(DateFormatter())
 
 
 class _Fitting:
@@ -162,7 +162,7 @@ class _DateLocator(_Fitting, mdates.AutoDateLocator):
         super().__init__("UTC")  # type: ignore[no-untyped-call]
 
     def _choices(self, low: float, high: float) -> Iterator[Array]:
-        calendar = mdates.date2num([datetime.datetime.min, datetime.datetime(9999, 12, 31)])
+        calendar = calendar_ends()
         first, last = mdates.num2date(np.clip([low, high], *calendar), "UTC")
         if last.year - first.year >= 3:
             for years in _round_numbers(first.year, last.year, 7, is_whole=True):
@@ -180,49 +180,3 @@ def _round_numbers(low: float, high: float, most: int, *, is_whole: bool) -> Ite
     for n_bins in range(max(most, 1), 0, -1):
         locator = ticker.MaxNLocator(n_bins, steps=_ROUND_STEPS, integer=is_whole)
         yield np.asarray(locator.tick_values(low, high))
-
-
-class NumberFormatter(ticker.ScalarFormatter):
-    """Labels that each say their whole number, with no offset or factor in a corner."""
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        return self.format_ticks([x])[0]
-
-    def format_ticks(self, values: Sequence[float]) -> list[str]:
-        numbers = np.asarray(values, dtype=float)
-        may_be_years = ((numbers >= 1000) & (numbers <= 2200)).all()
-        separator = "" if may_be_years else ","
-        if self.axis is not None and self.axis.get_scale() == "log":  # type: ignore[union-attr]
-            labels = [_write(numbers[[at]], separator)[0] for at in range(len(numbers))]
-        else:
-            labels = _write(numbers, separator)
-        return [self.fix_minus(label) for label in labels]
-
-
-def _write(numbers: Array, separator: str) -> list[str]:
-    """Write numbers alike and exactly: 25,000 or 1.5M or 2e-6."""
-    largest = np.abs(numbers).max(initial=0)
-    if largest == 0:
-        return ["0"] * len(numbers)
-    power = math.floor(math.log10(largest) + 1e-9)
-    exponent, suffix = 0, ""
-    if not -4 <= power < 15:
-        exponent, suffix = power, f"e{power}"
-    elif power >= 6 and _decimals(numbers / 10.0 ** (power - power % 3)) <= 2:
-        exponent = power - power % 3
-        suffix = _SHORT_FORMS[exponent]
-    scaled = numbers / 10.0**exponent
-    decimals = _decimals(scaled)
-    return [
-        f"{number:{separator}.{decimals}f}{suffix}" if round(number, decimals) else "0"
-        for number in scaled
-    ]
-
-
-def _decimals(numbers: Array) -> int:
-    """Count the decimals that these numbers have, apart from rounding error."""
-    step = np.ptp(numbers) or np.abs(numbers).max()
-    for decimals in range(15):
-        if np.abs(numbers - numbers.round(decimals)).max() <= 1e-5 * step:
-            return decimals
-    return 15

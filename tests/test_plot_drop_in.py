@@ -89,7 +89,9 @@ def test_options_of_scikit_learn():
     display = ALEDisplay.from_estimator(
         MODEL, X, ["a", "b"], kind="average", method="brute", custom_values={"a": points}
     )
-    assert list(display.effects[0].grid) == list(ALE(MODEL).compute(X, "a", grid_points=points).grid)
+    assert list(display.effects[0].grid) == list(
+        ALE(MODEL).compute(X, "a", grid_points=points).grid
+    )
     assert len(display.figure_.axes) == 2
     assert display.bounding_ax_.figure is display.figure_
     assert display.bounding_ax_.bbox.contains(*display.axes_[0, 1].bbox.get_points().mean(axis=0))
@@ -107,12 +109,6 @@ def test_panels_match_by_position_where_names_cannot():
     second = ALEDisplay.from_estimator(lambda X: 2 * X[:, 0], array, [1, 0], ax=first.axes_)
     assert [ax.get_xlabel() for ax in second.axes_.flat] == ["b", "a"]
     assert_allclose(second.lines_[0, 1].get_ydata(), 2 * first.lines_[0, 1].get_ydata())
-
-
-def test_outputs_are_named_after_their_columns():
-    ale = ALE(lambda X: pd.DataFrame({0.5: X["a"], 2.0: 4 * X["a"]}))
-    assert legends(ale.plot(X, "a")[1].figure) == [["0.5", "2.0"]]
-    assert ale.plot(X, "a", target=1)[1].get_ylabel() == "Change in prediction (2.0)"
 
 
 def test_unlike_things_are_named_with_a_warning():

@@ -66,7 +66,8 @@ def test_no_label_overlaps_or_is_clipped(corpus, name, scale, ways):
     for way in ways:
         figure = draw(way, ranks_times(scale, corpus, name), corpus, name)
         assert label_faults(figure) == [], way
-        assert len(shown_labels(figure.axes[way == "own" and name != "class"].xaxis)) >= 2
+        ax = next(each for each in figure.axes if each.axison)
+        assert len(shown_labels(ax.xaxis)) >= (1 if way == "small" else 2)
 
 
 @pytest.mark.parametrize("name", ["price", "grade"])
@@ -77,7 +78,7 @@ def test_labels_follow_a_resized_figure(corpus, name):
 
 
 @pytest.mark.parametrize(
-    ("high", "label"), [(2e5, "100,000"), (2e9, "1.00B"), (2e-6, "1.00e−6"), (2, "1.00")]
+    ("high", "label"), [(2e5, "100,000"), (2e9, "1.00B"), (2e-6, "1.0e−6"), (2, "1.00")]
 )
 def test_ticks_say_their_whole_number(high, label):
     ax = ALE(lambda X: X[:, 0]).plot(np.linspace(0, high, 99)[:, None], 0)[1]

@@ -29,7 +29,9 @@ def feature_axis(
     """Lay a curve's feature along an Axes: by default, whichever way its levels fit."""
     if curve.kind == "continuous":
         return ContinuousAxis(ax, curve, strip, log=view.log_x)
-    if any(isinstance(each, BarContainer) and each.orientation == "vertical" for each in ax.containers):
+    if any(
+        isinstance(each, BarContainer) and each.orientation == "vertical" for each in ax.containers
+    ):
         return AxisOfBars(ax, curve, view)
     if sideways is None:
         sideways = height_if_sideways(curve, text.size_of(ax)[0] / 72, view.max_levels) > 0

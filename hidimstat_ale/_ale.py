@@ -7,6 +7,7 @@ from hidimstat_ale._analysis.explain import review_model
 from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._analysis.requests import compute_effects
 from hidimstat_ale._explanation import Explanation
+from hidimstat_ale._inputs.filters import shared_warning_filters
 from hidimstat_ale._inputs.options import Options
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._types import Array
@@ -178,7 +179,8 @@ class ALE:
         1   50.0     0.0
         2   95.0    90.0
         """
-        return compute_effects(self._job(X, locals()), [features])[0]
+        with shared_warning_filters():
+            return compute_effects(self._job(X, locals()), [features])[0]
 
     def plot(
         self,
@@ -306,7 +308,8 @@ class ALE:
         """
         if regions is None:
             regions = interactions is not None
-        return Explanation(review_model(self._job(X, locals()), features, interactions))
+        with shared_warning_filters():
+            return Explanation(review_model(self._job(X, locals()), features, interactions))
 
     def _job(self, X: Any, arguments: Mapping[str, Any]) -> Job:
         return Job.of(self.estimator, X, Options.among(arguments), self.feature_names, self.one_hot)

@@ -62,7 +62,14 @@ def test_slope_is_the_linear_coefficient(rng, dtype):
         assert_allclose(slopes(exp, at), coefficient, atol=1e-9)
     assert exp.feature_names.tolist() == ["f_0", "f_1", "f_2"]
     assert exp.target_names.tolist() == ["c_0"]
-    assert spy.rows <= 7 * 300
+    assert spy.rows <= 7 * 300 + 300 // 25  # some rows are predicted again, as a check
+
+
+def test_one_row_is_moved_like_constant_features():
+    exp = ALE(lambda X: X @ [2.0, 3.0]).explain(np.array([[10.0, 0.0]]))
+    assert_allclose(exp.feature_values, [[9, 11], [-0.1, 0.1]])
+    assert_allclose(np.squeeze(exp.ale_values), [[-2, 2], [-0.3, 0.3]])
+    assert exp.constant_value == 20
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -133,7 +140,7 @@ def test_meta_json_and_reset():
     ("call", "match"),
     [
         (lambda: ALE(predictor).explain(X[:, 0]), "two-dimensional"),
-        (lambda: ALE(predictor).explain(X[:1]), "at least 2 rows"),
+        (lambda: ALE(predictor).explain(X[:0]), "at least 2 rows"),
         (lambda: ALE(predictor).explain(X, [9]), "out of range"),
         (lambda: ALE(predictor).explain(X, min_bin_points=-1), "min_bin_points"),
         (lambda: ALE(predictor).explain(X, grid_points=[1, 2]), "grid_points"),

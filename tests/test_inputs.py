@@ -9,6 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from helpers import WHOLE, Spy, as_pandas, correlated, numbers, product
 from numpy.testing import assert_allclose, assert_array_equal
@@ -242,3 +243,73 @@ def test_results_are_plain_frozen_data(rng):
     assert (row["value"], row["output"], row["effect"]) == (curve.grid[2], 1, curve.values[2, 1])
     assert row["count"] == curve.counts[1]
     assert len(surface.to_frame()) == surface.values.size
+
+
+def test_dates_among_datetimes_keep_the_times():
+    start = datetime.datetime(2020, 1, 1)
+    times = [start.date(), *(start + datetime.timedelta(hours=at) for at in range(1, 41))]
+    ale = ALE(lambda X: (pd.to_datetime(X["x"]) - start) / pd.Timedelta(hours=1))
+    curve = ale.compute(pd.DataFrame({"x": times}), "x", grid_resolution=4, **WHOLE)
+    assert_allclose(curve.values[:, 0], [-20, -10, 0, 10, 20], atol=1e-9)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, np.asarray])
+@pytest.mark.parametrize("start", [datetime.date(2020, 1, 1), datetime.datetime(2020, 1, 1)])
+def test_own_edges_have_the_type_of_the_objects(container, start):
+    days = np.array([[start + datetime.timedelta(at)] for at in range(41)])
+    spy = Spy(lambda X: [(day - start).days for day in np.asarray(X)[:, 0]])
+    edges = ["2020-01-01", "2020-01-11", "2020-02-10"]
+    curve = ALE(spy).compute(container(days, dtype=object), 0, grid_points=edges)
+    assert_allclose(curve.values[:, 0], [-20, -10, 20], atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", [datetime.date, datetime.datetime])
+@pytest.mark.parametrize("far", [(9999, 12, 31), (1, 1, 1)])
+def test_dates_that_stand_for_never(kind, far):
+    days = [kind(2020, 1, 1) + datetime.timedelta(at) for at in range(50)] + [kind(*far)] * 10
+    ale = ALE(lambda X: [day.toordinal() for day in X["x"]])
+    explanation = ale.explain(pd.DataFrame({"x": days}, dtype=object))
+    assert_allclose(explanation["x"].importance, np.std([day.toordinal() for day in days]))
+    assert "<svg" in explanation.to_html()
+
+
+def arrow_backed(frame):
+    return pa.table(frame).to_pandas(types_mapper=pd.ArrowDtype)
+
+
+@pytest.mark.parametrize("convert", [pa.table, arrow_backed])
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Categorical(["u", "v", "w", None] * 15),
+        pd.cut(np.arange(N), [0, 20, 40, 60]),
+        pd.cut(np.arange(N), 3, labels=["low", "middle", "high"]),
+        pd.period_range("2020", periods=3, freq="M").repeat(20),
+    ],
+)
+def test_arrow_categories_are_read_like_pandas(convert, column):
+    X = pd.DataFrame({"x": column, "code": pd.factorize(column)[0]})
+    ale = ALE(lambda X: np.asarray(X["code"], dtype=float))
+    curve, expected = ale.compute(convert(X), "x"), ale.compute(X, "x")
+    assert curve.grid.tolist() == expected.grid.tolist()
+    assert_array_equal(curve.counts, expected.counts)
+
+
+@pytest.mark.parametrize("convert", [lambda table: table, arrow_backed])
+def test_arrow_string_views(convert):
+    X = convert(pa.table({"x": pa.array(["a", "bbb"] * 30, pa.string_view())}))
+    curve = ALE(lambda X: as_pandas(X)["x"].str.len()).compute(X, "x")
+    assert_allclose(curve.values[:, 0], [-1, 1])
+
+
+def test_polars_wide_integers_and_unreadable_columns():
+    X = pl.DataFrame({"x": pl.Series(range(41), dtype=pl.Int128), "list": [[1, 2]] * 41})
+    explanation = ALE(lambda X: X["x"].cast(pl.Float64)).explain(X)
+    assert_allclose(explanation["x"].values[:, 0], explanation["x"].grid - 20, atol=1e-9)
+    assert "nested" in explanation.skipped["list"]
+
+
+def test_postcodes_are_skipped_for_their_number(rng):
+    X = pd.DataFrame({"a": rng.normal(size=30_000), "code": rng.integers(3000, size=30_000)})
+    skipped = ALE(lambda X: X["a"]).explain(X.astype({"code": str}), confidence_level=0).skipped
+    assert "levels, over the limit of 1,000" in skipped["code"]

@@ -164,7 +164,8 @@ def test_model_rows_are_bounded(X, n_bootstraps):
             X.to_numpy(), features, n_bootstraps=n_bootstraps, batch_size=64, percentiles=(0, 100)
         )
         probes = 8 * 4 * (effect.counts == 0).sum()  # at the corners of empty cells
-        assert spy.rows <= passes * len(X) + probes
+        asked_again = len(X) // 25
+        assert spy.rows <= passes * len(X) + probes + asked_again
         assert max(map(len, spy.batches)) <= 64
 
 

@@ -97,6 +97,12 @@ def test_groups_keep_their_order(X, form):
     assert list(PRODUCT.compute(X, "a", by=form(labels)).groups) == ["low", "middle", "high"]
 
 
+def test_labels_made_from_a_feature_do_not_pass_for_its_values(X):
+    X["side"] = X["b"] > 0
+    names = [PRODUCT.compute(X, "a", by=by).details.by for by in (X["b"] > 0, X["side"])]
+    assert names == ["b group", "side"]
+
+
 def test_masked_labels_are_missing(X):
     labels = np.ma.masked_equal(np.arange(N) % 3, 1)
     assert list(PRODUCT.compute(X, "a", by=labels).groups) == [0, 2, None]

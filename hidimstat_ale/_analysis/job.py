@@ -128,7 +128,7 @@ def _probabilities(response: Response) -> Response:
             "link and observed need a classifier's probabilities, but this one has no "
             "predict_proba. Wrap it in a CalibratedClassifierCV."
         )
-    return Response(response.model, "predict_proba", response.target)
+    return response.of_probabilities()
 
 
 def _when_varied(moved: Sequence[tuple[MovableFeature, Any]]) -> str:

@@ -46,7 +46,7 @@ def with_refit_bands(
     refit = _Refit(
         job=unfitted,
         refitter=refitter,
-        strata=_strata(job, refitter.class_labels),
+        strata=_strata(job, refitter),
         features=[place_together(job.data, [estimate.plan])[0] for estimate in curves],
         divisions=[divide(job, each.plan.feature, each.regions) for each in curves],
         pairs=[place_together(job.data, estimate.plans) for estimate in banded],
@@ -115,11 +115,11 @@ class _Refit:
         return surfaces
 
 
-def _strata(job: Job, class_labels: list[Array]) -> list[Array]:
+def _strata(job: Job, refitter: Refitter) -> list[Array]:
     """List the columns, as codes, of which every resample must hold each value."""
     data = job.data
-    strata = [_rank(read_column(labels)).ranks for labels in class_labels]
-    for feature in data.used_features:
+    strata = [_rank(read_column(labels)).ranks for labels in refitter.class_labels]
+    for feature in refitter.features_with_levels:
         try:
             column = data.column(feature)
         except UnexplainableError:

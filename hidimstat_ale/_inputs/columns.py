@@ -1,5 +1,6 @@
 """One column of any container as sortable NumPy values, and the way back to its labels."""
 
+import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -8,6 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+from hidimstat_ale._inputs.arrow import with_pandas_types
 from hidimstat_ale._types import Array
 
 _OBJECT_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
@@ -79,11 +81,24 @@ def read_column(entries: Any) -> Column:
     """Read a one-dimensional NumPy array or a narwhals Series."""
     if not isinstance(entries, nw.Series):
         return _read_array(entries, np.zeros(len(entries), dtype=bool))
+    try:
+        return _read_series(with_pandas_types(entries))
+    except (UnreadableError, MemoryError):
+        raise
+    except Exception as error:  # each library has errors of its own for a dtype that it lacks
+        dtype = entries.dtype
+        raise UnreadableError(f"its dtype, {dtype}, cannot be read ({error})") from error
+
+
+def _read_series(entries: nw.Series[Any]) -> Column:
     dtype = entries.dtype
     if dtype.is_nested():
         raise UnreadableError(f"it holds nested values ({dtype})")
     nulls = entries.is_null().to_numpy()
-    known = (entries.drop_nulls() if nulls.any() else entries).to_numpy()
+    present = entries.drop_nulls() if nulls.any() else entries
+    if dtype in (nw.Int128, nw.UInt128):  # NumPy has no such integers
+        return _read_array(np.array(present.to_list(), dtype=object), nulls)
+    known = present.to_numpy()
     if nw.is_ordered_categorical(entries):
         order = dtype.categories if isinstance(dtype, nw.Enum) else entries.cat.get_categories()
         labels = pd.Index(list(order), tupleize_cols=False)
@@ -122,9 +137,7 @@ def _read_objects(known: Array, nulls: Array) -> Column:
     if content in ("timedelta", "timedelta64"):
         return _read_array(pd.to_timedelta(known).to_numpy(), nulls)
     if content in ("date", "datetime", "datetime64"):
-        times = pd.to_datetime(known, utc=True).tz_convert(None).to_numpy()
-        column = _read_array(times.astype("M8[D]") if content == "date" else times, nulls)
-        return replace(column, zone=getattr(known[0], "tzinfo", None))
+        return _read_dates(known, nulls)
     try:
         codes, labels = pd.factorize(known, sort=content != "mixed")
     except TypeError as error:
@@ -133,7 +146,21 @@ def _read_objects(known: Array, nulls: Array) -> Column:
     return _spread(codes, nulls, "ordinal" if ordered else "nominal", labels)
 
 
+def _read_dates(known: Array, nulls: Array) -> Column:
+    """Read objects that are dates, dates with a time, or a mix of both."""
+    if all(type(entry) is datetime.date for entry in known):
+        return _read_array(known.astype("M8[D]"), nulls)
+    try:
+        times = pd.to_datetime(known, utc=True).tz_convert(None).to_numpy()
+    except pd.errors.OutOfBoundsDatetime:  # pandas 2 knows only the years 1677 to 2262
+        in_utc = [pd.Timestamp(entry).asm8 for entry in known]
+        times = np.array(in_utc, dtype="M8[us]")
+    zones = (getattr(entry, "tzinfo", None) for entry in known)
+    return replace(_read_array(times, nulls), zone=next(filter(None, zones), None))
+
+
 def _spread(known: Array, missing: Array, nature: Any, labels: Array | None = None) -> Column:
+    """Put the known values in their rows, with a filler in the missing ones."""
     values = known
     if len(known) < len(missing):
         values = np.zeros(len(missing), dtype=known.dtype)

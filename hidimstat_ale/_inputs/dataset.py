@@ -1,21 +1,25 @@
 """The rows that a job works on, with their weights, target and groups."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hidimstat_ale._inputs import declared, models
 from hidimstat_ale._inputs.columns import Column, UnreadableError
 from hidimstat_ale._inputs.features import Catalogue, Feature
 from hidimstat_ale._inputs.matching import order_of_fit
 from hidimstat_ale._inputs.options import Options, is_sequence
 from hidimstat_ale._inputs.response import Response
 from hidimstat_ale._inputs.rows import interpret_weights, read_per_row, read_weights, rows_in_use
-from hidimstat_ale._inputs.tables import Entries, Table, as_table
+from hidimstat_ale._inputs.tables import Entries, SparseTable, Table, as_table
 from hidimstat_ale._types import ALL_ROWS, Array, Rows, UnexplainableError
 
 DROPPED_LEVEL = "(baseline)"
+_MANY_CODES = 10  # a number with fewer values is categorical anyway, in the order of its values
+_ROWS_TO_SETTLE_CLASSES = 8
 
 
 class Dataset:
@@ -51,10 +55,17 @@ class Dataset:
 
         array_names = None if feature_names is None else self.catalogue.column_names
         spare = {position for feature in self.role_features for position in feature.positions}
-        order = order_of_fit(given, array_names, response.model, spare)
+        model = response.model
+        order = order_of_fit(given, array_names, model, spare)
         is_as_given = order == list(range(given.n_columns))
         self.table = self._given if is_as_given else self._given.select(order)
         self._in_table = {position: at for at, position in enumerate(order)}
+
+        self._declared = {order[at] for at in declared.categorical_columns(model, len(order))}
+        self._unstored_is_missing = models.built_on(models.receivers(model)[-1]) == "xgboost"
+        if response.is_classifier:
+            size = min(_ROWS_TO_SETTLE_CLASSES, self.n_rows, options.batch_size or self.n_rows)
+            response.settle_classes(self.table.batch(np.arange(size), {}))
 
     def _find_roles(self) -> set[Feature]:
         """Find the columns that serve as ``y``, ``sample_weight`` or ``clusters``."""
@@ -125,11 +136,20 @@ class Dataset:
         return {at: self.table.entries(at, rows) for at in self.table_positions(feature)}
 
     def column(self, feature: Feature) -> Column:
+        """Read a feature as the model understands it."""
         try:
             columns = [self._given.column(position) for position in feature.positions]
         except UnreadableError as error:
             raise UnexplainableError(feature.name, str(error)) from error
-        return _merge_dummies(columns, feature) if feature.dummies else columns[0]
+        if feature.dummies:
+            return _merge_dummies(columns, feature)
+        (column,), (position,) = columns, feature.positions
+        table = self._given
+        if self._unstored_is_missing and isinstance(table, SparseTable):
+            column = replace(column, missing=column.missing | table.gaps(position))
+        if position in self._declared and _holds_many_codes(column):
+            column = replace(column, nature="nominal", is_category=True)
+        return column
 
     def y(self) -> Array:
         """Give the target of the rows in use, (rows,) or (rows, targets)."""
@@ -163,6 +183,11 @@ class Dataset:
                 "Pass one value, a pair for a surface, or a dict by feature."
             )
         return list(value)[request.index(feature)]
+
+
+def _holds_many_codes(column: Column) -> bool:
+    is_plain_number = column.nature == "number" and not column.is_category
+    return is_plain_number and len(np.unique(column.values[~column.missing])) >= _MANY_CODES
 
 
 def _merge_dummies(columns: Sequence[Column], feature: Feature) -> Column:

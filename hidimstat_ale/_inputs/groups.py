@@ -87,7 +87,18 @@ def _of_labels(data: Dataset, option: str, given: Any, default_name: str) -> Gro
         )
     name = getattr(entries, "name", None)
     is_named = not is_sequence(name) and name not in (None, "")
-    return _of_column(str(name) if is_named else default_name, read_column(entries), None)
+    column = read_column(entries)
+    if is_named and _only_derives(data, str(name), column):
+        name = f"{name} group"
+    return _of_column(str(name) if is_named else default_name, column, None)
+
+
+def _only_derives(data: Dataset, name: str, labels: Column) -> bool:
+    """Whether numbers bear the name of a feature but are not its values, as in ``X["a"] > 0``."""
+    namesakes = [feature for feature in data.catalogue.features if feature.name == name]
+    if not namesakes or labels.nature != "number":
+        return False
+    return not np.array_equal(data.column(namesakes[0]).values, labels.values)
 
 
 def _of_column(name: str, column: Column, feature: Feature | None) -> Groups:

@@ -1,5 +1,6 @@
-"""What a fitted model says about itself, through scikit-learn's conventions."""
+"""The model inside its wrappers, and the way to call it."""
 
+import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from hidimstat_ale._inputs.options import METHODS
+
+BOOSTING_LIBRARIES = ("lightgbm", "xgboost", "catboost")
 
 
 class Layer(NamedTuple):
@@ -63,6 +66,17 @@ def core(model: Any) -> Any:
     return layers(model)[-1].model
 
 
+def receivers(model: Any) -> list[Any]:
+    """List the estimators that get X as it is, from the outside in."""
+    found = []
+    for layer in layers(model):
+        found.append(layer.model)
+        if layer.steps:
+            first = layer.steps[0]
+            return found if first is layer.model else found + receivers(first)
+    return found
+
+
 def parts(model: Any) -> Iterator[Any]:
     """Yield the model and every estimator in it: its layers, and their parameters at any depth."""
     for layer in layers(model):
@@ -76,6 +90,17 @@ def parts(model: Any) -> Iterator[Any]:
 
 def library(model: Any) -> str:
     return type(model).__module__.partition(".")[0]
+
+
+def built_on(model: Any) -> str | None:
+    """Name the library with conventions of its own that a model is from, subclassed or not."""
+    packages = (base.__module__.partition(".")[0] for base in type(model).__mro__)
+    return next((name for name in packages if name in (*BOOSTING_LIBRARIES, "statsmodels")), None)
+
+
+def is_xgboost_booster(model: Any) -> bool:
+    """Whether this is XGBoost's native model, which takes only a DMatrix."""
+    return built_on(model) == "xgboost" and hasattr(model, "inplace_predict")
 
 
 def describe(model: Any) -> str:
@@ -101,7 +126,8 @@ def choose_method(estimator: Any, method: str) -> tuple[Any, str]:
         if not callable(estimator):
             raise TypeError(
                 f"estimator must be a fitted model or a function of X, got "
-                f"{type(estimator).__name__}, which has none of {', '.join(METHODS)}."
+                f"{type(estimator).__name__}, which has none of {', '.join(METHODS)}. "
+                "For another method, pass a function: lambda X: model.its_method(X)."
             )
         if method not in ("auto", "predict"):
             raise ValueError(f"A plain function has no {method}: leave method='predict'.")
@@ -114,12 +140,46 @@ def choose_method(estimator: Any, method: str) -> tuple[Any, str]:
         raise ValueError(
             f"method={method!r} is not available: {describe(estimator)} has {', '.join(available)}."
         )
-    if method == "predict" and isinstance(core(estimator), ClusterMixin | DensityMixin):
+    if method == "predict":
+        _check_returns_amounts(estimator)
+    if method == "decision_function":
+        _check_scores_classes(estimator)
+    return estimator, method
+
+
+def call(model: Any, method: str, batch: Any) -> Any:
+    """Call a method that ``choose_method`` has chosen."""
+    if not is_xgboost_booster(model):
+        return getattr(model, method)(batch)
+    from xgboost import DMatrix
+
+    names = None if hasattr(batch, "columns") else model.feature_names
+    return model.predict(DMatrix(batch, feature_names=names, enable_categorical=True))
+
+
+def _check_returns_amounts(model: Any) -> None:
+    """Refuse a ``predict`` whose numbers are labels, of which the model has no list."""
+    if isinstance(core(model), ClusterMixin | DensityMixin):
         raise TypeError(
             "estimator predicts cluster labels, which cannot be subtracted. Choose another "
             "method, or pass a function that returns numbers, such as its transform."
         )
-    return estimator, method
+    if is_xgboost_booster(model):
+        objective = json.loads(model.save_config())["learner"]["objective"]["name"]
+        if objective == "multi:softmax":
+            raise TypeError(
+                "A Booster with the objective 'multi:softmax' predicts class labels, which cannot "
+                "be subtracted. Use 'multi:softprob', or pass a function that returns its margins."
+            )
+
+
+def _check_scores_classes(model: Any) -> None:
+    is_pairwise = getattr(core(model), "decision_function_shape", None) == "ovo"
+    if is_pairwise and len((classes(model) or [[]])[0]) > 2:
+        raise ValueError(
+            "decision_function scores pairs of classes in this model. "
+            "Set its decision_function_shape='ovr', or choose another method."
+        )
 
 
 def _check_fitted(model: Any) -> None:
@@ -137,17 +197,6 @@ def classes(model: Any) -> list[list[Any]] | None:
         return None
     per_target = found if np.ndim(found[0]) else [found]
     return [np.asarray(labels).tolist() for labels in per_target]
-
-
-def fitted_names(model: Any) -> list[str] | None:
-    """List the columns seen at fit, unless the library made their names up."""
-    if library(model) == "lightgbm" and hasattr(model, "feature_name"):
-        found = model.feature_name()
-    else:
-        found = getattr(model, "feature_names_in_", getattr(model, "feature_names_", None))
-    names = [] if found is None else [str(name) for name in found]
-    made_up = all(name in (str(at), f"Column_{at}") for at, name in enumerate(names))
-    return None if made_up else names
 
 
 def parameters(model: Any, name: str) -> dict[str, Any]:

@@ -10,10 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from hidimstat_ale._inputs.arrow import with_plain_types
 from hidimstat_ale._inputs.columns import Column, read_column
 from hidimstat_ale._types import ALL_ROWS, Array, Rows
 
 Entries = Any  # part of a column in the table's own dtype: a NumPy array or a narwhals Series
+_HOW_TO_FLATTEN = (
+    " Pass X.reshape(len(X), -1), and wrap the model in a function that restores the shape: "
+    "lambda X: model.predict(X.reshape(-1, {shape}))."
+)
 
 
 class Table(ABC):
@@ -48,7 +53,7 @@ class Table(ABC):
 
     def new_entries(self, position: int, values: Array, *, widen: bool) -> Entries:
         """Make entries for a column from values; ``widen`` if its dtype cannot hold them."""
-        return values
+        return _as_objects(values) if self.data.dtype == object else values
 
     @abstractmethod
     def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:
@@ -61,6 +66,8 @@ class Table(ABC):
 
 
 class ArrayTable(Table):
+    """A two-dimensional NumPy array."""
+
     def entries(self, position: int, rows: Rows) -> Entries:
         return np.ascontiguousarray(self.data[rows, position])
 
@@ -74,9 +81,16 @@ class ArrayTable(Table):
 
 
 class SparseTable(Table):
-    def __init__(self, data: Any, layout: str | None = None) -> None:
+    """A SciPy matrix, held as CSR. Batches have the user's layout again."""
+
+    def __init__(self, data: Any, layout: str | None = None, stores_zeros: Any = None) -> None:
         super().__init__(data.tocsr())
         self.layout = layout or data.format
+        if stores_zeros is None:
+            columns_of_zeros = self.data.indices[self.data.data == 0]
+            stores_zeros = np.bincount(columns_of_zeros, minlength=self.n_columns) > 0
+        # (columns,). To XGBoost a stored zero is a number, but an entry not stored is missing.
+        self._stores_zeros: Array = stores_zeros
 
     @property
     def entries_per_row(self) -> float:
@@ -87,27 +101,38 @@ class SparseTable(Table):
         return self.data.tocsc()
 
     def take(self, rows: Rows) -> Table:
-        return SparseTable(self.data[rows], self.layout)
+        return SparseTable(self.data[rows], self.layout, self._stores_zeros)
 
     def select(self, positions: list[int]) -> Table:
-        return SparseTable(self.data[:, positions], self.layout)
+        return SparseTable(self.data[:, positions], self.layout, self._stores_zeros[positions])
 
     def entries(self, position: int, rows: Rows) -> Entries:
         return self._by_column[:, [position]].toarray()[rows, 0]
 
+    def gaps(self, position: int) -> Array:
+        """Mark the rows with no entry in a column that does store its zeros, (rows,)."""
+        is_gap = np.full(self.n_rows, self._stores_zeros[position])
+        is_gap[self._by_column[:, [position]].indices] = False
+        return is_gap
+
     def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:
         part = self.data[rows].tocoo()
-        kept = ~np.isin(part.col, list(swaps))
-        triples = [(part.data[kept], part.row[kept], part.col[kept])]
+        is_kept = ~np.isin(part.col, list(swaps))
+        values, at_rows, at_columns = [part.data[is_kept]], [part.row[is_kept]], [part.col[is_kept]]
         for position, entries in swaps.items():
-            stored = np.flatnonzero(entries).astype(part.row.dtype)
-            triples.append((entries[stored], stored, np.full_like(stored, position)))
-        values, *where = map(np.concatenate, zip(*triples, strict=True))
-        swapped = type(part)((values, tuple(where)), part.shape, dtype=self._dtype_with(swaps))
-        return swapped.asformat(self.layout)
+            is_stored = (entries != 0) | self._stores_zeros[position]
+            stored_rows = np.flatnonzero(is_stored).astype(part.row.dtype)
+            values.append(entries[stored_rows])
+            at_rows.append(stored_rows)
+            at_columns.append(np.full_like(stored_rows, position))
+        places = (np.concatenate(at_rows), np.concatenate(at_columns))
+        dtype = self._dtype_with(swaps)
+        return type(part)((np.concatenate(values), places), part.shape, dtype).asformat(self.layout)
 
 
 class FrameTable(Table):
+    """A data frame of any library, through narwhals."""
+
     @cached_property
     def labels(self) -> list[Any]:
         return list(self.data.columns)
@@ -120,6 +145,8 @@ class FrameTable(Table):
         if widen or like.dtype in (nw.Decimal, nw.Categorical):
             like = like.cast(nw.Float64)
         if like.implementation.is_pandas_like():  # only its own entries know if they are nullable
+            if like.to_native().dtype == object:
+                values = _as_objects(values)
             return like.scatter(list(range(len(values))), values)
         if values.dtype == object:  # dates in a time zone, which the cast restores
             values = pd.DatetimeIndex(values).tz_convert(None).to_numpy()
@@ -142,14 +169,28 @@ def as_table(X: Any) -> Table:
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Pass its rows in memory: X.collect() or X.compute().")
     if isinstance(frame, nw.DataFrame):
-        return FrameTable(frame)
+        return FrameTable(with_plain_types(frame))
+    if hasattr(X, "column_names") and hasattr(X, "__arrow_c_stream__"):  # a RecordBatch
+        return as_table(nw.from_arrow(X, backend="pyarrow").to_native())
     array = _as_array(X)
     if array.ndim != 2:
+        remedy = (
+            _HOW_TO_FLATTEN.format(shape=", ".join(map(str, array.shape[1:])))
+            if array.ndim > 2
+            else ""
+        )
         raise ValueError(
             "X must be a two-dimensional array, data frame or sparse matrix (rows by features), "
-            f"got {type(X).__name__} of shape {array.shape}."
+            f"got {type(X).__name__} of shape {array.shape}.{remedy}"
         )
     return ArrayTable(array)
+
+
+def _as_objects(values: Array) -> Array:
+    """Make Python's own dates, times and numbers, as a column of objects holds them."""
+    if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] == "ns":
+        return pd.Index(values).to_numpy(object)  # NumPy would give integers
+    return values.astype(object)
 
 
 def _as_array(X: Any) -> Array:

@@ -156,6 +156,8 @@ class ALE:
         table, names = as_table(X), self.feature_names
         if names is None and table.labels is None:
             names = [f"f_{at}" for at in range(table.n_columns)]
+        if table.n_rows == 1:  # a job needs two, and a row taken twice has the same effects
+            X = table.batch(np.zeros(2, dtype=int), {})
         options = Options(centering="midpoint", confidence_level=0, grid_points=grid_points)
         if not callable(self.predictor):
             raise TypeError(

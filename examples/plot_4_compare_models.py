@@ -2,7 +2,7 @@
 Comparing models
 ================
 
-Lay several models over each other, and see whether they differ by more than the data can tell.
+Find where a challenger's effects differ from the champion's, and whether the data can tell.
 
 Data: 442 diabetes patients (Efron, Hastie, Johnstone and Tibshirani, 2004), from scikit-learn.
 """
@@ -11,22 +11,30 @@ from sklearn.datasets import load_diabetes
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 
-from hidimstat_ale import ALEDisplay
+from hidimstat_ale import ALE, compare
 
 X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-linear = LinearRegression().fit(X, y)
-boosted = GradientBoostingRegressor(max_depth=2, n_estimators=60, random_state=0).fit(X, y)
-features = ["bmi", "bp", "sex"]
+models = {
+    "linear": LinearRegression().fit(X, y),
+    "boosted": GradientBoostingRegressor(max_depth=2, n_estimators=60, random_state=0).fit(X, y),
+}
 
 # %%
-# The default bands describe these two fitted models, and they are narrow.
+# The first explanation is the baseline. Refitted bands include the error of learning each model.
 
-display = ALEDisplay.from_estimator(linear, X, features, label="linear", random_state=0)
-ALEDisplay.from_estimator(boosted, X, features, ax=display.axes_, label="boosted", random_state=0)
+refit = {"uncertainty": "refit", "y": y, "interactions": None, "random_state": 0}
+comparison = compare({name: ALE(model).explain(X, **refit) for name, model in models.items()})
+comparison.differences().round(2)
 
 # %%
-# Refitted bands include the error of learning each model. Most of the differences lie within them.
+# The models differ most on ``s1`` and ``s2``. These are near copies, so the linear model's slopes
+# for them are uncertain. On ``bmi`` the two agree.
 
-refit = {"uncertainty": "refit", "y": y, "random_state": 0}
-display = ALEDisplay.from_estimator(linear, X, features, label="linear", **refit)
-ALEDisplay.from_estimator(boosted, X, features, ax=display.axes_, label="boosted", **refit)
+display = comparison.plot(["s1", "s2", "bmi"])
+
+# %%
+# The report
+# ----------
+# ``comparison.to_html("comparison.html")`` writes this as one file.
+
+comparison

@@ -1,11 +1,18 @@
 """Explanations beside one another: two models, or one model in two periods."""
 
+import os
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
-from hidimstat_ale._explanation import Explanation
+from hidimstat_ale._display import ALEDisplay
+from hidimstat_ale._explanation import Explanation, check_text
+from hidimstat_ale._files import return_or_write
+from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._results.comparing.lineup import Lineup, line_up
+
+_FEATURES_DRAWN = 12
 
 
 def compare(explanations: Mapping[str, Explanation]) -> "Comparison":
@@ -97,3 +104,71 @@ class Comparison:
         """
         columns = ["model", "feature", "levels", "only_in"]
         return pd.DataFrame(self._lineup.unmatched, columns=columns)
+
+    def plot(
+        self, features: Any = None, *, ax: Any = None, n_cols: int = 3, sharey: bool = True
+    ) -> ALEDisplay:
+        """Lay the models' curves over each other, on the baseline's level.
+
+        Parameters
+        ----------
+        features : list of str, optional
+            The features to draw. By default up to 12, the largest gap first.
+        ax, n_cols, sharey
+            As for :meth:`ALEDisplay.plot`.
+
+        Returns
+        -------
+        ALEDisplay
+            The baseline's display, with the other models drawn over it.
+        """
+        shared = {feature.name: feature for feature in self._lineup.features}
+        names = list(shared)[:_FEATURES_DRAWN]
+        if features is not None:
+            names = list(dict.fromkeys([features] if isinstance(features, str) else features))
+        if not names:
+            raise ValueError("features is empty: list the features to draw.")
+        for name in names:
+            if name not in shared:
+                raise KeyError(f"{name!r} is no shared feature. {suggest(str(name), list(shared))}")
+
+        displays: list[ALEDisplay] = []
+        for model in self._lineup.reviews:
+            curves = [shared[name].curves[model] for name in names if model in shared[name].curves]
+            if curves:
+                axes = displays[0].axes_ if displays else ax
+                style: dict[str, Any] = {"n_cols": n_cols, "label": str(model), "sharey": sharey}
+                displays.append(ALEDisplay(curves).plot(ax=axes, **style))
+        if features is None and ax is None and len(names) < len(shared):
+            displays[0].figure_.supxlabel(f"The {len(names)} largest gaps of {len(shared):,}")
+        return displays[0]
+
+    def to_html(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        title: str | None = None,
+        notes: str | None = None,
+    ) -> str | None:
+        """Make a report: one HTML page that needs no network and no JavaScript.
+
+        Parameters
+        ----------
+        path, title, notes
+            As for :meth:`Explanation.to_html`.
+
+        Returns
+        -------
+        str or None
+            The page, if there is no ``path``.
+        """
+        from hidimstat_ale._report.comparison import render_comparison
+
+        check_text("title", title)
+        check_text("notes", notes)
+        return return_or_write(render_comparison(self._lineup, title, notes, as_page=True), path)
+
+    def _repr_html_(self) -> str:
+        from hidimstat_ale._report.comparison import render_comparison
+
+        return render_comparison(self._lineup, None, None, as_page=False)

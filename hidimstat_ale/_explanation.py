@@ -205,15 +205,17 @@ class Explanation:
         words = Words(model or earlier.model, response or earlier.response, labels)
         return type(self)(relabelled(review, words))
 
-    def plot(self, features: Any = None, **kwargs: Any) -> ALEDisplay:
+    def plot(self, features: Any = None, *, regions: bool = False, **kwargs: Any) -> ALEDisplay:
         """Draw an overview, most important feature first.
 
         Parameters
         ----------
         features : list, optional
             Names, and pairs of names, to draw. By default the curves, up to the top 30.
+        regions : bool, default=False
+            Whether to draw the regions of the curves that have them.
         **kwargs
-            Passed to :meth:`ALEDisplay.plot`.
+            Passed to :meth:`ALEDisplay.plot`. With ``sharey=False``, each curve has its own scale.
 
         Returns
         -------
@@ -224,9 +226,9 @@ class Explanation:
 
         if features is not None:
             keys = [features] if isinstance(features, str) else features
-            return ALEDisplay([self[key] for key in keys]).plot(**kwargs)
+            return ALEDisplay([self[key] for key in keys]).plot(regions=regions, **kwargs)
         curves = self._review.curves
-        display = ALEDisplay(curves[:MAX_FEATURES]).plot(**kwargs)
+        display = ALEDisplay(curves[:MAX_FEATURES]).plot(regions=regions, **kwargs)
         if len(curves) > MAX_FEATURES and kwargs.get("ax") is None:
             display.figure_.supxlabel(f"Top {MAX_FEATURES} of {len(curves):,} features")
         return display
@@ -248,27 +250,39 @@ class Explanation:
 
         return plot_importance(self._review.curves, ax)
 
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
+    def to_html(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        title: str | None = None,
+        notes: str | None = None,
+    ) -> str | None:
         """Make a report: one HTML page that needs no network and no JavaScript.
 
         Parameters
         ----------
         path : str or Path, optional
             Where to write it. If writing fails, a file that was there stays whole.
+        title : str, optional
+            The page's heading. By default it names the model.
+        notes : str, optional
+            Plain text to put under the heading. Its line breaks are kept.
 
         Returns
         -------
         str or None
             The page, if there is no ``path``.
         """
-        from hidimstat_ale._report.summary import render_report
+        from hidimstat_ale._report.review import render_review
 
-        return return_or_write(render_report(self._review, as_page=True), path)
+        check_text("title", title)
+        check_text("notes", notes)
+        return return_or_write(render_review(self._review, title, notes, as_page=True), path)
 
     def _repr_html_(self) -> str:
-        from hidimstat_ale._report.summary import render_report
+        from hidimstat_ale._report.review import render_review
 
-        return render_report(self._review, as_page=False)
+        return render_review(self._review, None, None, as_page=False)
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """Save everything as strict JSON, which every later release will open.

@@ -1,43 +1,64 @@
-"""Panels as SVG to put inside an HTML page."""
+"""A figure as SVG to put inside an HTML page."""
 
 import io
+import itertools
 import re
-import warnings
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable
 from typing import Any
 
 import matplotlib.style
-import numpy as np
+from matplotlib.backends.backend_mixed import MixedModeRenderer
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 
-from hidimstat_ale._plot.figures import PANEL_SIZE
-from hidimstat_ale._plot.grid import GridOptions, Item, draw_items
-from hidimstat_ale._plot.panel import Panel, share_extent
+from hidimstat_ale._plot.text import measurable
 
-# Text stays text for the browser's fonts, and the same figure gives the same bytes.
-_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "ale", "font.size": 9.5}
+_POINTS_PER_INCH = 72
+_SETTINGS = {
+    "svg.fonttype": "none",  # text stays text
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+_STYLE_LOCK = threading.Lock()  # matplotlib has one style for all threads
 
 
-def render(items: Sequence[Item]) -> list[str]:
-    """Draw each item as a figure of its own, so that a page can reflow them."""
-    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        axes = [
-            Figure((PANEL_SIZE[0], item.height), layout="constrained").subplots() for item in items
-        ]
-        for item, ax in zip(items, axes, strict=True):
-            draw_items([item], np.array([ax]), GridOptions(regions=False), is_own_figure=True)
-        if panels := [panel for panel in map(Panel.on, axes) if panel]:
-            share_extent(panels)
-        return [_inline(ax.figure) for ax in axes]
+class _Renderer(RendererSVG):
+    """The browser finds a font for each letter, so one that matplotlib lacks is no fault."""
+
+    def get_text_width_height_descent(self, s: str, prop: Any, ismath: Any) -> Any:
+        return super().get_text_width_height_descent(measurable(s), prop, ismath)  # type: ignore[no-untyped-call]
 
 
-def _inline(figure: Any) -> str:
+def to_svg(draw: Callable[[Figure], None], size: tuple[float, float], name: str) -> str:
+    """Let ``draw`` fill a figure of this size in inches. Its ids start with ``name``."""
     buffer = io.StringIO()
-    figure.savefig(buffer, format="svg", metadata=_NO_METADATA)
-    document = buffer.getvalue()
-    # A style sheet inside inline SVG would apply to the whole page; group ids would repeat.
+    width, height = (_POINTS_PER_INCH * inches for inches in size)
+    with _STYLE_LOCK, matplotlib.style.context(["default", _SETTINGS]):
+        figure = Figure(size, dpi=_POINTS_PER_INCH)
+        draw(figure)
+        vectors: Any = _Renderer(width, height, buffer, metadata=_NO_METADATA)  # type: ignore[no-untyped-call]
+        figure.draw(MixedModeRenderer(figure, *size, _POINTS_PER_INCH, vectors))
+        vectors.finalize()
+    return _inline(buffer.getvalue(), name)
+
+
+def _inline(document: str, name: str) -> str:
+    # A style sheet inside inline SVG would apply to the whole page.
     svg = re.sub(r"<style.*?</style>", "", document[document.index("<svg") :], flags=re.DOTALL)
     svg = re.sub(r'<g id="QuadMesh[^"]*"', '<g shape-rendering="crispEdges"', svg)  # no seams
-    return re.sub(r'<g id="[^"]*"', "<g", svg)
+    svg = re.sub(r'<g id="[^"]*"', "<g", svg)
+
+    # Matplotlib's ids are random. Count them instead, within tags only: all else is the user's.
+    numbers: dict[str, int] = {}
+    counter = itertools.count()
+
+    def renamed(reference: re.Match[str]) -> str:
+        return f"{reference[1]}{name}-{numbers.setdefault(reference[2], next(counter))}"
+
+    def tidied(tag: re.Match[str]) -> str:
+        return re.sub(r'( id="|href="#|url\(#)(\w+)', renamed, " ".join(tag[0].split()))
+
+    return re.sub(r"<[^>]*>", tidied, svg)

@@ -12,7 +12,7 @@ from hidimstat_ale._results.comparing.distributions import (
     positions,
 )
 from hidimstat_ale._results.details import Knots, Margin
-from hidimstat_ale._results.effects import Curve, overall
+from hidimstat_ale._results.effects import Curve, beyond_rounding
 from hidimstat_ale._results.review import Review
 from hidimstat_ale._results.subsets import shifted
 from hidimstat_ale._types import Array
@@ -28,6 +28,7 @@ class Difference:
     data_shift: float = np.nan
     coverage: float = 0.0  # the share of the baseline's rows that the gap is measured on
     shift: Array | None = None  # (outputs,), what puts the other curve on the baseline's level
+    gaps: Array | None = None  # (outputs,), of which effect_gap is the root mean square
     missing_gap: float = np.nan  # between the effects of a continuous feature's missing values
     levels_lost: tuple[Any, ...] = ()  # that only the baseline has; None is a missing value
     levels_gained: tuple[Any, ...] = ()  # that only the other has
@@ -90,6 +91,17 @@ def on_level(curve: Curve, difference: Difference) -> Curve:
     return replace(moved, details=replace(moved.details, reference=None))
 
 
+def read_at_grid(curve: Curve, base: Curve) -> Array:
+    """Give a curve's effect at another's grid points, (points, outputs); NaN where it has none."""
+    if curve.kind == "continuous":
+        at, edges = positions(base.grid), positions(curve.grid)
+        is_inside = (at >= edges[0]) & (at <= edges[-1])
+        return np.where(is_inside[:, None], _read(curve, at), np.nan)
+    _, effects = _by_level(curve)
+    unknown = np.full(len(curve.outputs), np.nan)
+    return np.array([effects.get(level, unknown) for level in _levels(base)])
+
+
 def _along_range(base: Curve, other: Curve, reviews: tuple[Review, Review]) -> Difference:
     distribution = DistributionFunction.of(base, reviews[0])
     data_shift = largest_gap(distribution, DistributionFunction.of(other, reviews[1]))
@@ -108,12 +120,14 @@ def _along_range(base: Curve, other: Curve, reviews: tuple[Review, Review]) -> D
         return disjoint
 
     gaps = _read(base, at) - _read(other, at)
-    shift, effect_gap = _level_and_gap(gaps, shares)
+    shift, spread = _mean_and_sd(gaps, shares)
     missing_gap = np.nan
     if base.missing_effect is not None and other.missing_effect is not None:
-        missing_gap = overall(base.missing_effect - other.missing_effect - shift)
+        distance = np.abs(base.missing_effect - other.missing_effect - shift)
+        missing_gap = beyond_rounding(distance, base)
     return Difference(
-        effect_gap=effect_gap,
+        effect_gap=beyond_rounding(spread, base),
+        gaps=spread,
         data_shift=data_shift,
         coverage=float(shares.sum()),
         shift=shift,
@@ -145,21 +159,32 @@ def _between_levels(base: Curve, other: Curve) -> Difference:
 
     shares = np.array([base_shares[level] for level in shared])
     gaps = np.array([base_effects[level] - other_effects[level] for level in shared])
-    shift, effect_gap = _level_and_gap(gaps, shares)
-    return replace(difference, effect_gap=effect_gap, coverage=float(shares.sum()), shift=shift)
+    shift, spread = _mean_and_sd(gaps, shares)
+    return replace(
+        difference,
+        effect_gap=beyond_rounding(spread, base),
+        gaps=spread,
+        coverage=float(shares.sum()),
+        shift=shift,
+    )
 
 
 def _by_level(curve: Curve) -> tuple[dict[Any, float], dict[Any, Any]]:
     """Give each level's share of the rows, and its effect. A missing value is the level None."""
-    levels = pd.Series(curve.grid).tolist()  # as plain objects, which compare across dtypes
+    levels = _levels(curve)
     weights = dict(zip(levels, curve.counts, strict=True)) | {None: curve.n_missing}
     effects = dict(zip(levels, curve.values, strict=True)) | {None: curve.missing_effect}
     total = sum(weights.values())
     return {level: weight / total for level, weight in weights.items() if weight}, effects
 
 
-def _level_and_gap(gaps: Array, shares: Array) -> tuple[Array, float]:
+def _levels(curve: Curve) -> list[Any]:
+    """List the levels as plain objects, which compare across dtypes."""
+    return pd.Series(curve.grid).tolist()
+
+
+def _mean_and_sd(gaps: Array, shares: Array) -> tuple[Array, Array]:
     """Split gaps, (positions, outputs), into their mean and the root mean square of the rest."""
     shift = np.average(gaps, axis=0, weights=shares)
     variance = np.average((gaps - shift) ** 2, axis=0, weights=shares)
-    return shift, overall(np.sqrt(variance))
+    return shift, np.sqrt(variance)

@@ -31,6 +31,16 @@ class ComparedFeature:
     def largest_shift(self) -> float:
         return float(np.nan_to_num([each.data_shift for each in self.differences.values()]).max())
 
+    @property
+    def has_shift(self) -> bool:
+        return any(each.data_shift >= 0 for each in self.differences.values())
+
+    @property
+    def widest_output(self) -> int:
+        """The output in which some model is furthest from the baseline."""
+        known = [each.gaps for each in self.differences.values() if each.gaps is not None]
+        return int(np.max(known, axis=0).argmax()) if known else 0
+
 
 class Unmatched(NamedTuple):
     """A feature, or some levels of it, that one of a model and the baseline lacks."""

@@ -1,0 +1,82 @@
+"""The figures on a report's cards. All have one size, and each its own scale."""
+
+from collections.abc import Callable, Mapping
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hidimstat_ale._plot import draw
+from hidimstat_ale._plot.svg import to_svg
+from hidimstat_ale._results.effects import Curve, Surface
+
+_MOST_LEVELS = 16  # whose names can be read on a card
+_MOST_ORDERED_LEVELS = 30  # a gap in an order is worse than small print
+_WIDTH, _HEIGHT = 4.6, 3.3  # in inches, like the margins
+_LEFT, _BOTTOM, _RIGHT, _TOP = 0.8, 0.55, 0.15, 0.12
+
+
+def effect_figure(
+    curve: Curve, name: str, *, output: int | None, groups: bool, regions: bool
+) -> str:
+    def fill(ax: Axes) -> None:
+        log_x = draw.spans_magnitudes(curve, whole_range=curve.details.tail is not None)
+        draw.draw_curve(
+            ax,
+            curve,
+            groups=groups,
+            regions=regions,
+            output=output,
+            log_x=log_x,
+            whole_range=True,
+            max_levels=_most_levels(curve),
+        )
+
+    return _figure(fill, name)
+
+
+def observed_figure(curve: Curve, name: str, *, output: int | None) -> str:
+    def fill(ax: Axes) -> None:
+        log_x = draw.spans_magnitudes(curve, whole_range=True)
+        draw.draw_observed(ax, curve, output=output, log_x=log_x, max_levels=_most_levels(curve))
+
+    return _figure(fill, name)
+
+
+def surface_figure(surface: Surface, name: str, *, output: int, curves: Mapping[str, Curve]) -> str:
+    """Draw a surface, with a log axis where the feature's own curve has one."""
+    first, second = (
+        feature in curves and draw.spans_magnitudes(curves[feature]) for feature in surface.features
+    )
+
+    def fill(ax: Axes) -> None:
+        draw.draw_surface(ax, surface, output, log_axes=(first, second), max_levels=_MOST_LEVELS)
+
+    return _figure(fill, name)
+
+
+def overlay_figure(curves: Mapping[str, Curve], name: str, *, output: int | None) -> str:
+    def fill(ax: Axes) -> None:
+        most_levels = min(map(_most_levels, curves.values()))
+        log_x = all(draw.spans_magnitudes(curve) for curve in curves.values())
+        draw.draw_curves(ax, curves, output=output, log_x=log_x, max_levels=most_levels)
+
+    return _figure(fill, name)
+
+
+def _most_levels(curve: Curve) -> int:
+    return _MOST_ORDERED_LEVELS if curve.details.margin.is_ordered else _MOST_LEVELS
+
+
+def _figure(fill: Callable[[Axes], object], name: str) -> str:
+    """Fix the margins by hand: a layout engine would draw everything twice."""
+
+    def add_axes(figure: Figure) -> None:
+        figure.subplots_adjust(
+            left=_LEFT / _WIDTH,
+            bottom=_BOTTOM / _HEIGHT,
+            right=1 - _RIGHT / _WIDTH,
+            top=1 - _TOP / _HEIGHT,
+        )
+        fill(figure.subplots())
+
+    return to_svg(add_axes, (_WIDTH, _HEIGHT), name)

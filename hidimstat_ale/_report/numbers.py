@@ -1,0 +1,174 @@
+"""The numbers behind a card's figures, as tables."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from hidimstat_ale._report.page import Table
+from hidimstat_ale._results import wording
+from hidimstat_ale._results.details import ObservedMeans
+from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.subsets import levelled
+from hidimstat_ale._types import Array
+
+NO_VALUE = "–"  # noqa: RUF001
+_MOST_POINTS = 15
+_MOST_LEVELS = 40
+_MOST_SUBSETS = 6
+
+
+def effect_table(curve: Curve, outputs: Sequence[int]) -> Table:
+    """List the effect with its band, and the rows that it rests on."""
+    points = listed_points(curve)
+    amount = wording.amount_name(curve).capitalize()
+    columns = []
+    for output in outputs:
+        effects = curve.values[points, output]
+        if curve.missing_effect is not None:
+            effects = np.append(effects, curve.missing_effect[output])
+        entries = effect_entries(np.vstack([effects, *_bounds(curve, points, output)]), curve)
+        columns.append((wording.effect_label(curve, output), entries[0]))
+        if len(entries) > 1 and len(outputs) == 1:
+            columns.append(("Band", _intervals(*entries[1:])))
+
+    caption = selection_note(curve, points)
+    if curve.kind == "categorical":
+        counts = [wording.count(count) for count in curve.counts[points]]
+    else:
+        between = np.add.reduceat(curve.counts, points[:-1])
+        counts = ["", *map(wording.count, between)]
+        caption += f" {amount}: from the value above to this one."
+    if curve.missing_effect is not None:
+        counts.append(wording.count(curve.n_missing))
+    columns.append((amount, counts))
+    names = value_names(curve.grid[points], has_missing=curve.missing_effect is not None)
+    return table_of(wording.feature_name(curve, curve.feature), names, columns, caption)
+
+
+def subset_table(curve: Curve, subsets: Mapping[str, Curve], output: int) -> Table:
+    """List groups or regions as they are drawn: on one level, and only where they have rows."""
+    points = listed_points(curve)
+    largest = sorted(subsets, key=lambda name: -subsets[name].counts.sum())[:_MOST_SUBSETS]
+    names = [name for name in subsets if name in largest]
+    effects = np.array([levelled(subsets[name], curve).values[points, output] for name in names])
+    has_rows = np.array([_has_rows(subsets[name])[points] for name in names])
+    entries = effect_entries(np.where(has_rows, effects, np.nan), curve)
+    caption = f"{wording.effect_label(curve, output)}, on one level."
+    if len(names) < len(subsets):
+        caption += f" The {len(names)} largest of {len(subsets):,} groups."
+    return table_of(
+        wording.feature_name(curve, curve.feature),
+        value_names(curve.grid[points], has_missing=False),
+        list(zip(names, entries, strict=True)),
+        caption,
+    )
+
+
+def observed_table(title: str, means: ObservedMeans, like: Curve, output: int) -> Table:
+    """List observed and predicted means. ``like`` is any curve of the review, for its words."""
+    shown = np.sort(np.argsort(-means.weight, kind="stable")[:_MOST_LEVELS])
+    parts = (means.observed, means.lower, means.upper, means.predicted)
+    observed, lower, upper, predicted = aligned(np.array([part[shown, output] for part in parts]))
+    columns = [
+        ("Observed", observed),
+        ("Interval", _intervals(lower, upper)),
+        ("Predicted", predicted),
+        (wording.amount_name(like).capitalize(), list(map(wording.count, means.weight[shown]))),
+    ]
+    caption = f"{wording.observed_label(like, output)}."
+    if len(shown) < len(means.weight):
+        caption += f" The {len(shown)} commonest of {len(means.weight):,} levels."
+    names = value_names(means.values, has_missing=means.has_missing)
+    return table_of(title, [names[at] for at in shown], columns, caption)
+
+
+def listed_points(curve: Curve) -> Array:
+    """Choose the positions in the grid to list, in the order of the list."""
+    n_points = len(curve.grid)
+    reference = [] if curve.details.reference is None else [curve.details.reference]
+    if curve.kind == "continuous":
+        spread = np.linspace(0, n_points - 1, min(n_points, _MOST_POINTS)).round()
+        return np.union1d(spread, reference).astype(int)
+    centred = curve.values - np.average(curve.values, axis=0, weights=curve.counts)
+    variance = curve.counts * np.square(centred).sum(axis=1)
+    weightiest = np.lexsort((-curve.counts, -variance))[:_MOST_LEVELS]
+    points = np.unique([*weightiest, curve.counts.argmax(), *reference])
+    if curve.details.margin.is_ordered:
+        return points
+    return points[np.argsort(-curve.values[points, 0], kind="stable")]
+
+
+def selection_note(curve: Curve, points: Array) -> str:
+    if len(points) == len(curve.grid):
+        return ""
+    if curve.kind == "continuous":
+        return f"{len(points)} of the curve's {len(curve.grid):,} points."
+    return f"The {len(points)} of {len(curve.grid):,} levels that matter most."
+
+
+def table_of(
+    title: str, names: Sequence[str], columns: Sequence[tuple[str, Sequence[str]]], caption: str
+) -> Table:
+    header = [title, *(name for name, _ in columns)]
+    rows = list(zip(names, *(entries for _, entries in columns), strict=True))
+    return Table(header, rows, caption.strip())
+
+
+def value_names(values: Array, *, has_missing: bool) -> list[str]:
+    return wording.level_names([*values, None] if has_missing else list(values))
+
+
+def effect_entries(effects: Array, curve: Curve) -> list[list[str]]:
+    """Write effects, (columns, points), as figures show them: as ratios if there is a link."""
+    context = curve.details.context
+    effects = np.where(np.abs(effects) <= context.noise.min(), 0, effects)
+    if context.link is None:
+        return aligned(effects)
+    with np.errstate(over="ignore"):
+        ratios = np.exp(effects)
+    return [[_entry(ratio, 3 if 0.01 <= ratio < 1000 else None) for ratio in row] for row in ratios]
+
+
+def aligned(numbers: Array) -> list[list[str]]:
+    """Write numbers, (columns, rows), with as many decimals as show their spread to 3 digits."""
+    known = numbers[np.isfinite(numbers)]
+    size = np.abs(known).max(initial=0)
+    spread = min(np.ptp(known), size) if size else 0
+    decimals = None
+    if spread > 1e-4 and size < 1e12:
+        decimals = max(0, 2 - math.floor(math.log10(spread)))
+    return [[_entry(number, decimals) for number in column] for column in numbers]
+
+
+def _entry(number: float, decimals: int | None) -> str:
+    if not math.isfinite(number):
+        return NO_VALUE
+    if decimals is None:
+        return wording.number(number)
+    return f"{number:z,.{decimals}f}".replace("-", "−")
+
+
+def _intervals(lower: Sequence[str], upper: Sequence[str]) -> list[str]:
+    return [
+        NO_VALUE if NO_VALUE in bounds else " to ".join(bounds)
+        for bounds in zip(lower, upper, strict=True)
+    ]
+
+
+def _bounds(curve: Curve, points: Array, output: int) -> Array:
+    """Give the band at the points and then for missing values, (2, entries); empty if none."""
+    if curve.lower is None or curve.upper is None:
+        return np.empty(0)
+    bounds = np.array([curve.lower[points, output], curve.upper[points, output]])
+    if curve.missing_effect is None:
+        return bounds
+    missing = curve.details.missing_bounds
+    return np.column_stack([bounds, [np.nan, np.nan] if missing is None else missing[:, output]])
+
+
+def _has_rows(curve: Curve) -> Array:
+    """Tell for each grid point whether there are rows at it, or in a bin beside it."""
+    if curve.kind == "categorical":
+        return curve.counts > 0
+    return np.append(curve.counts, 0) + np.append(0, curve.counts) > 0

@@ -1,0 +1,118 @@
+"""What every report is made of, and how it becomes HTML."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from hidimstat_ale._results import wording
+from hidimstat_ale._results.review import Review
+
+MOST_CARDS = 100
+LEADING = 12  # features on the first screen, and cards that are not folded
+
+
+class Link(NamedTuple):
+    """A name, and the id of its card if it has one."""
+
+    text: str
+    anchor: str | None = None
+
+
+class Table(NamedTuple):
+    """Text in columns. The first column names the row, and the others hold numbers."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | Link]]
+    caption: str = ""
+    is_text: bool = False  # the other columns hold words instead
+
+
+class Panel(NamedTuple):
+    """A figure on a card."""
+
+    caption: str
+    svg: str | None  # None if there is nothing to draw, and the caption says why
+
+
+class Bar(NamedTuple):
+    """A number, with its size beside the largest of its kind."""
+
+    label: str
+    value: float
+    share: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """A feature or a pair: how large its effect is, a sentence, figures and their numbers."""
+
+    anchor: str
+    title: str
+    bars: Sequence[Bar]
+    sentence: str
+    panels: Sequence[Panel]
+    key: Sequence[tuple[str, str]] = ()  # each region's letter and rule
+    tables: Sequence[Table] = ()
+
+
+def render(template: str, content: dict[str, Any], *, as_page: bool) -> str:
+    """Fill a template, as a whole page or as a part of a notebook's."""
+    outer = "page.html" if as_page else template
+    return _environment().get_template(outer).render(content, body=template)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": wording.number,
+        "count": wording.count,
+        "percent": percent,
+        "counted": counted,
+    }
+    environment.globals["LEADING"] = LEADING
+    return environment
+
+
+def id_prefix(reviews: Iterable[Review]) -> str:
+    """Keep apart the ids of different reports in one notebook, with nothing random."""
+    digest = hashlib.sha256()
+    for review in reviews:
+        digest.update(ascii((review.model, review.settings, review.context.words)).encode())
+        for curve in review.curves:
+            digest.update(curve.values.tobytes())
+    return f"ale-{digest.hexdigest()[:8]}"
+
+
+def model_name(review: Review) -> str:
+    return review.context.words.model or review.model
+
+
+def percent(share: float) -> str:
+    """Round a share, but never to none or all of it."""
+    if 0 < share < 0.005:
+        return "under 1%"
+    if 0.995 <= share < 1 - 1e-9:
+        return "over 99%"
+    return f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """Join names as in a sentence, and count those that have no room."""
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

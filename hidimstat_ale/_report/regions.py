@@ -1,0 +1,64 @@
+"""Regions on a card. Their rules would crowd out a figure, so it has letters, and a key."""
+
+from dataclasses import replace
+from string import ascii_uppercase
+
+from hidimstat_ale._report.page import Table, percent
+from hidimstat_ale._results.details import Condition, Rule
+from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.subsets import rule_text
+
+_LONGEST_SET = 44  # letters, in the key
+
+
+def lettered(curve: Curve) -> Curve:
+    """Name the regions by letter, and drop their bands, which ignore the search."""
+    if not curve.regions:
+        return curve
+    rules = tuple((Condition("region", letter),) for letter in _letters(curve))
+    regions = {rule: _without_band(region) for rule, region in curve.regions.items()}
+    tail = curve.details.tail
+    if tail is not None:
+        tail = replace(tail, whole=lettered(tail.whole))
+    return replace(curve, regions=regions, details=replace(curve.details, rules=rules, tail=tail))
+
+
+def key(curve: Curve) -> list[tuple[str, str]]:
+    """Give each region's letter with its share of what is drawn, and its rule in brief."""
+    drawn = curve if curve.details.tail is None else curve.details.tail.whole
+    sizes = [region.counts.sum() + region.n_missing for region in (drawn.regions or {}).values()]
+    words = curve.details.context.words
+    return [
+        (f"{letter} ({percent(size / sum(sizes))})", rule_text(_brief(rule), words))
+        for letter, size, rule in zip(_letters(curve), sizes, curve.details.rules, strict=True)
+    ]
+
+
+def rules_in_full(curve: Curve) -> list[Table]:
+    """Tabulate the rules if the key has shortened any."""
+    rules = curve.details.rules
+    if all(_brief(rule) == rule for rule in rules):
+        return []
+    texts = [rule_text(rule, curve.details.context.words) for rule in rules]
+    return [Table(["Region", "Rule"], list(zip(_letters(curve), texts, strict=True)), is_text=True)]
+
+
+def _letters(curve: Curve) -> str:
+    return ascii_uppercase[: len(curve.details.rules)]
+
+
+def _without_band(curve: Curve) -> Curve:
+    details = replace(curve.details, missing_bounds=None)
+    return replace(curve, lower=None, upper=None, details=details)
+
+
+def _brief(rule: Rule) -> Rule:
+    """Cut long sets of levels, as in ``in {a, b, …} or missing``."""
+    conditions = []
+    for feature, relation in rule:
+        levels, brace, rest = relation.rpartition("}")
+        if len(levels) > _LONGEST_SET and ", " in levels:
+            cut = max(levels.rfind(", ", 0, _LONGEST_SET), levels.index(", "))
+            levels = f"{levels[:cut]}, …"
+        conditions.append(Condition(feature, levels + brace + rest))
+    return tuple(conditions)

@@ -1,0 +1,152 @@
+"""Choose what the report of one model says."""
+
+from collections.abc import Mapping, Sequence
+
+from hidimstat_ale._report import cards, facts, numbers, page
+from hidimstat_ale._report.page import Link, Table
+from hidimstat_ale._report.ranking import RankedFeature, rank
+from hidimstat_ale._results import summary, wording
+from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding, overall
+from hidimstat_ale._results.findings import Finding, find
+from hidimstat_ale._results.review import Review
+
+_LEADING_FINDINGS = 7
+_MOST_LINKS = 5  # from one finding
+_PAIRS_DRAWN = 4  # and any more that a finding names
+_PAIR_MATTERS = 0.02  # as a share of the greatest importance
+
+
+def render_review(review: Review, title: str | None, notes: str | None, *, as_page: bool) -> str:
+    prefix = page.id_prefix([review])
+    first = review.curves[0]
+    findings = find(review)
+    features = rank(review, findings, prefix)
+    largest = max(feature.size for feature in features) or 1.0
+    pairs = _pair_links(review, findings, largest, prefix)
+    drawn = [feature.curve for feature in features if feature.link.anchor]
+    content = {
+        "title": title or f"{page.model_name(review)}: what drives its predictions",
+        "notes": notes,
+        "review": review,
+        "facts": facts.facts(review),
+        "findings": [(each, _links(each, features, pairs)) for each in findings],
+        "n_leading_findings": _LEADING_FINDINGS,
+        "features": features,
+        "largest": largest,
+        "unit": wording.linked_name(first),
+        "amount": wording.amount_name(first),
+        "n_outputs": len(first.outputs),
+        "most_outputs": cards.MOST_OUTPUTS,
+        "p_values": {feature: _p_value(feature.curve) for feature in features},
+        "has_p_values": first.p_value is not None,
+        "has_reference": any(curve.details.reference is not None for curve in drawn),
+        "has_subsets": any(curve.groups or curve.regions for curve in drawn),
+        "has_observed": any(curve.details.observed for curve in drawn),
+        "cards": cards.feature_cards(features, largest),
+        "pair_cards": [
+            cards.pair_card(review, surface, link, largest)
+            for surface, link in pairs.items()
+            if link.anchor
+        ],
+        "pair_table": _pair_table(pairs),
+        "pdp_table": None if first.pdp is None else _pdp_table(review, features),
+        "feature_table": _feature_table(features),
+        "output_table": facts.output_table(review),
+        "unused_tables": _unused_tables(review, findings),
+        "skipped": [
+            (review.context.words.feature(name), why) for name, why in review.skipped.items()
+        ],
+        "settings": facts.settings(review),
+    }
+    return page.render("review.html", content, as_page=as_page)
+
+
+def _pair_links(
+    review: Review, findings: Sequence[Finding], largest: float, prefix: str
+) -> dict[Surface, Link]:
+    named = [set(finding.features) for finding in findings if finding.kind == "interaction"]
+    links = {}
+    for at, surface in enumerate(review.surfaces):
+        matters = beyond_rounding(surface.strength, surface) > _PAIR_MATTERS * largest
+        is_drawn = (matters and at < _PAIRS_DRAWN) or set(surface.features) in named
+        name = " × ".join(map(review.context.words.feature, surface.features))
+        links[surface] = Link(name, f"{prefix}-pair{at}" if is_drawn else None)
+    return links
+
+
+def _links(
+    finding: Finding, features: Sequence[RankedFeature], pairs: Mapping[Surface, Link]
+) -> list[Link]:
+    """List the cards that show a finding."""
+    if finding.kind == "interaction":
+        return [link for pair, link in pairs.items() if set(pair.features) == set(finding.features)]
+    links = {feature.curve.feature: feature.link for feature in features if feature.link.anchor}
+    return [links[name] for name in finding.features if name in links][:_MOST_LINKS]
+
+
+def _p_value(curve: Curve) -> str:
+    p_value = summary.p_value(curve)
+    if p_value is None:
+        return ""
+    return f"{p_value:.3f}" if p_value >= 0.001 else f"{p_value:.1g}"
+
+
+def _feature_table(features: Sequence[RankedFeature]) -> Table:
+    """List every feature. A column that would be empty is left out."""
+    rows = []
+    for feature in features:
+        curve = feature.curve
+        shape = summary.shape(curve)
+        row: dict[str, str | Link] = {
+            "Feature": feature.link,
+            "Importance": wording.number(feature.importance),
+            "Total": "" if feature.total is None else wording.number(feature.total),
+            "p-value": _p_value(curve),
+            "Shape": "" if shape == "none" else shape,
+            "Regions": str(len(curve.regions)) if curve.regions else "",
+            f"Missing ({wording.amount_name(curve)})": (
+                wording.count(curve.n_missing) if curve.n_missing else ""
+            ),
+        }
+        rows.append(row)
+    header = [name for name in rows[0] if any(row[name] for row in rows)]
+    return Table(header, [[row[name] for name in header] for row in rows])
+
+
+def _pair_table(pairs: Mapping[Surface, Link]) -> Table:
+    rows: list[list[str | Link]] = [
+        [
+            link,
+            wording.number(beyond_rounding(surface.strength, surface)),
+            page.percent(surface.empty.mean()),
+        ]
+        for surface, link in pairs.items()
+    ]
+    return Table(["Pair", "Strength", "Cells with no data"], rows)
+
+
+def _pdp_table(review: Review, features: Sequence[RankedFeature]) -> Table:
+    """List the features whose PDP is far from their curve, the widest gap first."""
+    gaps = {
+        feature: overall(gap)
+        for feature in features
+        if (gap := feature.curve.details.pdp_gap) is not None
+        and summary.pdp_disagrees(review, feature.curve)
+    }
+    rows: list[list[str | Link]] = [
+        [feature.link, wording.number(feature.importance), wording.number(gaps[feature])]
+        for feature in sorted(gaps, key=lambda feature: -gaps[feature])
+    ]
+    return Table(["Feature", "Importance", "PDP gap"], rows)
+
+
+def _unused_tables(review: Review, findings: Sequence[Finding]) -> list[Table]:
+    """Show the misfits along columns that the model does not take, which have no card."""
+    misfits = {name for each in findings if each.kind == "misfit" for name in each.features}
+    return [
+        numbers.observed_table(
+            review.context.words.feature(name), means, review.curves[0], int(means.p_value.argmin())
+        )
+        for name, means in review.observed_unused.items()
+        if name in misfits
+    ]

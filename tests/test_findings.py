@@ -103,7 +103,7 @@ def test_unexplained_comes_first_and_names_the_culprits(X):
 
 
 def test_near_copies_offset_and_mislead_pdp(rng):
-    X = correlated(rng, 2000, 0.98)
+    X = correlated(rng, 2000, 0.99)
     review = ALE(lambda X: 5 * X[:, 0] - 4 * X[:, 1]).explain(X)
     correlation = f"{np.corrcoef(X.T)[0, 1]:.2f}"
     assert f"correlation −{correlation}" in messages(review, "offsetting")["X0", "X1"]

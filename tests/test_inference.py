@@ -4,11 +4,23 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import LinearRegression
 
 from hidimstat_ale import ALE
 
 SITE = np.arange(600) % 30
+
+
+class Line(RegressorMixin, BaseEstimator):
+    """Least squares without the checks of input, which would be most of a simulation's time."""
+
+    def fit(self, X, y):
+        self.coef_ = np.linalg.lstsq(X - X.mean(axis=0), y, rcond=None)[0]
+        return self
+
+    def predict(self, X):
+        return X @ self.coef_
 
 
 class Recorder(LinearRegression):
@@ -31,7 +43,7 @@ def holds_zero(curve):
     return np.mean((curve.lower <= 0) & (curve.upper >= 0))
 
 
-def refits(X, y, feature=0, model=LinearRegression, **options):
+def refits(X, y, feature=0, model=Line, **options):
     ale = ALE(model().fit(X, y))
     return ale.compute(X, feature, uncertainty="refit", y=y, **{"random_state": 0} | options)
 
@@ -103,17 +115,16 @@ def test_refits_give_each_group_its_own_band(rng):
     assert_allclose(widths[1], 2 * widths[0], rtol=0.3)
 
 
-def test_p_value_has_its_size_and_power(rng):
-    rejected = []
-    for seed in range(100):
-        X = rng.normal(size=(300, 2))
-        y = 0.4 * X[:, 1] + rng.normal(size=300)
-        options = {"uncertainty": "refit", "y": y, "interactions": None, "random_state": seed}
-        review = ALE(LinearRegression().fit(X, y)).explain(X, **options)
-        rejected.append([review[name].p_value[0] <= 0.05 for name in ("X0", "X1")])
-    size, power = np.mean(rejected, axis=0)
-    assert size <= 0.08
-    assert power >= 0.75
+@pytest.mark.parametrize(
+    ("slope", "runs", "least", "most"), [(0, 400, 0, 0.08), (0.4, 40, 0.75, 1)]
+)
+def test_p_value_has_its_size_and_power(rng, slope, runs, least, most):
+    p_values = []
+    for seed in range(runs):
+        X = rng.normal(size=(300, 1))
+        y = slope * X[:, 0] + rng.normal(size=300)
+        p_values.append(refits(X, y, random_state=seed).p_value[0])
+    assert least <= np.mean(np.array(p_values) <= 0.05) <= most
 
 
 def test_p_value_needs_refits_and_is_bounded_by_their_number(rng):

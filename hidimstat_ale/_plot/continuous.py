@@ -37,7 +37,7 @@ class ContinuousAxis(FeatureAxis):
         self._span = (np.inf, -np.inf)  # of the positions drawn
         self._missing_points: list[list[Line2D]] = []
         self._n_missing: Any = None
-        self._end = ticks.WHOLE_AXIS
+        self._stretch = ticks.WHOLE_AXIS
         self._scale = ax.get_xscale()
         self._ruler.set_ticks(self.axis)
         self.label(self.axis, self._ruler.label)
@@ -114,7 +114,7 @@ class ContinuousAxis(FeatureAxis):
         """Fit the ticks again after ``set_xscale``, which resets them and moves the limits."""
         if ax.get_xscale() != self._scale:
             self._scale = ax.get_xscale()
-            self._ruler.set_ticks(self.axis, self._end)
+            self._ruler.set_ticks(self.axis, self._stretch)
             self._histograms.follow_scale()
             self.finish()
 
@@ -148,8 +148,8 @@ class ContinuousAxis(FeatureAxis):
             "missing", (_MISSING_MIDDLE, 0), (0, -3), ha="center", fontsize="x-small", **below
         )
         width = text.width("missing", float(label.get_fontsize()))
-        self._end = ticks.End(_MISSING_FROM - 0.05, _MISSING_MIDDLE, width)
-        self._ruler.set_ticks(self.axis, self._end)
+        self._stretch = ticks.Stretch(0, _MISSING_FROM - 0.05, _MISSING_MIDDLE, width)
+        self._ruler.set_ticks(self.axis, self._stretch)
         if self.strip and self._curve.n_missing:
             amount = f"{wording.count(self._curve.n_missing)}\n{wording.amount_name(self._curve)}"
             self._n_missing = self.strip.text(_MISSING_MIDDLE, 0.08, amount, ha="center")

@@ -4,7 +4,6 @@ Each function fits the Axes that it gets, so give that its final size first.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from matplotlib.axes import Axes
 
@@ -36,8 +35,7 @@ def draw_curve(
 ) -> None:
     """Draw one curve. ``whole_range`` draws a large tail, instead of noting that there is one."""
     if whole_range and curve.details.tail is not None:
-        whole = curve.details.tail.whole
-        curve = replace(whole, details=replace(whole.details, context=curve.details.context))
+        curve = curve.details.tail.whole
     view = View(groups=groups, regions=regions, output=output, log_x=log_x, max_levels=max_levels)
     _draw_layers(ax, {None: curve}, view)
 
@@ -65,6 +63,7 @@ def _draw_layers(ax: Axes, curves: Mapping[str | None, Curve], view: View) -> No
         panel.add(curve, {})
     legend.draw(ax, from_right=panel.side.sideways)
     keep_labels_inside(ax, above=legend.height)
+    panel.cover(panel.extent)  # in a smaller Axes, the counts take a larger share
 
 
 def draw_observed(
@@ -75,8 +74,9 @@ def draw_observed(
     log_x: bool = False,
     max_levels: int = MAX_LEVELS_DRAWN,
 ) -> None:
-    """Draw a curve's observed and predicted means."""
-    panel = ObservedPanel(ax, curve, View(output=output, log_x=log_x, max_levels=max_levels))
+    """Draw a curve's observed and predicted means, of all rows."""
+    view = View(groups=False, output=output, log_x=log_x, max_levels=max_levels)
+    panel = ObservedPanel(ax, curve, view)
     panel.add(curve, None)
     keep_labels_inside(ax, above=panel.legend.height)
 

@@ -12,6 +12,7 @@ from hidimstat_ale._plot import text
 from hidimstat_ale._types import Array
 
 PANEL_SIZE = (3.9, 2.9)  # inches
+_SPLIT_GAP = 72  # points between the halves of an Axes, for labels and a legend
 
 
 def check_axes(ax: Any) -> None:
@@ -88,8 +89,7 @@ def split(ax: Axes) -> Axes:
     across, up = text.size_of(ax)
     is_wide = across > 1.3 * up
     figure, place = ax.figure, ax.get_subplotspec()
-    gap = 55 / (across if is_wide else up)  # for labels and a legend, as a share of the Axes
-    gap = min(gap, 0.4)
+    gap = min(_SPLIT_GAP / (across if is_wide else up), 0.4)  # as a share of the Axes
     if place is None:
         box = ax.get_position()
         cuts = ((1 - gap) / 2, (1 + gap) / 2)

@@ -108,7 +108,7 @@ class Legend:
     def _draw_above_axes(
         self, ax: Axes, handles: list[Any], texts: list[str], *, from_right: bool
     ) -> None:
-        size = 0.85 * text.font_size("legend.fontsize")
+        size = 0.8 * text.font_size("legend.fontsize")
         texts, n_columns, self.height = _arrange(texts, 0.95 * text.size_of(ax)[0], size)
         corner: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1)}
         if from_right:  # names of levels narrow the Axes, and the legend may reach over those
@@ -139,7 +139,7 @@ class Legend:
 def _arrange(texts: list[str], room: float, size: float) -> tuple[list[str], int, float]:
     """Fit entries into a width. Return their texts, the number of columns, and the height."""
     key = _KEY_WIDTH * size
-    texts = [text.shorten_to(entry, max(room - key, 60), size, 3) for entry in texts]
+    texts = [_wrap(entry, max(room - key, 60), size) for entry in texts]
     for n_columns in range(len(texts), 0, -1):
         columns = np.array_split(np.array(texts, dtype=object), n_columns)  # as matplotlib does
         widths = [key + max(text.width(entry, size) for entry in column) for column in columns]
@@ -147,6 +147,14 @@ def _arrange(texts: list[str], room: float, size: float) -> tuple[list[str], int
             break
     heights = [sum(text.height(entry, size) + 0.15 * size for entry in each) for each in columns]
     return texts, n_columns, max(heights) + 0.6 * size
+
+
+def _wrap(entry: str, room: float, size: float) -> str:
+    """Break an entry between the clauses of a rule, if that is enough."""
+    by_clause = entry.replace(" and ", "\nand ", 1)
+    if text.width(by_clause, size) <= room < text.width(entry, size):
+        return by_clause
+    return text.shorten_to(entry, room, size, 3)
 
 
 def write_entries(legend: Any, texts: Sequence[str]) -> None:

@@ -22,7 +22,19 @@ class LevelCounts:
         self._ax, self._strip, self._caption, self._sideways = ax, strip, caption, sideways
         self._data_sets: list[tuple[dict[Any, float], Any]] = []  # counts by level, and a colour
         self._artists: list[Any] = []
-        self.room = 0.0  # the share of the main Axes that is taken
+        self._depth = 0.0  # of the numbers, in points; 0 if there are only bars
+
+    @property
+    def room(self) -> float:
+        """The share of the main Axes that the counts take."""
+        if self._strip:
+            return 0.0
+        across, up = text.size_of(self._ax)
+        if not self._depth:
+            return _BARS_INSIDE + 0.03
+        if self._sideways:  # the names of the levels may yet narrow the Axes
+            return min((self._depth + 5) / (0.75 * across), 0.5)
+        return min((self._depth + 12) / up, 0.5)  # with the caption
 
     def add(self, curve: Curve, colour: Any) -> None:
         counts = dict(zip(curve.grid, curve.counts, strict=True)) | {None: curve.n_missing}
@@ -62,21 +74,22 @@ class LevelCounts:
             )
             bars.set_facecolor(to_rgba(colour, 0.45))
             self._artists.append(bars)
-        self.room = 0.0 if self._strip else _BARS_INSIDE + 0.03
-        self._draw_caption(f"share of {self._caption}", _BARS_INSIDE)
+        self._depth = 0.0
+        self._draw_caption(f"share of {self._caption}")
 
     def _draw_counts(self, places: Mapping[Any, float], label_size: float) -> None:
         at = np.array(list(places.values()), dtype=float)
         counts = np.array([self._data_sets[0][0][level] for level in places])
         numbers = [count(amount) for amount in counts]
-        across, up = text.size_of(self._ax)
+        across, _ = text.size_of(self._ax)
         size = min(8.5, 0.95 * label_size)
         if not self._sideways:  # numbers that do not fit side by side leave it to the bars
             sizes = [
                 each for each in (size, 7.0) if levels.fit_in_a_row(numbers, 0.95 * across, each)
             ]
             size = sizes[0] if sizes else 0
-        depth = max(text.width(number, size) for number in numbers) if self._sideways else size
+        widest = max(text.width(number, size) for number in numbers)
+        self._depth = widest if self._sideways else size
 
         if self._strip or not size:
             place = self._place(0.5 if size else 0.9)
@@ -87,10 +100,7 @@ class LevelCounts:
             edges = np.full(len(at), 0.99 if self._sideways else 0.02)
         for place_of_level, edge, number in zip(at, edges, numbers if size else [], strict=False):
             self._write(number, place_of_level, edge, size)
-
-        taken = (depth + 3) / (0.7 * across if self._sideways else up) if size else _BARS_INSIDE
-        self._draw_caption(self._caption, taken)
-        self.room = 0.0 if self._strip else min(taken + (0.02 if self._sideways else 0.05), 0.5)
+        self._draw_caption(self._caption)
 
     def _write(self, number: str, at: float, edge: float, size: float) -> None:
         host = self._strip or self._ax
@@ -104,8 +114,9 @@ class LevelCounts:
         written.set_in_layout(self._strip is not None)
         self._artists.append(written)
 
-    def _draw_caption(self, caption: str, taken: float) -> None:
+    def _draw_caption(self, caption: str) -> None:
         """Say what is counted, next to the counts."""
+        offset: tuple[float, float]
         frame = (self._strip or self._ax).transAxes
         if self._strip and self._sideways:
             corner, offset, ha, va = (0.05, 0.0), (0, -3), "left", "top"
@@ -114,8 +125,10 @@ class LevelCounts:
             caption = caption.replace(" of ", " of\n")
         elif self._sideways:
             corner, offset, ha, va = (1.0, 1.0), (2, 0), "left", "top"
+        elif self._depth:
+            corner, offset, ha, va = (0.0, 0.02), (2, self._depth + 1), "left", "bottom"
         else:
-            corner, offset, ha, va = (0.0, taken), (2, 2), "left", "bottom"
+            corner, offset, ha, va = (0.0, _BARS_INSIDE), (2, 1), "left", "bottom"
         placement = {"xycoords": frame, "xytext": offset, "ha": ha, "va": va}
         note = text.remark(self._ax, caption, corner, fontsize=7, bbox=None, **placement)
         if self._sideways and not self._strip:

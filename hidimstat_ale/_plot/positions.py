@@ -35,8 +35,8 @@ class Ruler:
             return values / np.timedelta64(self._seconds, "s")
         return values.astype(float)
 
-    def set_ticks(self, axis: Any, end: ticks.End = ticks.WHOLE_AXIS) -> None:
+    def set_ticks(self, axis: Any, stretch: ticks.Stretch = ticks.WHOLE_AXIS) -> None:
         if self._is_date:
-            ticks.fit_dates(axis, end=end)
+            ticks.fit_dates(axis, stretch=stretch)
         else:
-            ticks.fit_numbers(axis, is_whole=self._is_whole, end=end)
+            ticks.fit_numbers(axis, is_whole=self._is_whole, stretch=stretch)

@@ -53,7 +53,7 @@ def on_axis(effect: Curve | Surface, values: Array) -> Array:
 
 def list_series(curve: Curve, view: View) -> Iterator[Series]:
     """List the lines. Groups take the place of all rows, unless those have more beside them."""
-    groups = _named_groups(curve) if view.groups else []
+    groups = named_groups(curve) if view.groups else []
     regions = _named_regions(curve) if view.regions else []
     has_pdp = view.pdp and curve.pdp is not None
     parts = [((name,), levelled(part, curve)) for name, part in groups + regions]
@@ -65,7 +65,7 @@ def list_series(curve: Curve, view: View) -> Iterator[Series]:
             yield Series((*names, *output_names), _trace(part, output), pdp, is_average)
 
 
-def _named_groups(curve: Curve) -> list[tuple[str, Curve]]:
+def named_groups(curve: Curve) -> list[tuple[str, Curve]]:
     groups = curve.groups or {}
     by = wording.feature_name(curve, str(curve.details.by))
     names = [f"{by} = {name}" for name in wording.level_names(list(groups))]

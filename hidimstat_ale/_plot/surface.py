@@ -167,7 +167,7 @@ class _Side:
         axis.axes.set(**{f"{name}lim": (low, high)})
 
         if self._ruler is not None:
-            self._ruler.set_ticks(axis, ticks.End(self._share + 0.001))
+            self._ruler.set_ticks(axis, ticks.Stretch(stop=self._share + 0.001))
             Histograms(self._place, self._ruler).add(self._margin, self._grid, {})
             label = self._ruler.label
         else:

@@ -18,27 +18,28 @@ _MOST_TICKS = 9
 _ROUND_STEPS = [1, 2, 2.5, 5, 10]
 
 
-class End(NamedTuple):
-    """Where ticks end. Beyond it the axis is set aside, and a tick would suggest a value."""
+class Stretch(NamedTuple):
+    """The shares of an axis between which ticks go. Elsewhere they would suggest a value."""
 
-    share: float = 1.0
-    label_at: float = 1.0  # the middle of a label in that part, as a share of the axis
+    start: float = 0.0
+    stop: float = 1.0
+    label_at: float = 1.0  # the middle of a label beyond the stop
     label_width: float = 0.0  # in points
 
 
-WHOLE_AXIS = End()
+WHOLE_AXIS = Stretch()
 
 
-def fit_numbers(axis: Any, *, is_whole: bool = False, end: End = WHOLE_AXIS) -> None:
+def fit_numbers(axis: Any, *, is_whole: bool = False, stretch: Stretch = WHOLE_AXIS) -> None:
     """Give a linear or log axis ticks that fit, unless the user has chosen others."""
     is_log = axis.get_scale() == "log"
     if not is_log and axis.get_scale() not in ("linear", "function"):
         return
     if isinstance(axis.get_major_locator(), _Fitting):
-        axis.get_major_locator().end = end
+        axis.get_major_locator().stretch = stretch
     elif axis.isDefault_majloc:
         locator = _LogLocator() if is_log else _LinearLocator(is_whole=is_whole)
-        locator.end = end
+        locator.stretch = stretch
         axis.set_major_locator(locator)
         if is_log:
             axis.set_minor_locator(ticker.NullLocator())
@@ -46,14 +47,14 @@ def fit_numbers(axis: Any, *, is_whole: bool = False, end: End = WHOLE_AXIS) -> 
         axis.set_major_formatter(NumberFormatter())
 
 
-def fit_dates(axis: Any, *, end: End = WHOLE_AXIS) -> None:
+def fit_dates(axis: Any, *, stretch: Stretch = WHOLE_AXIS) -> None:
     """Make an axis one of dates, with ticks that fit."""
     axis.axis_date("UTC")
     if isinstance(axis.get_major_locator(), _Fitting):
-        axis.get_major_locator().end = end
+        axis.get_major_locator().stretch = stretch
     elif axis.isDefault_majloc:
         locator = _DateLocator()
-        locator.end = end
+        locator.stretch = stretch
         axis.set_major_locator(locator)
         axis.set_major_formatter(DateFormatter())
 
@@ -62,7 +63,7 @@ class _Fitting:
     """A locator that takes the first of ever sparser sets of ticks whose labels have room."""
 
     axis: Any
-    end = WHOLE_AXIS
+    stretch = WHOLE_AXIS
 
     def _choices(self, low: float, high: float) -> Iterable[Array]:
         raise NotImplementedError
@@ -91,7 +92,7 @@ class _Fitting:
         scale = axis.get_transform().transform
         first, last = scale(np.array(axis.get_view_interval()))
         shares = (scale(ticks) - first) / ((last - first) or 1)
-        in_view = (shares > -1e-9) & (shares < self.end.share + 1e-9)
+        in_view = (shares > self.stretch.start - 1e-9) & (shares < self.stretch.stop + 1e-9)
         ticks, shares = ticks[in_view], shares[in_view]
         if len(ticks) == 0:
             return ticks, ticks, ticks
@@ -114,8 +115,8 @@ class _Fitting:
         """Give the room for labels along an x axis, in points from its start."""
         ax = self.axis.axes
         left, right = (ax.figure.bbox.intervalx - ax.bbox.x0) * 72 / ax.figure.dpi
-        if self.end.label_width:
-            right = length * self.end.label_at - self.end.label_width / 2 - 3
+        if self.stretch.label_width:
+            right = length * self.stretch.label_at - self.stretch.label_width / 2 - 3
         return left, right
 
 

@@ -111,6 +111,12 @@ def test_panels_match_by_position_where_names_cannot():
     assert_allclose(second.lines_[0, 1].get_ydata(), 2 * first.lines_[0, 1].get_ydata())
 
 
+def test_outputs_are_named_after_their_columns():
+    ale = ALE(lambda X: pd.DataFrame({0.5: X["a"], 2.0: 4 * X["a"]}))
+    assert legends(ale.plot(X, "a")[1].figure) == [["0.5", "2.0"]]
+    assert ale.plot(X, "a", target=1)[1].get_ylabel() == "Change in prediction (2.0)"
+
+
 def test_unlike_things_are_named_with_a_warning():
     ale = ALE(LogisticRegression().fit(X, np.where(X["a"] > 0, "yes", "no")))
     _, ax = plt.subplots()

@@ -133,7 +133,9 @@ def test_observed_means_have_a_panel_of_their_own():
     assert [label.get_text() for label in ax.get_xticklabels()] == list("yzx")
     lines = lines_by_label(ax)
     assert_allclose(lines["observed"].get_ydata(), y.groupby(X["city"]).mean()[list("yzx")])
-    assert_allclose(lines["observed"].get_ydata() - lines["predicted"].get_ydata(), [0, 1, 0], 0, 1e-9)
+    assert_allclose(
+        lines["observed"].get_ydata() - lines["predicted"].get_ydata(), [0, 1, 0], 0, 1e-9
+    )
     assert "observed" not in lines_by_label(effect)
     assert label_faults(ax.figure) == []
 
@@ -221,7 +223,10 @@ def test_each_data_set_shows_its_distribution_once(name):
     if name == "a":
         assert first.edges[0] < -1 < 0 < second.edges[0]
     else:
-        shares = [X["city"].value_counts(normalize=True), other["city"].value_counts(normalize=True)]
+        shares = [
+            X["city"].value_counts(normalize=True),
+            other["city"].value_counts(normalize=True),
+        ]
         assert second.values[2] == 0  # z
         assert second.values[0] / first.values[0] == pytest.approx(shares[1]["y"] / shares[0]["y"])
 

@@ -93,9 +93,10 @@ def own_categories(model: Any) -> list[int]:
     """List the columns that a booster splits as categories, by their positions in its input."""
     match models.built_on(model):
         case "lightgbm":
-            summary = _lightgbm_booster(model).dump_model(num_iteration=1)
-            infos = [summary["feature_infos"].get(name, {}) for name in summary["feature_names"]]
-            return [at for at, info in enumerate(infos) if info.get("values")]
+            # Each feature has "[min:max]", "none" if it is constant, or its categories as "0:3:1".
+            text = _lightgbm_booster(model).model_to_string(num_iteration=1)
+            infos = text.partition("\nfeature_infos=")[2].partition("\n")[0].split()
+            return [at for at, info in enumerate(infos) if not info.startswith(("[", "none"))]
         case "xgboost":
             booster = model if models.is_xgboost_booster(model) else model.get_booster()
             return [at for at, kind in enumerate(booster.feature_types or ()) if kind == "c"]

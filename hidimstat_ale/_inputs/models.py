@@ -70,7 +70,8 @@ def receivers(model: Any) -> list[Any]:
     """List the estimators that get X as it is, from the outside in."""
     found = []
     for layer in layers(model):
-        found.append(layer.model)
+        if not isinstance(layer.model, FrozenEstimator):  # it would only repeat what it holds
+            found.append(layer.model)
         if layer.steps:
             first = layer.steps[0]
             return found if first is layer.model else found + receivers(first)

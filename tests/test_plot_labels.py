@@ -70,6 +70,18 @@ def test_no_label_overlaps_or_is_clipped(corpus, name, scale, ways):
         assert len(shown_labels(ax.xaxis)) >= (1 if way == "small" else 2)
 
 
+@pytest.mark.parametrize("is_tightened", [False, True])
+def test_labels_of_neighbours_in_the_users_figure(corpus, is_tightened):
+    figure, axes = plt.subplots(1, 3, figsize=(12, 3))
+    for ax, features in zip(axes, ["price", "class", ["price", "other"]], strict=True):
+        ranks_times(1e4, corpus, "price").plot(corpus, features, ax=ax)
+    if is_tightened:
+        figure.tight_layout()
+    assert label_faults(figure) == []
+    assert len({round(ax.bbox.y0) for ax in axes}) == 1
+    assert all(ax.xaxis.label.get_window_extent().y0 >= 0 for ax in axes)
+
+
 @pytest.mark.parametrize("name", ["price", "grade"])
 def test_labels_follow_a_resized_figure(corpus, name):
     figure = draw("own", ranks_times(1e4, corpus, name), corpus, name)

@@ -11,7 +11,7 @@ from hidimstat_ale._plot.legend import Legend
 from hidimstat_ale._plot.levels import MAX_LEVELS_DRAWN
 from hidimstat_ale._plot.observed import ObservedPanel
 from hidimstat_ale._plot.panel import Panel
-from hidimstat_ale._plot.room import keep_labels_inside
+from hidimstat_ale._plot.room import keep_labels_clear
 from hidimstat_ale._plot.series import View
 from hidimstat_ale._plot.surface import draw_surface
 from hidimstat_ale._results.effects import Curve
@@ -62,7 +62,7 @@ def _draw_layers(ax: Axes, curves: Mapping[str | None, Curve], view: View) -> No
         legend.start_layer(label)
         panel.add(curve, {})
     legend.draw(ax, from_right=panel.side.sideways)
-    keep_labels_inside(ax, above=legend.height)
+    keep_labels_clear(ax, above=legend.height)
     panel.cover(panel.extent)  # in a smaller Axes, the counts take a larger share
 
 
@@ -78,7 +78,7 @@ def draw_observed(
     view = View(groups=False, output=output, log_x=log_x, max_levels=max_levels)
     panel = ObservedPanel(ax, curve, view)
     panel.add(curve, None)
-    keep_labels_inside(ax, above=panel.legend.height)
+    keep_labels_clear(ax, above=panel.legend.height)
 
 
 def spans_magnitudes(curve: Curve, *, whole_range: bool = False) -> bool:

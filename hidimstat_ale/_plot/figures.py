@@ -38,25 +38,27 @@ def new_figure(width: float, height: float) -> Iterator[Figure]:
 
 
 @contextmanager
-def grid_of_axes(ax: Any, count: int, n_cols: int, heights: Sequence[float]) -> Iterator[Array]:
+def grid_of_axes(
+    ax: Any, count: int, n_cols: int, heights: Sequence[float], *, wide_gaps: bool = False
+) -> Iterator[Array]:
     """Provide Axes for the panels: in a new figure, in the place of one Axes, or as given."""
     if ax is None:
         with new_figure(PANEL_SIZE[0] * n_cols, sum(heights)) as figure:
             if len(heights) > 1:
                 figure.subplotpars.update(hspace=0.6 / (np.mean(heights) - 0.6))
-            yield _subdivide(figure, None, count, n_cols, heights)
+            yield _subdivide(figure, None, count, n_cols, heights, 0)
     elif not isinstance(ax, Axes):
         yield _given_axes(ax, count)
     elif count == 1:
         yield np.array([[ax]])
     else:
-        yield _subdivide(ax.figure, ax, count, n_cols, heights)
+        yield _subdivide(ax.figure, ax, count, n_cols, heights, 0.95 if wide_gaps else 0.45)
 
 
 def _subdivide(
-    figure: Any, canvas: Axes | None, count: int, n_cols: int, heights: Sequence[float]
+    figure: Any, canvas: Axes | None, count: int, n_cols: int, heights: Sequence[float], gap: float
 ) -> Array:
-    """Fill a figure, or the place of one Axes, with a grid."""
+    """Fill a figure, or the place of one Axes, with a grid. Without a layout, it has this gap."""
     divide = figure.add_gridspec
     if canvas is not None:
         place = canvas.get_subplotspec()
@@ -67,7 +69,7 @@ def _subdivide(
             )
         canvas.set_axis_off()
         divide = place.subgridspec
-    spacing = {} if figure.get_constrained_layout() else {"wspace": 0.45, "hspace": 0.45}
+    spacing = {} if figure.get_constrained_layout() else {"wspace": gap, "hspace": 0.45}
     layout = divide(len(heights), n_cols, height_ratios=heights, **spacing)
     axes = np.full((len(heights), n_cols), None)
     for at in range(count):
@@ -91,11 +93,7 @@ def split(ax: Axes) -> Axes:
     figure, place = ax.figure, ax.get_subplotspec()
     gap = min(_SPLIT_GAP / (across if is_wide else up), 0.4)  # as a share of the Axes
     if place is None:
-        box = ax.get_position()
-        cuts = ((1 - gap) / 2, (1 + gap) / 2)
-        halves = box.splitx(*cuts) if is_wide else box.splity(*cuts)[::-1]
-        ax.set_position(halves[0])
-        return figure.add_axes(halves[2].bounds)
+        raise ValueError("ax must be a subplot, to make room beside it for the observed means.")
     spacing = None if figure.get_constrained_layout() else 2 * gap / (1 - gap)
     if is_wide:
         layout = place.subgridspec(1, 2, wspace=spacing)

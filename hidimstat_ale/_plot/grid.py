@@ -12,7 +12,7 @@ from hidimstat_ale._plot.categorical import height_if_sideways
 from hidimstat_ale._plot.figures import PANEL_SIZE, grid_of_axes, split
 from hidimstat_ale._plot.legend import Legend
 from hidimstat_ale._plot.panel import Panel, share_extent
-from hidimstat_ale._plot.room import grow_for_labels, keep_labels_inside
+from hidimstat_ale._plot.room import grow_for_labels, keep_labels_clear
 from hidimstat_ale._plot.series import View
 from hidimstat_ale._plot.single import add_observed
 from hidimstat_ale._plot.surface import draw_surface, extra_inches
@@ -35,11 +35,16 @@ class GridOptions:
     observed: bool = True
 
 
-class Item(NamedTuple):
+class _Item(NamedTuple):
     """What one place in the grid shows."""
 
     effect: Curve | Surface
     output: int = 0
+
+    @property
+    def has_wide_labels(self) -> bool:
+        """Whether it has a colour bar, or names of levels at its side."""
+        return isinstance(self.effect, Surface) or height_if_sideways(self.effect, 2.0) > 0
 
     @property
     def height(self) -> float:
@@ -60,26 +65,27 @@ def plot_grid(
     n_cols = min(n_cols, len(items))
     rows = [items[at : at + n_cols] for at in range(0, len(items), n_cols)]
     heights = [max(item.height for item in row) for row in rows]
-    with grid_of_axes(ax, len(items), n_cols, heights) as axes:
-        lines = draw_items(items, axes, options, is_own_figure=ax is None)
+    wide_gaps = any(item.has_wide_labels for item in items)
+    with grid_of_axes(ax, len(items), n_cols, heights, wide_gaps=wide_gaps) as axes:
+        lines = _draw_items(items, axes, options, is_own_figure=ax is None)
         if ax is None:
             grow_for_labels(axes.flat[0].figure, axes)
     return axes, lines
 
 
-def _items(effect: Curve | Surface, options: GridOptions) -> list[Item]:
+def _items(effect: Curve | Surface, options: GridOptions) -> list[_Item]:
     """List an effect's places, and leave out what is not to be drawn."""
     if isinstance(effect, Surface):
-        return [Item(effect, output) for output in range(len(effect.outputs))]
+        return [_Item(effect, output) for output in range(len(effect.outputs))]
     if not options.regions:
         effect = replace(effect, regions=None)
     if not options.observed:
         effect = replace(effect, details=replace(effect.details, observed=None))
-    return [Item(effect)]
+    return [_Item(effect)]
 
 
-def draw_items(
-    items: Sequence[Item], axes: Array, options: GridOptions, *, is_own_figure: bool
+def _draw_items(
+    items: Sequence[_Item], axes: Array, options: GridOptions, *, is_own_figure: bool
 ) -> Array:
     places = _match(items, axes)
     earlier = [panel for ax in axes.flat if ax is not None and (panel := Panel.on(ax))]
@@ -111,7 +117,7 @@ def draw_items(
         if panel.legend not in drawn:
             drawn.append(panel.legend)
             panel.legend.draw(panel.ax, from_right=panel.side.sideways)
-        keep_labels_inside(panel.ax)
+        keep_labels_clear(panel.ax)
     return lines
 
 
@@ -132,7 +138,7 @@ def _label_only_the_left(panels: Mapping[int, Panel], axes: Array) -> None:
             panel.side.label(panel.side.value_axis, "")
 
 
-def _match(items: Sequence[Item], axes: Array) -> list[int]:
+def _match(items: Sequence[_Item], axes: Array) -> list[int]:
     """Send a curve to the panel that shows its feature already: two models rank theirs apart."""
     free = {at: Panel.on(ax) for at, ax in enumerate(axes.flat) if ax is not None}
     places = []

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from hidimstat_ale._plot import levels, text, ticks
 from hidimstat_ale._plot.figures import check_axes, new_figure
-from hidimstat_ale._plot.room import grow_for_labels, keep_labels_inside
+from hidimstat_ale._plot.room import grow_for_labels, keep_labels_clear
 from hidimstat_ale._results.effects import Curve, beyond_rounding
 from hidimstat_ale._results.wording import feature_name, linked_name, number
 
@@ -25,7 +25,7 @@ def plot_importance(curves: Sequence[Curve], ax: Axes | None) -> Axes:
             grow_for_labels(figure, np.array([[ax]]))
     else:
         _draw_bars(ax, curves, names, may_grow=False)
-        keep_labels_inside(ax)
+        keep_labels_clear(ax)
     return ax
 
 

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from hidimstat_ale._plot.figures import PANEL_SIZE, grid_of_axes
 from hidimstat_ale._plot.legend import write_entries
-from hidimstat_ale._plot.room import keep_labels_inside
+from hidimstat_ale._plot.room import keep_labels_clear
 from hidimstat_ale._plot.text import ink, set_label
 from hidimstat_ale._plot.ticks import fit_numbers
 from hidimstat_ale._types import Array
@@ -55,7 +55,7 @@ def plot_marked(
         write_entries(legend, [str(line.get_label()) for line in lines])
         first.figure.set(**fig_kw)
         for _, panel in places[: len(curves)]:
-            keep_labels_inside(panel)
+            keep_labels_clear(panel)
     return axes
 
 

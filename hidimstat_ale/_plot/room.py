@@ -1,11 +1,11 @@
-"""Room for labels: a figure of ours grows, and in another the Axes shrinks. All in points."""
+"""Room for labels. A figure of ours grows; in another, the margins do. Lengths are in points."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator
-from matplotlib.transforms import Bbox, BboxBase
 
 from hidimstat_ale._plot import text
 from hidimstat_ale._types import Array
@@ -14,8 +14,17 @@ _TICK_AND_PAD = 8.0
 _LABEL_PAD = 5.0
 _COLOUR_BAR = 10.0
 _CAPTION = 12.0  # of the counts, right of rows of levels
-_MOST_GIVEN = 0.6  # the share of an Axes that its labels may take
-_USUAL_LEFT, _USUAL_BOTTOM = 70.0, 45.0  # what a figure's size allows for labels anyway
+_USUAL_LEFT, _USUAL_BOTTOM = 70.0, 45.0  # what the size of a figure of ours allows for anyway
+_LEAST_KEPT = 0.3  # the share of a figure's width or height that stays with its Axes
+
+
+class _Reach(NamedTuple):
+    """How far an Axes' labels reach beyond each of its sides."""
+
+    left: float
+    bottom: float
+    right: float
+    top: float
 
 
 def grow_for_labels(figure: Any, axes: Array) -> None:
@@ -24,82 +33,105 @@ def grow_for_labels(figure: Any, axes: Array) -> None:
     for at, ax in np.ndenumerate(axes):
         if ax is not None:
             left[at], bottom[at] = _depth(ax.yaxis), _depth(ax.xaxis)
-            bars = [each.colorbar for each in ax.collections if each.colorbar is not None]
-            right[at] = sum(_COLOUR_BAR + _depth(bar.ax.yaxis) for bar in bars)
+            right[at] = sum(_COLOUR_BAR + _depth(bar.yaxis) for bar in _colour_bars(ax))
     wider = np.maximum(left.max(axis=0) - _USUAL_LEFT, 0).sum() + right.max(axis=0).sum()
     taller = np.maximum(bottom.max(axis=1) - _USUAL_BOTTOM, 0).sum()
     figure.set_size_inches(figure.get_size_inches() + np.array([wider, taller]) / 72)
 
 
-def keep_labels_inside(
-    ax: Axes, *, above: float = 0.0, opposite: Any = None, colour_bar: Axes | None = None
-) -> None:
-    """Move an Axes' edges in, as far as its labels would otherwise be cut off.
+def keep_labels_clear(ax: Axes, *, above: float = 0.0) -> None:
+    """Widen the margins and gaps of a figure without a layout, as far as this Axes' labels need.
 
-    ``above`` is the height of a legend, and ``opposite`` an axis on the right or at the top.
+    ``above`` is the height of a legend. Moving the one Axes instead would mislead a later
+    ``tight_layout``, and put it out of line with the others.
     """
-    figure = ax.figure
-    if figure.get_constrained_layout():
+    engine = ax.figure.get_layout_engine()
+    if ax.get_subplotspec() is None or not (engine is None or engine.adjust_compatible):
         return
-    page = figure.bbox
-    pixels = figure.dpi / 72
-    box, outer = ax.bbox, (colour_bar or ax).bbox
-    right = _depth(colour_bar.yaxis) if colour_bar else 0.0
-    if _has_levels(ax.yaxis) and colour_bar is None:
-        right = _CAPTION
-    if opposite is not None and opposite.axis_name == "y":
-        right = _depth(opposite)
-    elif opposite is not None:
-        above += _depth(opposite)
+    reach = _reach(ax)
+    reach = reach._replace(top=reach.top + above)
+    _widen_margins(ax, reach)
+    _widen_gaps(ax, reach)
 
-    # The names of levels can be long enough to run into the next Axes, too.
-    left_edge, bottom_edge = page.x0, page.y0
-    for other in [each.bbox for each in figure.axes if each.axison and each.get_visible()]:
-        if _has_levels(ax.yaxis) and other.x1 < box.x0 and other.fully_overlaps(_row(box, page)):
-            left_edge = max(left_edge, other.x1)
-        if _has_levels(ax.xaxis) and other.y1 < box.y0 and other.fully_overlaps(_column(box, page)):
-            bottom_edge = max(bottom_edge, other.y1)
 
-    needed = pixels * np.array([_depth(ax.yaxis), _depth(ax.xaxis), right, above])
-    free = [box.x0 - left_edge, box.y0 - bottom_edge, page.x1 - outer.x1, page.y1 - box.y1]
-    lacking = np.clip(needed - free, 0, None).reshape(2, 2)  # left, bottom; right, top
+def _widen_margins(ax: Axes, reach: _Reach) -> None:
+    figure: Any = ax.figure
+    page, box, outer = figure.bbox, ax.bbox, [ax, *_colour_bars(ax)][-1].bbox
+    free = np.array([box.x0 - page.x0, box.y0 - page.y0, page.x1 - outer.x1, page.y1 - box.y1])
+    lacking = np.maximum(np.array(reach) * figure.dpi / 72 - free, 0)
     if not lacking.any():
         return
-    lacking /= np.maximum(1, lacking.sum(axis=0) / (_MOST_GIVEN * np.array(box.size)))
-    if colour_bar is not None:
-        x0, y0, x1, y1 = colour_bar.get_position(original=True).transformed(_to_page(ax)).extents
-        shift = lacking[1, 0]
-        _move(colour_bar, [[x0 - shift, y0 + lacking[0, 1]], [x1 - shift, y1 - lacking[1, 1]]])
-    _move(ax, box.get_points() + lacking * [[1], [-1]])
+    shares = lacking.reshape(2, 2) / page.size  # left, bottom; right, top
+    now = figure.subplotpars
+    spare = np.maximum(np.array([now.right - now.left, now.top - now.bottom]) - _LEAST_KEPT, 1e-9)
+    (left, bottom), (right, top) = shares / np.maximum(1, shares.sum(axis=0) / spare)
+    figure.subplots_adjust(now.left + left, now.bottom + bottom, now.right - right, now.top - top)
 
 
-def _has_levels(axis: Any) -> bool:
-    return isinstance(axis.get_major_locator(), FixedLocator)
+def _widen_gaps(ax: Axes, reach: _Reach) -> None:
+    """Part an Axes from its neighbours, unless the user has moved them closer than usual."""
+    figure: Any = ax.figure
+    place = _place(ax)
+    across = down = 0.0
+    for other in figure.axes:
+        beside = _place(other)
+        if beside is None or beside.get_gridspec() is not place.get_gridspec() or not other.axison:
+            continue
+        if beside.rowspan == place.rowspan and beside.colspan.stop == place.colspan.start:
+            across = max(across, _reach(other).right + reach.left)
+        if beside.rowspan == place.rowspan and beside.colspan.start == place.colspan.stop:
+            across = max(across, reach.right + _reach(other).left)
+        if beside.colspan == place.colspan and beside.rowspan.stop == place.rowspan.start:
+            down = max(down, _reach(other).bottom + reach.top)
+        if beside.colspan == place.colspan and beside.rowspan.start == place.rowspan.stop:
+            down = max(down, reach.bottom + _reach(other).top)
+
+    now = figure.subplotpars
+    n_rows, n_columns = place.get_gridspec().get_geometry()
+    width, height = figure.bbox.size * 72 / figure.dpi
+    for name, gap, length, count in (
+        ("wspace", across, width * (now.right - now.left), n_columns),
+        ("hspace", down, height * (now.top - now.bottom), n_rows),
+    ):
+        # Matplotlib takes a gap as a share of the Axes' size, which the gaps reduce.
+        size = max(length - (count - 1) * gap, _LEAST_KEPT * length) / count
+        usual = mpl.rcParams[f"figure.subplot.{name}"]  # type: ignore[index]
+        if usual <= getattr(now, name) < gap / size:
+            figure.subplots_adjust(**{name: gap / size})
 
 
-def _row(box: Bbox, page: BboxBase) -> Bbox:
-    return Bbox.from_extents(page.x0, box.y0, page.x1, box.y1)
+def _place(ax: Axes) -> Any:
+    """Find an Axes' place in the figure's own grid, if it has one."""
+    place = ax.get_subplotspec()
+    return None if place is None else place.get_topmost_subplotspec()
 
 
-def _column(box: Bbox, page: BboxBase) -> Bbox:
-    return Bbox.from_extents(box.x0, page.y0, box.x1, page.y1)
+def _colour_bars(ax: Axes) -> list[Axes]:
+    return [each.colorbar.ax for each in ax.collections if each.colorbar is not None]
 
 
-def _to_page(ax: Axes) -> Any:
-    return ax.figure.transSubfigure
-
-
-def _move(ax: Axes, corners: Any) -> None:
-    ax.set_position(Bbox(corners).transformed(_to_page(ax).inverted()))
-    ax.set_in_layout(True)  # a later tight_layout() must still place it
+def _reach(ax: Axes) -> _Reach:
+    left, bottom, right, top = _depth(ax.yaxis), _depth(ax.xaxis), 0.0, 0.0
+    if isinstance(ax.yaxis.get_major_locator(), FixedLocator):
+        right = _CAPTION
+    if ax.yaxis.get_label_position() == "right":  # it is a colour bar, or the user's twin
+        left, right = 0.0, left
+    for other in [*ax.child_axes, *_colour_bars(ax)]:
+        if other.yaxis.get_label_position() == "right":
+            right = max(right, _depth(other.yaxis))
+        elif other.xaxis.get_label_position() == "top":
+            top = max(top, _depth(other.xaxis))
+    return _Reach(left, bottom, right, top)
 
 
 def _depth(axis: Any) -> float:
     """Measure how far an axis' tick labels and its own label reach out of the Axes."""
+    tick = axis.majorTicks[0]
     labels = axis.get_major_formatter().format_ticks(axis.get_majorticklocs())
-    first = axis.majorTicks[0].label1
-    lies_along = (axis.axis_name == "x") == (first.get_rotation() == 0)
+    if not (tick.label1.get_visible() or tick.label2.get_visible()):
+        labels = []
+    lies_along = (axis.axis_name == "x") == (tick.label1.get_rotation() == 0)
     measure = text.height if lies_along else text.width
-    deepest = max((measure(label, first.get_size()) for label in labels), default=0.0)
+    deepest = max((measure(label, tick.label1.get_size()) for label in labels), default=0.0)
     own_label = text.height(axis.get_label_text(), axis.label.get_size())
-    return _TICK_AND_PAD + deepest + (own_label and own_label + _LABEL_PAD)
+    return _TICK_AND_PAD + deepest + (own_label + _LABEL_PAD if own_label else 0.0)

@@ -13,7 +13,7 @@ from hidimstat_ale._plot.legend import Legend
 from hidimstat_ale._plot.observed import ObservedPanel
 from hidimstat_ale._plot.panel import Panel
 from hidimstat_ale._plot.prediction_axis import PredictionAxis, has_one_level
-from hidimstat_ale._plot.room import grow_for_labels, keep_labels_inside
+from hidimstat_ale._plot.room import grow_for_labels, keep_labels_clear
 from hidimstat_ale._plot.series import View
 from hidimstat_ale._plot.surface import draw_surface, extra_inches
 from hidimstat_ale._results.effects import Curve, Surface
@@ -79,7 +79,7 @@ def _draw_curve(
         panel.prediction_axis = PredictionAxis(panel.ax, curve, sideways=panel.side.sideways)
     if style.get("legend", True):
         panel.legend.draw(panel.ax, from_right=panel.side.sideways)
-    keep_labels_inside(panel.ax, opposite=panel.prediction_axis and panel.prediction_axis.axis)
+    keep_labels_clear(panel.ax)
     add_observed(panel, curve, label, beside)
 
 
@@ -89,7 +89,7 @@ def add_observed(panel: Panel, curve: Curve, label: str | None, new_ax: Axes | N
         panel.observed = ObservedPanel(new_ax, curve, panel.view, panel.side)
     if curve.details.observed is not None:
         panel.observed.add(curve, label)
-        keep_labels_inside(panel.observed.side.ax, above=panel.observed.legend.height)
+        keep_labels_clear(panel.observed.side.ax, above=panel.observed.legend.height)
 
 
 def plot_surface(surface: Surface, ax: Axes | None, mesh_kw: Mapping[str, Any]) -> Array:

@@ -12,7 +12,7 @@ from matplotlib.colors import LogNorm
 from hidimstat_ale._plot import levels, text, ticks
 from hidimstat_ale._plot.distributions import Histograms, Place, draw_level_bars
 from hidimstat_ale._plot.positions import Ruler
-from hidimstat_ale._plot.room import keep_labels_inside
+from hidimstat_ale._plot.room import keep_labels_clear
 from hidimstat_ale._plot.series import on_axis
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Surface
@@ -72,7 +72,7 @@ def draw_surface(
         ax.text(
             0.5, 0.5, "no interaction", transform=ax.transAxes, ha="center", va="center", bbox=box
         )
-    keep_labels_inside(ax, colour_bar=bar.ax)
+    keep_labels_clear(ax)
 
 
 def _per_cell(surface: Surface, at_points: Array) -> Array:

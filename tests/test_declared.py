@@ -72,6 +72,12 @@ def test_an_output_for_each_label(X, name, width):
     assert ALE(model).compute(X, "a", target=width - 1).outputs == (width - 1,)
 
 
+def test_labels_given_as_a_sparse_matrix(X):
+    labels = sparse.csr_matrix(X.to_numpy()[:, :2] > 0, dtype=int)
+    curve = ALE(OneVsRestClassifier(LogisticRegression()).fit(X, labels)).compute(X, "a")
+    assert_allclose(curve.importance, [0.5, 0], atol=0.1)
+
+
 def test_observed_shares_of_each_label(X):
     labels = (X.to_numpy()[:, :2] > [0, 1]) * 1
     model = OneVsRestClassifier(LogisticRegression()).fit(X, labels)

@@ -23,11 +23,11 @@ class UnreadableError(ValueError):
 class Column:
     """Numbers, dates and durations as they are; anything else as codes into ``labels``."""
 
-    values: Array  # a missing row holds a filler
-    missing: Array
+    values: Array  # (rows,); a missing row holds a filler
+    missing: Array  # (rows,), booleans
     nature: Literal["number", "time", "ordinal", "nominal"]
     labels: Array | None = None
-    is_category: bool = False  # by dtype, whatever the values are
+    is_category: bool = False  # by dtype or by the model's word, whatever the values are
     zone: Any = None  # the time zone of dates, whose values are in UTC
 
     def decode(self, values: Array) -> Array:
@@ -49,8 +49,11 @@ class Column:
             raise ValueError("they must be finite")
         with np.errstate(invalid="ignore"):
             own = given.astype(self.values.dtype)
-        fits = (own == given).all() and (self.labels is None or (own < len(self.labels)).all())
-        return own if fits or own.dtype.kind == "f" else given.astype(float)
+        is_exact = (own == given).all()
+        are_codes = self.labels is None or (own < len(self.labels)).all()  # 2 is not a boolean
+        if own.dtype.kind == "f" or (is_exact and are_codes):
+            return own
+        return given.astype(float)
 
     def _encode_times(self, edges: Sequence[Any]) -> Array:
         if np.asarray(edges).dtype.kind in "iuf":
@@ -128,6 +131,7 @@ def _read_array(known: Array, nulls: Array) -> Column:
 
 
 def _read_objects(known: Array, nulls: Array) -> Column:
+    """Read Python objects as what they all are, or else as labels."""
     content = pd.api.types.infer_dtype(known)
     if content in _OBJECT_NUMBERS:
         numbers = pd.to_numeric(known)

@@ -23,7 +23,10 @@ _ROWS_TO_SETTLE_CLASSES = 8
 
 
 class Dataset:
-    """``X`` as the user names it, in ``catalogue``, and as the model takes it, in ``table``."""
+    """``X`` as the user names it, in ``catalogue``, and as the model takes it, in ``table``.
+
+    Everything here is about the rows in use: those with weight, and in the subsample.
+    """
 
     def __init__(
         self,
@@ -63,7 +66,7 @@ class Dataset:
 
         self._declared = {order[at] for at in declared.categorical_columns(model, len(order))}
         self._unstored_is_missing = models.built_on(models.receivers(model)[-1]) == "xgboost"
-        if response.is_classifier:
+        if response.is_classifier:  # its outputs cannot be labelled without some rows
             size = min(_ROWS_TO_SETTLE_CLASSES, self.n_rows, options.batch_size or self.n_rows)
             response.settle_classes(self.table.batch(np.arange(size), {}))
 
@@ -191,13 +194,15 @@ def _holds_many_codes(column: Column) -> bool:
 
 
 def _merge_dummies(columns: Sequence[Column], feature: Feature) -> Column:
+    """Code each row by the position of its 1. A row of zeros gets the code after the last."""
     missing = np.logical_or.reduce([column.missing for column in columns])
     codes = np.full(len(missing), len(columns))
     for code, (name, column) in enumerate(zip(feature.dummies, columns, strict=True)):
         if column.nature != "number" or not np.isin(column.values, (0, 1)).all():
             raise ValueError(f"one_hot column {name!r} holds values other than 0 and 1.")
         hot = column.values == 1
-        if len(clashes := np.flatnonzero(hot & (codes < code))):
+        clashes = np.flatnonzero(hot & (codes < code))
+        if len(clashes):
             raise ValueError(
                 f"one_hot feature {feature.name!r} has more than one 1 in row {clashes[0]}: "
                 "its columns must exclude each other."

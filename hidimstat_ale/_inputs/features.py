@@ -27,6 +27,7 @@ class Catalogue:
         self.column_names = _column_names(table, feature_names)
         self._positions = {str(label): at for at, label in enumerate(self._labels)}
         self._positions |= {name: at for at, name in enumerate(self.column_names)}
+        # The feature that each column belongs to: itself, or its group of dummies.
         self._owners = [Feature(name, (at,)) for at, name in enumerate(self.column_names)]
         if not isinstance(one_hot, Mapping | None):
             raise TypeError(f"one_hot must be a dict of name: columns, got {one_hot!r}.")
@@ -48,6 +49,7 @@ class Catalogue:
         self._groups[name] = group
 
     def find(self, key: Any) -> Feature:
+        """Find a feature by its name, or by the position of its column."""
         if isinstance(key, str) and key in self._groups:
             return self._groups[key]
         feature = self._owners[self._position(key)]
@@ -79,7 +81,9 @@ class Catalogue:
             raise TypeError(f"features are given by name or position, got {key!r}.")
         count = len(self.column_names)
         inside = -count <= key < count
-        if key in self._labels and not (inside and self._labels[key] == key):
+        is_label = key in self._labels
+        is_label_of_that_position = is_label and inside and self._labels[key] == key
+        if is_label and not is_label_of_that_position:
             raise ValueError(
                 f"Feature {key} is ambiguous: it is a position, but also the label of the column "
                 f"at position {self._labels.index(key)}. Name that column as {str(key)!r}."
@@ -98,6 +102,7 @@ def suggest(key: str, known: Sequence[str]) -> str:
 
 
 def excerpt(items: Sequence[Any]) -> str:
+    """List the first few items, for a message."""
     shown = ", ".join(map(repr, items[:10]))
     return shown if len(items) <= 10 else f"{shown} and {len(items) - 10:,} more"
 

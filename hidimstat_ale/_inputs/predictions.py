@@ -4,16 +4,19 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from scipy import sparse
 
 from hidimstat_ale._inputs.columns import unmasked
 from hidimstat_ale._inputs.features import excerpt
 from hidimstat_ale._inputs.targets import indicators
 from hidimstat_ale._types import Array
 
+_PROBABILITY_ROUNDING = 1e-5
+
 
 def as_matrix(raw: Any, n_rows: int) -> Array:
     """Check the shape of predictions, and make it (rows, columns)."""
-    array = unmasked(raw)
+    array = raw.toarray() if sparse.issparse(raw) else unmasked(raw)
     if array.ndim not in (1, 2) or len(array) != n_rows or array.size == 0:
         raise ValueError(
             f"The model returned predictions of shape {array.shape} for {n_rows} rows; "
@@ -56,3 +59,30 @@ def column_names(raw: Any) -> list[str] | None:
         return None
     names = [str(label) for label in frame.columns]
     return None if names == [str(at) for at in range(len(names))] else names
+
+
+def are_multilabel(predicted: Array) -> bool:
+    """Whether a classifier's predictions, (rows, columns), say yes or no to each of its labels."""
+    is_numeric = predicted.dtype.kind in "biuf"
+    return is_numeric and predicted.shape[1] > 1 and bool(np.isin(predicted, (0, 1)).all())
+
+
+def are_scores(predicted: Array, labels: list[Any]) -> bool:
+    """Whether a classifier's predictions are fractions rather than its labels."""
+    if predicted.dtype.kind != "f" or np.isin(predicted, labels).all():
+        return False
+    return bool((predicted != predicted.round()).any())
+
+
+def are_probabilities(values: Array) -> bool:
+    return values.min() >= -_PROBABILITY_ROUNDING and values.max() <= 1 + _PROBABILITY_ROUNDING
+
+
+def check_finite(values: Array) -> None:
+    if np.isfinite(values).all():
+        return
+    n_bad = np.count_nonzero(~np.isfinite(values).all(axis=1))
+    raise ValueError(
+        f"The model's predictions are not finite (NaN, infinite or masked) for {n_bad:,} of "
+        f"{len(values):,} rows. Drop or impute the rows that it cannot predict."
+    )

@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._inputs import declared, models, predictions, targets
-from hidimstat_ale._inputs.features import excerpt
 from hidimstat_ale._inputs.filters import shared_warning_filters
-from hidimstat_ale._inputs.options import is_integer, is_sequence
+from hidimstat_ale._inputs.outputs import Outputs
 from hidimstat_ale._types import Array
 
-_PROBABILITY_ROUNDING = 1e-5
 _HOW_TO_WRAP = (
     "The model gets rows of X in the container that you passed, and must return a number or a "
     "row of numbers for each. If it needs or returns something else, pass a function that "
@@ -33,8 +31,7 @@ class Response:
         self.output_names: tuple[str, ...] | None = None  # of the kept outputs, for figures
         self.is_multilabel = False  # whether a row can have several of the classes at once
         self._classes = models.classes(self.model)
-        self._labels: list[Any] | None = None  # of all outputs
-        self._kept: list[int] = []  # positions in ``_labels``
+        self._outputs: Outputs | None = None  # only a call shows them
         self._gives_scores = self.method == "decision_function"
         self._has_answered = False
         # Boosters take arrays whatever they were fitted on, and want category dtypes in a frame.
@@ -54,8 +51,8 @@ class Response:
     @property
     def outputs(self) -> tuple[Any, ...]:
         """The labels of the kept outputs, known for sure after the first call."""
-        assert self._labels is not None
-        return tuple(self._labels[at] for at in self._kept)
+        assert self._outputs is not None
+        return tuple(self._outputs.labels[at] for at in self._outputs.kept)
 
     @property
     def is_classifier(self) -> bool:
@@ -64,8 +61,8 @@ class Response:
     @property
     def n_all_outputs(self) -> int:
         """The number of outputs, kept or not."""
-        assert self._labels is not None
-        return len(self._labels)
+        assert self._outputs is not None
+        return len(self._outputs.labels)
 
     def settle_classes(self, sample: Any) -> None:
         """Choose a classifier's outputs, after a look at what it predicts for a few rows.
@@ -74,16 +71,21 @@ class Response:
         can have together. And the ``predict`` of some models gives scores.
         """
         assert self._classes is not None
+        labels = self._classes[0]
         predicted = self._try_predict(sample) if len(self._classes) == 1 else None
-        if predicted is not None and predicted.dtype.kind in "biuf":
+        if predicted is not None and predictions.are_multilabel(predicted):
+            self.is_multilabel = True
             width = predicted.shape[1]
-            self.is_multilabel = width > 1 and bool(np.isin(predicted, (0, 1)).all())
-            if self.is_multilabel and width != len(self._classes[0]):
-                self._classes = [list(range(width))]  # XGBoost lists the values that they take
-            are_labels = self.is_multilabel or np.isin(predicted, self._classes[0]).all()
-            if self.method == "predict" and not are_labels and (predicted % 1).any():
-                self._gives_scores = True
-        self._choose_outputs(_class_labels(self._classes))
+            if width != len(labels):  # XGBoost lists the two values that each label takes
+                self._classes = [list(range(width))]
+        elif predicted is not None and self.method == "predict":
+            self._gives_scores = predictions.are_scores(predicted, labels)
+        self._outputs = self._label_outputs(len(self._classes[0]))
+
+    def _label_outputs(self, width: int) -> Outputs:
+        if self._classes is None:
+            return Outputs.of_positions(width, self.target)
+        return Outputs.of_classes(self._classes, self.target, is_multilabel=self.is_multilabel)
 
     def _try_predict(self, sample: Any) -> Array | None:
         try:
@@ -141,24 +143,24 @@ class Response:
         negative = 1 - positive if self.method == "predict_proba" else -positive
         return np.stack([negative, positive], axis=-1).reshape(n_rows, -1)
 
-    def keep(self, outputs: Array | pd.DataFrame) -> Array:
-        """Check the outputs, and keep the chosen ones: (rows, kept outputs)."""
-        values = np.asarray(outputs)
+    def keep(self, answer: Array | pd.DataFrame) -> Array:
+        """Check all outputs, and keep the chosen ones: (rows, kept outputs)."""
+        values = np.asarray(answer)
         width = values.shape[1]
-        if self._labels is None:
-            self._choose_outputs(_class_labels(self._classes or [list(range(width))]))
+        if self._outputs is None:
+            self._outputs = self._label_outputs(width)
         if width != self.n_all_outputs:
             raise ValueError(
                 f"The model returned {width} outputs where {self.n_all_outputs} "
                 "were expected, from its classes or its earlier predictions."
             )
-        if isinstance(outputs, pd.DataFrame):
-            self.output_names = tuple(outputs.columns[self._kept])
+        if isinstance(answer, pd.DataFrame):
+            self.output_names = tuple(answer.columns[self._outputs.kept])
             values = values.copy()  # pandas lends its values read-only
-        if self._kept != list(range(width)):
-            values = values[:, self._kept]
-        _check_finite(values)
-        if self.scale == "probability" and not _are_probabilities(values):
+        if not self._outputs.are_all_kept:
+            values = values[:, self._outputs.kept]
+        predictions.check_finite(values)
+        if self.scale == "probability" and not predictions.are_probabilities(values):
             self._gives_scores = True  # as with XGBoost's objective "binary:logitraw"
         self._has_answered = True
         return values
@@ -174,59 +176,11 @@ class Response:
                 "observed=True needs probabilities, but the model's predict_proba gives values "
                 "outside [0, 1]. Pass a function that turns them into probabilities."
             )
+        assert self._outputs is not None
         columns = targets.as_columns(y)
         if self._classes is not None and not self.is_multilabel:
-            return targets.class_indicators(columns, self._classes)[:, self._kept]
+            return targets.class_indicators(columns, self._classes)[:, self._outputs.kept]
         numbers = targets.as_numbers(columns)
         if self.is_multilabel and not np.isin(numbers, (0, 1)).all():
             raise ValueError("y must hold 0 or 1 for each of the model's labels.")
-        if numbers.shape[1] == self.n_all_outputs:
-            return numbers[:, self._kept]
-        if numbers.shape[1] != len(self._kept):
-            raise ValueError(
-                f"y has {numbers.shape[1]} column(s), but the model has {self.n_all_outputs} "
-                "output(s). Pass a column for each, or for each one that target= chooses."
-            )
-        return numbers
-
-    def _choose_outputs(self, labels: list[Any]) -> None:
-        if self.target is None:
-            is_binary = self.is_classifier and len(labels) == 2 and not self.is_multilabel
-            self._kept = [1] if is_binary else list(range(len(labels)))
-        else:
-            wanted = list(self.target) if is_sequence(self.target) else [self.target]
-            self._kept = [self._find_output(target, labels) for target in wanted]
-            if not wanted or len(set(self._kept)) < len(wanted):
-                raise ValueError(f"target must name each output once, got {self.target!r}.")
-        self._labels = labels
-
-    def _find_output(self, target: Any, labels: list[Any]) -> int:
-        if not self.is_classifier and is_integer(target) and -len(labels) <= target < 0:
-            return target + len(labels)
-        if target not in labels:
-            what = "classes" if self.is_classifier else "output positions"
-            raise ValueError(
-                f"Unknown target {target!r}: the model's {what} are {excerpt(labels)}."
-            )
-        return labels.index(target)
-
-
-def _class_labels(classes: list[list[Any]]) -> list[Any]:
-    """Name each class of each target."""
-    if len(classes) == 1:
-        return classes[0]
-    return [f"{at}: {label}" for at, labels in enumerate(classes) for label in labels]
-
-
-def _are_probabilities(values: Array) -> bool:
-    return values.min() >= -_PROBABILITY_ROUNDING and values.max() <= 1 + _PROBABILITY_ROUNDING
-
-
-def _check_finite(values: Array) -> None:
-    if np.isfinite(values).all():
-        return
-    n_bad = np.count_nonzero(~np.isfinite(values).all(axis=1))
-    raise ValueError(
-        f"The model's predictions are not finite (NaN, infinite or masked) for {n_bad:,} of "
-        f"{len(values):,} rows. Drop or impute the rows that it cannot predict."
-    )
+        return targets.of_kept_outputs(numbers, self._outputs)

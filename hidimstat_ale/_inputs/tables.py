@@ -36,6 +36,7 @@ class Table(ABC):
 
     @property
     def entries_per_row(self) -> float:
+        """The numbers that a row takes in memory, by which batches are sized."""
         return self.n_columns
 
     def take(self, rows: Rows) -> "Table":
@@ -60,6 +61,7 @@ class Table(ABC):
         """Copy rows into the user's own kind of container, with some columns swapped."""
 
     def _dtype_with(self, swaps: Mapping[int, Entries]) -> Any:
+        """Widen integers if the entries need it. Any other dtype stays."""
         if self.data.dtype.kind not in "biu":
             return self.data.dtype
         return np.result_type(self.data.dtype, *(entries.dtype for entries in swaps.values()))
@@ -141,6 +143,7 @@ class FrameTable(Table):
         return self.data.get_column(self.labels[position])[rows]
 
     def new_entries(self, position: int, values: Array, *, widen: bool) -> Entries:
+        # As many copies of the first entry as there are values: a series of the right dtype.
         like = self.entries(position, np.zeros(len(values), dtype=int))
         if widen or like.dtype in (nw.Decimal, nw.Categorical):
             like = like.cast(nw.Float64)

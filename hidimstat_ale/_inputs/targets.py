@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._inputs.features import excerpt
+from hidimstat_ale._inputs.outputs import Outputs
 from hidimstat_ale._types import Array
 
 
@@ -36,6 +37,19 @@ def as_numbers(columns: Array) -> Array:
     n_infinite = np.count_nonzero(np.isinf(numbers).any(axis=1))
     if n_infinite:
         raise ValueError(f"y must be finite, but is infinite in {n_infinite:,} row(s).")
+    return numbers
+
+
+def of_kept_outputs(numbers: Array, outputs: Outputs) -> Array:
+    """Keep the columns of the kept outputs, unless they alone were given."""
+    width = numbers.shape[1]
+    if width == len(outputs.labels):
+        return numbers[:, outputs.kept]
+    if width != len(outputs.kept):
+        raise ValueError(
+            f"y has {width} column(s), but the model has {len(outputs.labels)} output(s). "
+            "Pass a column for each, or for each one that target= chooses."
+        )
     return numbers
 
 

@@ -122,8 +122,8 @@ class ALE:
         if not isinstance(grid_points, Mapping | None):
             raise TypeError(f"grid_points must be a dict of position: edges, got {grid_points!r}.")
         job = self._job(X, grid_points)
-        keys = [] if features is None else features if is_sequence(features) else [features]
-        chosen = [job.data.catalogue.find(key) for key in keys] or job.data.catalogue.features
+        chosen = _chosen_features(job, features)
+        # Planning fills these lists as it goes, so only a few columns are ranked at a time.
         grids: list[Array] = []
         deciles: list[Array] = []
         plans = self._plans(job, chosen, min_bin_points, grids, deciles)
@@ -185,25 +185,35 @@ class ALE:
                     "it is not numeric; leave it out of features, or use hidimstat_ale.ALE",
                 )
             ranked = RankedColumn.of(column.values, column.missing, None)
-            distinct = ranked.distribution.values.astype(float)
-            ordered = np.repeat(distinct, ranked.distribution.masses.astype(int))
+            distribution = ranked.distribution
+            ordered = np.repeat(distribution.values.astype(float), distribution.masses.astype(int))
             deciles.append(interpolated_quantiles(ordered, 11))
+
             given = job.data.setting("grid_points", feature, [feature])
-            if given is not None:
+            if given is None:
+                edges = self._automatic_edges(ordered, distribution.values, min_bin_points)
+            else:
                 edges, repairs = repaired_edges(feature, column, ranked, given)
                 for repair in repairs:
                     logger.warning("In the grid_points of %r, %s.", feature.name, repair)
-            elif self.check_feature_resolution and len(distinct) <= self.low_resolution_threshold:
-                edges = distinct
-            else:
-                edges = adaptive_edges(ordered, min_bin_points)
             if len(edges) == 1 and self.extrapolate_constant:
-                by_share = float(edges[0]) * self.extrapolate_constant_perc / 100
-                edges = edges + max(by_share, self.extrapolate_constant_min) * np.array([-1, 1])
+                edges = self._either_side(edges)
             edges = np.unique(column.encode_edges(edges))
             grids.append(edges.astype(float))
             if len(edges) > 1:
                 yield planner.on_edges(feature, column, ranked, edges).place(ranked)
+
+    def _automatic_edges(self, ordered: Array, distinct: Array, min_bin_points: int) -> Array:
+        has_few_values = len(distinct) <= self.low_resolution_threshold
+        if self.check_feature_resolution and has_few_values:
+            return distinct.astype(float)
+        return adaptive_edges(ordered, min_bin_points)
+
+    def _either_side(self, constant: Array) -> Array:
+        """Give a constant feature, (1,), the two edges of one bin around it."""
+        by_share = float(constant[0]) * self.extrapolate_constant_perc / 100
+        distance = max(by_share, self.extrapolate_constant_min)
+        return constant + np.array([-distance, distance])
 
     def _target_names(self, count: int) -> Array:
         names = self.target_names
@@ -214,3 +224,12 @@ class ALE:
                 f"target_names must list the predictor's {count} output(s), got {names!r}."
             )
         return np.array(list(names))
+
+
+def _chosen_features(job: Job, features: Any) -> list[Feature]:
+    """Find the listed features. An empty list also means all."""
+    catalogue = job.data.catalogue
+    if features is None:
+        return catalogue.features
+    keys = features if is_sequence(features) else [features]
+    return [catalogue.find(key) for key in keys] or catalogue.features

@@ -46,6 +46,7 @@ def test_pytorch():
     assert_allclose(slopes(names["curve"]), names["network"][1].weight[0, 0].item(), atol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:__array__ implementation")  # Keras's own, on PyTorch
 def test_keras(capsys):
     names = run("Keras", "keras")
     assert_allclose(slopes(names["curve"]), names["network"].get_weights()[0][0, 0], atol=1e-4)

@@ -14,7 +14,7 @@ from hidimstat_ale._types import Array
 _HOW_TO_WRAP = (
     "The model gets rows of X in the container that you passed, and must return a number or a "
     "row of numbers for each. If it needs or returns something else, pass a function that "
-    "converts, such as: ALE(lambda X: model(torch.as_tensor(X).float()).detach().numpy())"
+    "converts, such as: lambda X: model(torch.tensor(np.asarray(X)).float()).detach().numpy()"
 )
 
 

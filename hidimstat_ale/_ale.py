@@ -9,6 +9,7 @@ from hidimstat_ale._analysis.requests import compute_effects
 from hidimstat_ale._explanation import Explanation
 from hidimstat_ale._inputs.filters import shared_warning_filters
 from hidimstat_ale._inputs.options import Options
+from hidimstat_ale._partitions import open_job
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._types import Array
 
@@ -312,4 +313,5 @@ class ALE:
             return Explanation(review_model(self._job(X, locals()), features, interactions))
 
     def _job(self, X: Any, arguments: Mapping[str, Any]) -> Job:
-        return Job.of(self.estimator, X, Options.among(arguments), self.feature_names, self.one_hot)
+        options = Options.among(arguments)
+        return open_job(self.estimator, X, options, self.feature_names, self.one_hot)

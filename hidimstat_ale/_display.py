@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._analysis.requests import compute_effects
 from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._inputs.options import Options, check_choice, check_integer, is_sequence
+from hidimstat_ale._partitions import open_job
 from hidimstat_ale._results.effects import Curve, Surface
 
 
@@ -130,7 +130,7 @@ class ALEDisplay:
         options["method"] = _method(options.get("method", "auto"), response_method)
         settings = Options(target=target, sample_weight=sample_weight, pdp=pdp, **options)
         display = cls(
-            compute_effects(Job.of(estimator, X, settings, feature_names, one_hot), wanted)
+            compute_effects(open_job(estimator, X, settings, feature_names, one_hot), wanted)
         )
         return display.plot(
             ax=ax, n_cols=n_cols, label=label, line_kw=line_kw, mesh_kw=mesh_kw, sharey=sharey

@@ -4,11 +4,13 @@ import inspect
 import warnings
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Rows = Array | slice
 ALL_ROWS = slice(0, None)  # older narwhals refuses slice(None)
+NO_ROWS = np.empty(0, dtype=np.intp)
 
 
 class UnexplainableError(ValueError):

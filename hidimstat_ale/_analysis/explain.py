@@ -57,37 +57,40 @@ def review_model(job: Job, features: Any, interactions: Any) -> Review:
     if listed_pairs is None:
         pairs = _automatic_pairs(job, main)
         # With more cells than rows, a surface is costly and mostly empty.
-        most_cells = min(max(_CELLS_ALWAYS_ALLOWED, job.data.n_rows), MAX_CELLS)
+        most_cells = min(max(_CELLS_ALWAYS_ALLOWED, job.n_rows), MAX_CELLS)
         placed_pairs = _or_skip(partial(planner.surface, most_cells=most_cells), pairs, skipped)
     else:
         pairs = listed_pairs
         placed_pairs = map(planner.surface, pairs)
     joint = survey_surfaces(job, placed_pairs, len(pairs), main)
 
-    curves, surfaces = finish(job, main.estimates, joint.estimates)
+    spare = bins_of_spare_columns(job) if job.options.observed and features is None else []
+    tasks = [overall_sums, *(bins.sums for bins in spare)] if job.options.observed else []
+    curves, surfaces, observed = finish(job, main.estimates, joint.estimates, tasks)
     curves = [_with_heterogeneity(curve, main) for curve in curves]
-    plain, weights = job.plain, job.data.weights
-    review = Review(
+    return Review(
         curves=tuple(sorted(curves, key=lambda curve: -overall(curve.importance))),
         surfaces=tuple(sorted(surfaces, key=lambda surface: -overall(surface.strength))),
         skipped=skipped,
-        r2_main=statistics.r_squared(plain, main.explained, weights),
-        r2_pairs=statistics.r_squared(plain, joint.explained, weights),
+        r2_main=_r_squared(job, main.explained),
+        r2_pairs=_r_squared(job, joint.explained),
         model=models.describe(job.response.model),
-        n_rows=job.data.n_rows,
+        n_rows=job.n_rows,
         n_features=len(_automatic_features(job)),
         settings=record_settings(job, has_pair_search=listed_pairs is None),
         totals=_total_importances(curves, joint),
         offsets=find_offsets(job, main),
+        observed_overall=overall_means(job, observed[0]) if observed else None,
+        observed_unused={
+            bins.feature.name: bins.means(job, sums)
+            for bins, sums in zip(spare, observed[1:], strict=True)
+        },
     )
-    if not job.options.observed:
-        return review
-    spare = bins_of_spare_columns(job) if features is None else []
-    return replace(
-        review,
-        observed_overall=overall_means(job, overall_sums(job)),
-        observed_unused={bins.feature.name: bins.means(job, *bins.sums(job)) for bins in spare},
-    )
+
+
+def _r_squared(job: Job, explained: Array) -> Array:
+    rows = slice(0, job.n_typical)
+    return statistics.r_squared(job.plain[rows], explained[rows], job.data.weights_of(rows))
 
 
 def _automatic_features(job: Job) -> list[Feature]:

@@ -1,38 +1,65 @@
 """The steps that follow once it is known which curves and surfaces there are."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
+from hidimstat_ale._analysis import recount
 from hidimstat_ale._analysis.assemble import assemble_curve, assemble_surface
 from hidimstat_ale._analysis.checks import check_model
 from hidimstat_ale._analysis.curves import CurveEstimate
-from hidimstat_ale._analysis.job import Job
+from hidimstat_ale._analysis.job import Job, SumTask
 from hidimstat_ale._analysis.observed import Bins
 from hidimstat_ale._analysis.pdp import partial_dependence
 from hidimstat_ale._analysis.refit import with_refit_bands
+from hidimstat_ale._analysis.regions import Region
 from hidimstat_ale._analysis.subsets import divide
 from hidimstat_ale._analysis.surfaces import SurfaceEstimate
+from hidimstat_ale._estimate.observed import ObservedSums
 from hidimstat_ale._results.effects import Curve, Surface
 
 
+class Finished(NamedTuple):
+    """Results, in the order of their estimates."""
+
+    curves: list[Curve]
+    surfaces: list[Surface]
+    other_sums: list[ObservedSums]
+
+
 def finish(
-    job: Job, curves: list[CurveEstimate], surfaces: list[SurfaceEstimate]
-) -> tuple[list[Curve], list[Surface]]:
-    """Turn estimates into results, in the same order."""
+    job: Job,
+    curves: list[CurveEstimate],
+    surfaces: list[SurfaceEstimate],
+    other_tasks: Sequence[SumTask] = (),
+) -> Finished:
+    """Turn estimates into results. ``other_tasks`` share the one further pass over the rows."""
     check_model(job)
+    all_bins = [Bins.along(job, curve.plan) for curve in curves] if job.options.observed else []
+    tasks = recount.recounting_tasks(curves, surfaces) if job.whole else []
+    for bins, curve in zip(all_bins, curves, strict=False):
+        tasks.append(partial(_observed_sums, bins, curve.regions))
+    sums = iter(job.add_up([*tasks, *other_tasks]))
+
+    if job.whole:
+        curves = list(map(partial(recount.recounted_curve, job), curves, next(sums)))
+        surfaces = list(map(partial(recount.recounted_surface, job), surfaces, next(sums)))
     if job.options.refits:
         curves, surfaces = with_refit_bands(job, curves, surfaces)
     if job.options.observed:
-        curves = [_with_observed(job, estimate) for estimate in curves]
+        curves = [
+            replace(curve, observed=tuple(bins.means(job, each) for each in next(sums)))
+            for curve, bins in zip(curves, all_bins, strict=True)
+        ]
     results = [assemble_curve(job, estimate) for estimate in curves]
     if job.options.pdp:
         results = _with_pdp(job, curves, results)
-    return results, [assemble_surface(job, estimate) for estimate in surfaces]
+    return Finished(results, [assemble_surface(job, each) for each in surfaces], list(sums))
 
 
-def _with_observed(job: Job, estimate: CurveEstimate) -> CurveEstimate:
-    bins = Bins.along(job, estimate.plan)
-    all_sums = bins.sums(job, divide(job, estimate.plan.feature, estimate.regions))
-    return replace(estimate, observed=tuple(bins.means(job, sums) for sums in all_sums))
+def _observed_sums(bins: Bins, regions: tuple[Region, ...], job: Job) -> tuple[ObservedSums, ...]:
+    return bins.sums_by_subset(job, divide(job, bins.feature, regions))
 
 
 def _with_pdp(job: Job, estimates: list[CurveEstimate], curves: list[Curve]) -> list[Curve]:

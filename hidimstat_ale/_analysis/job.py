@@ -1,9 +1,9 @@
 """One model on one data set: what all of its curves and surfaces share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -25,6 +25,18 @@ from hidimstat_ale._inputs.response import Response
 from hidimstat_ale._results.details import Context
 from hidimstat_ale._types import Array
 
+SumTask = Callable[["Job"], Any]  # gives sums over a job's rows, or tuples of sums
+
+
+class Whole(NamedTuple):
+    """The partitioned table of which a job holds only some rows."""
+
+    n_rows: int
+    n_partitions: int
+    n_sampled: int  # the job's first rows; the others were added for their rare values
+    probe_rows: Array  # among the job's rows
+    add_up: Callable[["Job", Sequence[SumTask]], tuple[Any, ...]] | None  # None on a worker
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
@@ -38,6 +50,7 @@ class Job:
     resampler: Resampler
     refitter: Refitter | None
     progress: Progress
+    whole: Whole | None = None
 
     @classmethod
     def of(cls, estimator: Any, X: Any, options: Options, feature_names: Any, one_hot: Any) -> Self:
@@ -108,7 +121,28 @@ class Job:
     @cached_property
     def probe_rows(self) -> Array:
         """The few rows on which the model is asked about cells that hold no row."""
+        if self.whole is not None:
+            return self.whole.probe_rows
         return probe_rows(self.data.n_rows, self.data.weights)
+
+    @property
+    def n_rows(self) -> int:
+        """All rows that count, also those that are not in memory."""
+        return self.data.n_rows if self.whole is None else self.whole.n_rows
+
+    @property
+    def n_typical(self) -> int:
+        """How many of the first rows in memory are a fair sample of all."""
+        return self.data.n_rows if self.whole is None else self.whole.n_sampled
+
+    def sample_rows(self, size: int) -> Array:
+        return self.options.sample_rows(self.n_typical, size)
+
+    def add_up(self, tasks: Sequence[SumTask]) -> tuple[Any, ...]:
+        """Run each task over all rows, wherever they lie."""
+        if self.whole is None or self.whole.add_up is None:
+            return tuple(task(self) for task in tasks)
+        return self.whole.add_up(self, tasks)
 
     @cached_property
     def context(self) -> Context:

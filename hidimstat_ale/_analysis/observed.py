@@ -1,7 +1,7 @@
 """Set the data beside the model along a feature."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -18,7 +18,7 @@ from hidimstat_ale._estimate.sums import ratio
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._results.details import ObservedMeans
-from hidimstat_ale._types import ALL_ROWS, Array, UnexplainableError
+from hidimstat_ale._types import ALL_ROWS, NO_ROWS, Array, UnexplainableError
 
 _MOST_BINS = 20
 _ROWS_PER_BIN = 10
@@ -38,7 +38,7 @@ class Bins:
     def along(cls, job: Job, plan: Plan) -> Self:
         column = job.data.column(plan.feature)
         if plan.grid.is_categorical:
-            return cls(plan.feature, plan.grid.points, None, _without_rows(column))
+            return cls(plan.feature, plan.grid.points, None, column.take(NO_ROWS))
         return cls.of_values(job, plan.feature, column)
 
     @classmethod
@@ -46,11 +46,14 @@ class Bins:
         data = RankedColumn.of(column.values, column.missing, job.data.weights).distribution
         count = int(np.clip(data.total // _ROWS_PER_BIN, 2, _MOST_BINS))
         if column.is_category or len(data) <= count:
-            return cls(feature, data.values, None, _without_rows(column))
+            return cls(feature, data.values, None, column.take(NO_ROWS))
         ends = data.values[np.unique(data.quantiles(np.linspace(0, 1, count + 1)[1:]))]
-        return cls(feature, ends, data.values[:1], _without_rows(column))
+        return cls(feature, ends, data.values[:1], column.take(NO_ROWS))
 
-    def sums(self, job: Job, divisions: Sequence[Subsets] = ()) -> tuple[ObservedSums, ...]:
+    def sums(self, job: Job) -> ObservedSums:
+        return self.sums_by_subset(job, ())[0]
+
+    def sums_by_subset(self, job: Job, divisions: Sequence[Subsets]) -> tuple[ObservedSums, ...]:
         """Sum over all of a job's rows, and then over each subset of them."""
         column = job.data.column(self.feature)
         ascending = np.argsort(self.ends)
@@ -76,10 +79,6 @@ class Bins:
             values = self.minimum + offsets
         labels = self.decoder.decode(values[sums.weight[:-1] > 0])
         return _means(job, sums, labels, are_bins=self.minimum is not None)
-
-
-def _without_rows(column: Column) -> Column:
-    return replace(column, values=column.values[:0].copy(), missing=column.missing[:0].copy())
 
 
 def overall_sums(job: Job) -> ObservedSums:

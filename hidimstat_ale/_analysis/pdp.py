@@ -15,7 +15,7 @@ _POINTS_AT_A_TIME = 256
 def partial_dependence(job: Job, plan: Plan, ale: Array) -> tuple[Array, Array]:
     """Give the PDP, shaped like ``ale`` (shown points, outputs), and its gap to that curve."""
     ((_, movable),) = place_together(job.data, [plan])
-    rows = job.options.sample_rows(job.data.n_rows, _PDP_ROWS)
+    rows = job.sample_rows(_PDP_ROWS)
     shown = np.arange(plan.grid.n_points)[plan.grid.window]
     parts = np.split(shown, range(_POINTS_AT_A_TIME, len(shown), _POINTS_AT_A_TIME))
     pdp = np.concatenate([_mean_at(job, movable, rows, points) for points in parts])

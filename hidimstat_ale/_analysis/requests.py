@@ -31,15 +31,14 @@ def compute_effects(job: Job, wanted: Sequence[Any]) -> list[Curve | Surface]:
     curves = estimate_curves(job, map(planner.curve, singles), len(singles), scout)
     surfaces = estimate_surfaces(job, map(planner.surface, pairs), len(pairs))
     finished = finish(job, [curve for curve, _ in curves], [surface for surface, _ in surfaces])
-    next_curve, next_surface = iter(finished[0]), iter(finished[1])
+    next_curve, next_surface = iter(finished.curves), iter(finished.surfaces)
     return [next(next_curve) if len(request) == 1 else next(next_surface) for request in requests]
 
 
 def compute_curves(job: Job, features: Iterable[Placed], count: int) -> list[Curve]:
     """Compute curves on grids that were planned elsewhere."""
     estimates = [estimate for estimate, _ in estimate_curves(job, features, count, None)]
-    curves, _ = finish(job, estimates, [])
-    return curves
+    return finish(job, estimates, []).curves
 
 
 def check_per_feature_options(job: Job, singles: list[Feature], pairs: Sequence[Pair]) -> None:

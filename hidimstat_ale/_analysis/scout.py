@@ -23,7 +23,7 @@ class Scout:
     def __init__(self, job: Job, most_varied: int) -> None:
         self._job = job
         self._limit = most_varied
-        self._sample = Sample(job.data, job.options)
+        self._sample = Sample(job)
         self._grower = RegionGrower(self._sample)
         self.heterogeneity: dict[Feature, float] = {}
         self.most_varied: dict[Feature, Variation] = {}

@@ -33,8 +33,8 @@ def record_settings(job: Job, *, has_pair_search: bool) -> Settings:
         n_clusters=len(job.clusters.labels) if job.clusters else None,
         random_state=_seed_or_kind(options.random_state),
         why_not_trees=job.evaluator.why_not_trees,
-        n_partitions=None,
-        n_sampled=None,
+        n_partitions=job.whole.n_partitions if job.whole else None,
+        n_sampled=job.n_typical if job.n_typical < job.n_rows else None,
     )
 
 

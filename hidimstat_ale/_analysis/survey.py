@@ -57,7 +57,7 @@ def survey_curves(job: Job, features: Iterable[Placed], count: int) -> CurveSurv
 def survey_surfaces(
     job: Job, pairs: Iterable[list[Placed]], count: int, main: CurveSurvey
 ) -> SurfaceSurvey:
-    rows = job.options.sample_rows(job.data.n_rows, _COMPARED_ROWS)
+    rows = job.sample_rows(_COMPARED_ROWS)
     estimates = []
     explained = main.explained
     interactions: dict[Feature, Array] = {}  # the sum of a feature's surfaces, at ``rows``
@@ -81,7 +81,7 @@ def survey_surfaces(
 
 def find_offsets(job: Job, main: CurveSurvey) -> tuple[Offset, ...]:
     """Find the important effects that rise and fall against each other over the rows."""
-    rows = job.options.sample_rows(job.data.n_rows, _COMPARED_ROWS)
+    rows = job.sample_rows(_COMPARED_ROWS)
     weights = job.data.weights_of(rows)
     effects = {
         curve.plan.feature.name: _read_curve(job, curve, rows)

@@ -45,5 +45,6 @@ def unwindowed(job: Job, estimate: CurveEstimate) -> CurveEstimate:
     column = job.data.column(plan.feature)
     data = RankedColumn.of(column.values, column.missing, job.data.weights).distribution
     edges, heights = histogram(data, grid.points[0], grid.points[-1])
+    heights = heights * (estimate.rows.weight[0, :-1].sum() / data.total)  # from a sample to all
     plan = replace(plan, grid=grid, margin=replace(plan.margin, edges=edges, heights=heights))
     return replace(estimate, plan=plan, half_width=estimate.whole_half_width)

@@ -5,8 +5,10 @@ nor the features beside a curve change anything.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -15,6 +17,7 @@ from hidimstat_ale._estimate.local import Subsets
 from hidimstat_ale._types import Array
 
 _BLOCK_ROWS = 16_384
+_DRAWS_PER_WORD = 4  # of 16 bits each
 _FEWEST_ROWS_TO_HALVE = 50
 
 
@@ -27,6 +30,9 @@ class Resampler:
     weights: Array | None  # (rows,)
     weights_are_counts: bool
     clusters: Subsets | None = None
+    # A partition draws what its rows would draw in one table, by one of these.
+    first_row: int = 0
+    resumed: tuple[np.random.Generator, ...] = ()  # the streams as the rows before left them
 
     def stream(self, replicate: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, replicate])
@@ -36,18 +42,39 @@ class Resampler:
 
         A row or cluster is drawn a Poisson number of times, which needs no knowledge of the others.
         """
-        streams = [self.stream(replicate) for replicate in replicates]
+        streams = self._streams(replicates)
         if self.clusters is not None:
             per_cluster = _unit_poisson(streams, self.clusters.size)
-        for start in range(0, self.n_rows, _BLOCK_ROWS):
-            rows = slice(start, min(start + _BLOCK_ROWS, self.n_rows))
-            if self.clusters is not None:
+            for rows in self._blocks():
                 yield rows, self._weighted(per_cluster[self.clusters.codes[rows]], rows)
-            elif self.weights is not None and self.weights_are_counts:
+        elif self.weights is not None and self.weights_are_counts:
+            for rows in self._blocks():
                 drawn = [stream.poisson(self.weights[rows]) for stream in streams]
                 yield rows, np.column_stack(drawn).astype(float)
-            else:
-                yield rows, self._weighted(_unit_poisson(streams, rows.stop - rows.start), rows)
+        else:
+            # Skip the draws of the rows before this partition, in whole words and then one by one.
+            n_words, n_skipped = divmod(self.first_row, _DRAWS_PER_WORD)
+            for stream in streams:
+                stream.bit_generator.advance(n_words)  # type: ignore[attr-defined]
+            for start in range(-n_skipped, self.n_rows, _BLOCK_ROWS):
+                rows = slice(max(start, 0), min(start + _BLOCK_ROWS, self.n_rows))
+                counts = _unit_poisson(streams, rows.stop - start)[rows.start - start :]
+                yield rows, self._weighted(counts, rows)
+
+    def after(self, counts: Array, n_replicates: int) -> Self:
+        """Go on to the next partition, past rows with these whole weights."""
+        streams = self._streams(range(n_replicates))
+        for stream in streams:
+            stream.poisson(counts)
+        return replace(self, resumed=tuple(streams))
+
+    def _streams(self, replicates: range) -> list[np.random.Generator]:
+        if self.resumed:
+            return [deepcopy(self.resumed[replicate]) for replicate in replicates]
+        return [self.stream(replicate) for replicate in replicates]
+
+    def _blocks(self) -> list[slice]:
+        return [slice(start, start + _BLOCK_ROWS) for start in range(0, self.n_rows, _BLOCK_ROWS)]
 
     def _weighted(self, counts: Array, rows: slice) -> Array:
         return counts.astype(float) if self.weights is None else counts * self.weights[rows, None]

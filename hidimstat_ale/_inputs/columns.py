@@ -30,6 +30,9 @@ class Column:
     is_category: bool = False  # by dtype or by the model's word, whatever the values are
     zone: Any = None  # the time zone of dates, whose values are in UTC
 
+    def take(self, rows: Array) -> "Column":
+        return replace(self, values=self.values[rows], missing=self.missing[rows])
+
     def decode(self, values: Array) -> Array:
         """Turn values into what the user sees."""
         if self.labels is not None:

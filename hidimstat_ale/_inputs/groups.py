@@ -1,5 +1,6 @@
 """The groups that ``by`` asks for, and the clusters of ``clusters``."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -10,6 +11,7 @@ from hidimstat_ale._inputs.columns import Column, UnreadableError, read_column
 from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.options import is_sequence
+from hidimstat_ale._inputs.tables import Table
 from hidimstat_ale._types import Array, UnexplainableError, warn
 
 MAX_GROUPS = 100
@@ -99,6 +101,11 @@ def _only_derives(data: Dataset, name: str, labels: Column) -> bool:
     if not namesakes or labels.nature != "number":
         return False
     return not np.array_equal(data.column(namesakes[0]).values, labels.values)
+
+
+def labels_of(table: Table, positions: Sequence[int]) -> Groups:
+    """Read the labels in some columns of a table, and nothing else of it."""
+    return _combine([_of_column("", table.column(at), None) for at in positions])
 
 
 def _of_column(name: str, column: Column, feature: Feature | None) -> Groups:

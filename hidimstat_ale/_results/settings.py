@@ -63,6 +63,7 @@ class Settings:
             return None
         return (
             f"{self.n_sampled:,} rows gave the quantile edges, the order of levels, the choice of "
-            "pairs, the rules of regions, the histograms, PDP, R² and what interactions add to "
+            "pairs, the rules of regions, the histograms, the value that missing ones are compared "
+            "with, PDP, correlations between effects, R² and what interactions add to "
             "total importance. All else uses every row."
         )

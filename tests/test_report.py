@@ -107,7 +107,14 @@ def page(explanation):
 
 
 def test_the_answer_comes_first(explanation, page):
-    assert page.texts("h2") == ["Findings", "Importance", "Effects", "Interactions", "Details"]
+    assert page.texts("h2") == [
+        "Findings",
+        "Importance",
+        "Effects",
+        "Interactions",
+        "Details",
+        "The numbers behind the cards",
+    ]
     assert "400 rows 5 features, 4 explained" in page.texts("ale-facts")[0]
     assert f"R² {explanation.r2_main[0]:.2f}" in page.texts("ale-facts")[0]
     assert page.texts("ale-message") == explanation.findings().message.tolist()
@@ -180,6 +187,12 @@ def test_a_card_lists_the_curves_numbers(rng):
     assert sum(as_numbers(counts[1:])) == 1000
     levels = [(row[0], row[1], row[-1]) for row in page.card("c").rows()]
     assert levels == [("y", "133", "500"), ("x", "−267", "250"), ("(missing)", "633", "250")]
+
+
+def test_print_has_every_cards_numbers(page):
+    on_cards = [row for card in page.all("ale-card") for row in card.rows()]
+    assert on_cards
+    assert page.all("ale-appendix")[0].rows() == on_cards
 
 
 def test_what_the_band_shows_and_the_p_value(page, rng):
@@ -341,6 +354,21 @@ def test_the_report_of_a_comparison(comparison):
         "<b>: in <i>new but not in old.",
     ]
     assert page.card("Age").rows()[0] == ["0", "−5.5", "−16.5"]
+
+
+def test_a_comparison_says_what_its_measures_leave_out(rng):
+    a = rng.normal(size=1000)
+    age = np.append(rng.uniform(18, 25, 40), rng.uniform(25, 80, 960))
+    old = pd.DataFrame({"a": np.where(np.arange(1000) < 100, np.nan, a), "age": age})
+    new = old.assign(a=np.where(np.arange(1000) % 10 < 4, np.nan, a))
+    base = ALE(lambda X: X.a.fillna(0) + X.age / 20).explain(old, sample_weight=np.full(1000, 0.3))
+    other = ALE(lambda X: X.a.fillna(2) + X.age / 20 + 9 * (X.age < 23)).explain(new)
+    page = parse(compare({"old": base, "new": other}).to_html())
+    alike, missing_effect, missing_share, tail = page.texts("ale-message")
+    assert "alike where they overlap" in alike
+    assert missing_effect.endswith("missing value differs for a (by 2.00).")
+    assert missing_share.endswith("missing values of a (40% against 10%).")
+    assert tail.endswith("beyond the range that the gap covers, for age.")
 
 
 def test_the_figure_of_a_comparison_is_on_one_level(comparison):

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 from hidimstat_ale._plot import draw
 from hidimstat_ale._plot.svg import to_svg
-from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._results.effects import Curve, Surface, transposed
+from hidimstat_ale._results.wording import level_names
 
 _MOST_LEVELS = 16  # whose names can be read on a card
 _MOST_ORDERED_LEVELS = 30  # a gap in an order is worse than small print
@@ -44,6 +45,8 @@ def observed_figure(curve: Curve, name: str, *, output: int | None) -> str:
 
 def surface_figure(surface: Surface, name: str, *, output: int, curves: Mapping[str, Curve]) -> str:
     """Draw a surface, with a log axis where the feature's own curve has one."""
+    if _longest_level(surface, 0) > _longest_level(surface, 1):  # names read best as rows
+        surface = transposed(surface)
     first, second = (
         feature in curves and draw.spans_magnitudes(curves[feature]) for feature in surface.features
     )
@@ -61,6 +64,12 @@ def overlay_figure(curves: Mapping[str, Curve], name: str, *, output: int | None
         draw.draw_curves(ax, curves, output=output, log_x=log_x, max_levels=most_levels)
 
     return _figure(fill, name)
+
+
+def _longest_level(surface: Surface, side: int) -> int:
+    if surface.kinds[side] == "continuous":
+        return 0
+    return max(map(len, level_names(list(surface.grids[side]))))
 
 
 def _most_levels(curve: Curve) -> int:

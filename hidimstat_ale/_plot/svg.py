@@ -40,7 +40,7 @@ def to_svg(draw: Callable[[Figure], None], size: tuple[float, float], name: str)
         figure = Figure(size, dpi=_POINTS_PER_INCH)
         draw(figure)
         vectors: Any = _Renderer(width, height, buffer, metadata=_NO_METADATA)  # type: ignore[no-untyped-call]
-        figure.draw(MixedModeRenderer(figure, *size, _POINTS_PER_INCH, vectors))
+        figure.draw(MixedModeRenderer(figure, *size, _POINTS_PER_INCH, vectors))  # type: ignore[arg-type]
         vectors.finalize()
     return _inline(buffer.getvalue(), name)
 

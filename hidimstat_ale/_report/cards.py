@@ -59,7 +59,7 @@ def _panels(curve: Curve, anchor: str, apart: Sequence[str]) -> list[Panel]:
     overlaid = {kind: bool(parts) and kind not in apart for kind, parts in subsets.items()}
     effect = effect_figure(curve, f"{anchor}-effect", output=output, **overlaid)
     caption = "Effect" if curve.details.tail is None else "Effect over the whole range"
-    caption += "".join(f" by {kind[:-1]}" for kind in subsets if overlaid[kind])
+    caption += "".join(f", also by {kind[:-1]}" for kind in subsets if overlaid[kind])
     panels = [Panel(caption, effect)]
 
     for kind in apart:

@@ -100,10 +100,10 @@ def model_name(review: Review) -> str:
 
 def percent(share: float) -> str:
     """Round a share, but never to none or all of it."""
-    if 0 < share < 0.005:
-        return "under 1%"
-    if 0.995 <= share < 1 - 1e-9:
-        return "over 99%"
+    if 0 < share < 0.01:
+        return f"{share:.1%}" if share > 0.0005 else "under 0.1%"
+    if 0.99 < share < 1 - 1e-9:
+        return f"{min(share, 0.999):.1%}"
     return f"{share:.0%}"
 
 

@@ -1,6 +1,7 @@
 """Choose what the report of one model says."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 from hidimstat_ale._report import cards, facts, numbers, page
 from hidimstat_ale._report.page import Link, Table
@@ -10,7 +11,8 @@ from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding, over
 from hidimstat_ale._results.findings import Finding, find
 from hidimstat_ale._results.review import Review
 
-_LEADING_FINDINGS = 7
+_FINDINGS_LENGTH = 1_200  # letters on the first screen; a finding takes a line's worth more
+_LINE = 50
 _MOST_LINKS = 5  # from one finding
 _PAIRS_DRAWN = 4  # and any more that a finding names
 _PAIR_MATTERS = 0.02  # as a share of the greatest importance
@@ -30,7 +32,7 @@ def render_review(review: Review, title: str | None, notes: str | None, *, as_pa
         "review": review,
         "facts": facts.facts(review),
         "findings": [(each, _links(each, features, pairs)) for each in findings],
-        "n_leading_findings": _LEADING_FINDINGS,
+        "n_leading_findings": _n_leading(findings),
         "features": features,
         "largest": largest,
         "unit": wording.linked_name(first),
@@ -59,6 +61,13 @@ def render_review(review: Review, title: str | None, notes: str | None, *, as_pa
         "settings": facts.settings(review),
     }
     return page.render("review.html", content, as_page=as_page)
+
+
+def _n_leading(findings: Sequence[Finding]) -> int:
+    """Count the findings that fit on the first screen. A single one is not worth a fold."""
+    ends = accumulate(len(finding.message) + _LINE for finding in findings)
+    n_fitting = max(1, len([end for end in ends if end <= _FINDINGS_LENGTH]))
+    return len(findings) if len(findings) <= n_fitting + 1 else n_fitting
 
 
 def _pair_links(

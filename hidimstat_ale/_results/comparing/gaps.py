@@ -30,6 +30,7 @@ class Difference:
     shift: Array | None = None  # (outputs,), what puts the other curve on the baseline's level
     gaps: Array | None = None  # (outputs,), of which effect_gap is the root mean square
     missing_gap: float = np.nan  # between the effects of a continuous feature's missing values
+    missing_shares: tuple[float, float] = (0.0, 0.0)  # of such values: the baseline's, the other's
     levels_lost: tuple[Any, ...] = ()  # that only the baseline has; None is a missing value
     levels_gained: tuple[Any, ...] = ()  # that only the other has
     obstacle: str | None = None  # why there is no effect_gap
@@ -104,7 +105,8 @@ def read_at_grid(curve: Curve, base: Curve) -> Array:
 
 def _along_range(base: Curve, other: Curve, reviews: tuple[Review, Review]) -> Difference:
     distribution = DistributionFunction.of(base, reviews[0])
-    data_shift = largest_gap(distribution, DistributionFunction.of(other, reviews[1]))
+    other_distribution = DistributionFunction.of(other, reviews[1])
+    data_shift = largest_gap(distribution, other_distribution)
     disjoint = Difference(
         data_shift=data_shift, obstacle="its range and the baseline's do not meet"
     )
@@ -132,9 +134,23 @@ def _along_range(base: Curve, other: Curve, reviews: tuple[Review, Review]) -> D
         coverage=float(shares.sum()),
         shift=shift,
         missing_gap=missing_gap,
+        missing_shares=(
+            _missing_share(base, distribution),
+            _missing_share(other, other_distribution),
+        ),
         levels_lost=(None,) if base.n_missing and not other.n_missing else (),
         levels_gained=(None,) if other.n_missing and not base.n_missing else (),
     )
+
+
+def _missing_share(curve: Curve, distribution: DistributionFunction) -> float:
+    """Infer the weight of all rows that have the feature from that of the window's bins."""
+    ends = positions(curve.grid)[[0, -1]]
+    below, up_to = distribution.shares(ends)
+    # Rows on an edge are in the bin before it, but for those at the minimum.
+    before_window = below[0] if ends[0] <= distribution.knots[0] else up_to[0]
+    present = curve.counts.sum() / (up_to[1] - before_window)
+    return float(curve.n_missing / (curve.n_missing + present))
 
 
 def _read(curve: Curve, at: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from hidimstat_ale._results.comparing import gaps
 from hidimstat_ale._results.comparing.gaps import Difference
 from hidimstat_ale._results.details import Words
-from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.effects import Curve, beyond_rounding
 from hidimstat_ale._results.relabel import relabelled
 from hidimstat_ale._results.review import Review
 from hidimstat_ale._results.wording import SCALES
@@ -62,6 +62,11 @@ class Lineup:
     @property
     def baseline(self) -> str:
         return next(iter(self.reviews))
+
+    @property
+    def largest_importance(self) -> float:
+        strongest = [review.curves[0] for review in self.reviews.values()]
+        return max(beyond_rounding(curve.importance, curve) for curve in strongest)
 
 
 def line_up(reviews: Mapping[str, Review]) -> Lineup:

@@ -4,6 +4,7 @@ import _thread
 import os
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,11 @@ import pytest
 from joblib import cpu_count, parallel_config
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestRegressor
-from threadpoolctl import threadpool_info
+from sklearn.frozen import FrozenEstimator
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from hidimstat_ale import ALE
+from hidimstat_ale._engines import threads, workers
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(2000, 3)), columns=list("abc"))
@@ -56,11 +59,89 @@ class Traveller(BaseEstimator):
 
 def test_workers_get_the_model_once_and_a_share_of_the_cores():
     model, Traveller.pickled = Traveller(n_jobs=999), 0
-    curve = ALE(model).compute(X, "a", n_jobs=2, batch_size=50)
+    share = min(max(1, cpu_count() // 2), *(pool["num_threads"] for pool in threadpool_info()))
+    with parallel_config(backend="loky"):
+        curve = ALE(model).compute(X, "a", n_jobs=2, batch_size=50)
     assert Traveller.pickled == 4  # for two workers: the plain rows, then the moved ones
-    assert curve.mean_prediction[:2].tolist() == [max(1, cpu_count() // 2)] * 2
+    assert curve.mean_prediction[:2].tolist() == [share] * 2
     assert curve.mean_prediction[2] != os.getpid()
     assert model.n_jobs == 999
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_a_limit_on_threads_is_never_raised(monkeypatch, backend):
+    monkeypatch.setattr(threads, "cpu_count", lambda: 8)
+    with threadpool_limits(1), parallel_config(backend=backend):
+        curve = ALE(Traveller()).compute(X, "a", n_jobs=2)
+    assert curve.mean_prediction[1] == 1
+    with threadpool_limits(1), threads.at_most(4):
+        assert {pool["num_threads"] for pool in threadpool_info()} == {1}
+
+
+def test_frozen_forest_that_asks_for_all_cores():
+    forest = RandomForestRegressor(1, max_depth=5, n_jobs=-1).fit(X, y)
+    with parallel_config(backend="loky"):
+        curve = ALE(FrozenEstimator(forest)).compute(X, "c", n_jobs=2)
+    np.testing.assert_array_equal(curve.values, ALE(forest).compute(X, "c").values)
+    assert forest.n_jobs == -1
+
+
+def test_a_quick_job_starts_no_process():
+    Traveller.pickled = 0
+    curve = ALE(Traveller()).compute(X, "a", n_jobs=2)
+    assert (Traveller.pickled, curve.mean_prediction[2]) == (0, os.getpid())
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Stand in for the time on two cores: the seconds elapsed, and those that cores have spent."""
+    seconds = np.zeros(2)
+    readings = SimpleNamespace(perf_counter=lambda: seconds[0], process_time=lambda: seconds[1])
+    monkeypatch.setattr(workers, "time", readings)
+    monkeypatch.setattr(workers, "cpu_count", lambda: 2)
+    return seconds
+
+
+@pytest.mark.parametrize(
+    ("pace", "n_items", "repays"),
+    [
+        ((1, 1), 20, True),  # it uses one core
+        ((1, 0), 20, True),  # it waits for a server
+        ((1, 1.9), 1000, False),  # it uses both cores already
+        ((1, 1), 5, False),  # it is soon over
+        ((60, 60), 1, False),  # it cannot be shared
+    ],
+)
+def test_processes_must_repay_their_start(clock, pace, n_items, repays):
+    pool = workers.WorkerPool(None, 2)
+    assert not pool.repays(n_items, largest_part=1)
+    with pool.timing(1):
+        clock += pace
+    assert pool.repays(n_items, largest_part=1) == repays
+
+
+def test_slow_work_moves_to_processes_after_one_item(clock):
+    def slow(item):
+        clock[:] += 10
+        return item, os.getpid()
+
+    done = list(workers.WorkerPool(None, 2).map([(slow, range(3)), (slow, range(3, 6))]))
+    assert [item for item, _ in done] == list(range(6))
+    assert [process == os.getpid() for _, process in done] == [True] + [False] * 5
+
+
+def test_moving_to_processes_midway_changes_no_digit(clock):
+    calls = []
+
+    def slow(batch):
+        clock[:] += 10
+        calls.append(len(batch))
+        return FOREST.predict(batch)
+
+    found = ALE(slow).compute(X, "a", n_jobs=2, batch_size=1000, random_state=0)
+    assert calls.count(1000) == 2  # the plain rows; the moved ones went elsewhere
+    expected = ALE(FOREST).compute(X, "a", batch_size=1000, random_state=0)
+    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)
 
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])
@@ -113,12 +194,12 @@ def test_dask_reports_the_models_error(client):
 
 
 def test_dask_survives_the_loss_of_a_worker(client, tmp_path):
-    workers, grave = set(client.run(os.getpid).values()), tmp_path / "grave"
+    processes, grave = set(client.run(os.getpid).values()), tmp_path / "grave"
     known = set(X["a"] + X["b"])
 
     def mortal(batch):
         is_moved = not known.issuperset(batch["a"] + batch["b"])
-        if is_moved and os.getpid() == min(workers) and not grave.exists():
+        if is_moved and os.getpid() == min(processes) and not grave.exists():
             grave.touch()
             os._exit(1)
         return FOREST.predict(batch)

@@ -1,84 +1,38 @@
 """The tree engine never changes an answer."""
 
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn import ensemble, tree
-from sklearn.pipeline import make_pipeline
+from sklearn import ensemble
+from sklearn.decomposition import PCA
+from sklearn.pipeline import Pipeline, make_pipeline
+from tree_helpers import (
+    FAMILIES,
+    NATIVE,
+    assert_engines_agree,
+    examples,
+    lightgbm,
+    make,
+    problem,
+    xgboost,
+)
 
 from hidimstat_ale import ALE
 from hidimstat_ale._engines import evaluator
 
-pytest.importorskip("numba")
-pytest.importorskip("treelite")
-lightgbm = pytest.importorskip("lightgbm")
-xgboost = pytest.importorskip("xgboost")
-
-FAMILIES = {
-    "DecisionTree": (tree, {}),
-    "ExtraTree": (tree, {}),
-    "RandomForest": (ensemble, {"n_estimators": 6}),
-    "ExtraTrees": (ensemble, {"n_estimators": 6}),
-    "GradientBoosting": (ensemble, {"n_estimators": 8}),
-    "HistGradientBoosting": (ensemble, {"max_iter": 8, "min_samples_leaf": 5}),
-    "LGBM": (lightgbm, {"n_estimators": 8, "min_child_samples": 5, "verbose": -1, "n_jobs": 1}),
-    "XGB": (xgboost, {"n_estimators": 8, "n_jobs": 1}),
-}
-NATIVE = {
-    "HistGradientBoosting": {"categorical_features": "from_dtype"},
-    "LGBM": {"min_data_per_group": 2, "cat_smooth": 1},
-    "XGB": {"enable_categorical": True},
-}
-
-
-def make(family, classes=0, **parameters):
-    module, defaults = FAMILIES[family]
-    kind = getattr(module, family + ("Classifier" if classes else "Regressor"))
-    return kind(random_state=0, **{**defaults, **parameters})
-
-
-def problem(seed, classes=0, *, holes=False, levels=None):
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame(
-        {
-            "smooth": rng.normal(size=300),
-            "tenths": rng.integers(0, 30, 300) / 10,  # not exact in float32
-            "few": rng.integers(0, 4, 300),
-            "close": 1 + rng.integers(0, 40, 300) * 5e-8,  # merged by float32
-        }
-    )
-    codes = rng.integers(0, 8, 300)
-    y = X["smooth"] * X["tenths"] + X["few"] + 1e6 * (X["close"] - 1) + codes % 3
-    if levels is not None:
-        X.insert(1, "level", pd.Categorical(np.array(levels)[codes], categories=levels))
-    if holes:
-        gaps = rng.random(X.shape) < 0.08
-        X, y = X.mask(gaps), y + 3 * gaps[:, 0]
-    return X, pd.qcut(y, classes, labels=False) if classes else y
-
-
-def assert_engines_agree(model, X, one_hot=None, **options):
-    tolerance = 2e-5 if type(model).__name__.startswith("XGB") else 1e-9
-    trees, predict = (
-        ALE(model, one_hot=one_hot).explain(X, engine=name, random_state=0, **options)
-        for name in ("trees", "predict")
-    )
-    assert (trees.engine, predict.engine) == ("trees", "predict")
-    assert predict.importance()["importance"].max() > 0
-    for name in predict:
-        for part in ("values", "upper", "importance", "mean_prediction"):
-            assert_allclose(getattr(trees[name], part), getattr(predict[name], part), 0, tolerance)
-    for first, second, _ in predict.interactions().itertuples(index=False):
-        assert_allclose(trees[first, second].values, predict[first, second].values, 0, tolerance)
-
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
 @pytest.mark.parametrize("family", FAMILIES)
-@settings(max_examples=4)
+@examples(4)
 @given(st.integers(0, 999), st.booleans(), st.sampled_from([2, "auto", 100]), st.data())
 def test_engines_agree(family, classes, seed, holes, bins, data):
     X, y = problem(seed, classes, holes=holes and family != "GradientBoosting")
@@ -91,7 +45,7 @@ def test_engines_agree(family, classes, seed, holes, bins, data):
 
 @pytest.mark.parametrize("levels", [list("hgfédcba"), [90, 7, 3, 1000, 5, 0, 2, 11]])
 @pytest.mark.parametrize("family", NATIVE)
-@settings(max_examples=4)
+@examples(4)
 @given(st.integers(0, 999), st.booleans(), st.sampled_from([0, 3]))
 def test_native_categoricals(family, levels, seed, holes, classes):
     if family == "XGB":  # it cannot store labels beyond ASCII
@@ -187,6 +141,11 @@ class Doubled(ensemble.RandomForestRegressor):
         return 2 * super().predict(X)
 
 
+class DoublingPipeline(Pipeline):
+    def predict(self, X):
+        return 2 * super().predict(X)
+
+
 @pytest.fixture
 def any_size(monkeypatch):
     monkeypatch.setattr(evaluator, "_WORTHWHILE_WORK", 0)
@@ -204,7 +163,8 @@ def assert_falls_back(model, X, match):
     ("model", "match"),
     [
         (Doubled(3), "Doubled is not covered"),
-        (make_pipeline(make("DecisionTree")), "Pipeline is not covered"),
+        (make_pipeline(PCA(), make("DecisionTree")), "passes through PCA"),
+        (DoublingPipeline([("tree", make("DecisionTree"))]), "DoublingPipeline is not covered"),
         (make("LGBM", linear_tree=True), "linear_tree"),
         (make("LGBM", zero_as_missing=True), "zero_as_missing"),
         (make("LGBM", reg_sqrt=True), "link function"),
@@ -241,3 +201,81 @@ def test_extra_is_absent(any_size, monkeypatch):
 def test_small_job_is_not_worth_it():
     X, y = problem(0)
     assert ALE(make("RandomForest").fit(X, y)).compute(X, 0).engine == "predict"
+
+
+def test_native_boosters():
+    X, y = problem(0, 2, holes=True, levels=list("abcdefgh"))
+    settings = {"objective": "binary", "verbose": -1, "num_threads": 1, **NATIVE["LGBM"]}
+    assert_engines_agree(lightgbm.train(settings, lightgbm.Dataset(X, y), 8), X)
+    rows, held_out = (
+        xgboost.DMatrix(X[part], y[part], enable_categorical=True)
+        for part in (slice(200), slice(200, None))
+    )
+    stopping = {"evals": [(held_out, "test")], "early_stopping_rounds": 3, "verbose_eval": False}
+    booster = xgboost.train({"objective": "binary:logistic", "eta": 1}, rows, 50, **stopping)
+    assert booster.best_iteration + 1 < booster.num_boosted_rounds()
+    assert_engines_agree(booster, X)
+
+
+@pytest.mark.parametrize("dtype", [object, np.int64])
+def test_lightgbm_casts_arrays_in_its_own_way(dtype):
+    X = 1_700_000_000 + np.random.default_rng(0).integers(0, 1000, (300, 2))
+    model = make("LGBM").fit(X.astype(float), (X - X.min()).prod(axis=1) / 1e5)
+    assert_engines_agree(model, X.astype(dtype))
+    assert_engines_agree(model.booster_, X.astype(dtype))
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba"])
+def test_partial_dependence_and_one_of_several_outputs(method):
+    X, y = problem(0, 3, holes=True)
+    model = make("RandomForest", 3).fit(X, y)
+    options = {"method": method, "target": 2, "pdp": True, "batch_size": 200}
+    trees = assert_engines_agree(model, X, **options)
+    predicted = ALE(model).explain(X, engine="predict", random_state=0, **options)
+    for name in X:
+        assert_allclose(trees[name].pdp, predicted[name].pdp, atol=1e-12)
+
+
+def test_threads_share_the_kernel():
+    X, y = problem(0)
+    ale = ALE(make("HistGradientBoosting").fit(X, y))
+    with ThreadPoolExecutor(4) as pool:
+        curves = list(pool.map(lambda name: ale.compute(X, name, engine="trees"), X))
+    for name, curve in zip(X, curves, strict=True):
+        assert_array_equal(curve.values, ale.compute(X, name, engine="trees").values)
+
+
+def test_compiler_is_switched_off(any_size, monkeypatch):
+    X, y = problem(0)
+    monkeypatch.setattr("numba.config.DISABLE_JIT", 1)
+    assert_falls_back(make("RandomForest").fit(X, y), X, "NUMBA_DISABLE_JIT")
+
+
+CACHED = """
+import pathlib, sys
+import numba
+from hidimstat_ale._engines.trees.compiling import entry_point
+
+folder = pathlib.Path(sys.argv[1])
+(folder / "double.py").write_text("def double(x):\\n    return 2 * x\\n")
+sys.path.insert(0, str(folder))
+from double import double
+
+def loads_from_cache(function=double):
+    compiled = entry_point(numba.int64)(function)
+    assert compiled(2) == 4
+    return bool(compiled.stats.cache_hits)
+
+assert [loads_from_cache(), loads_from_cache()] == [False, True]
+for pattern in ("*.nbi", "*.nbc"):
+    for path in folder.rglob(pattern):
+        path.write_bytes(path.read_bytes()[:40])
+    assert [loads_from_cache() for _ in range(3)] == [False, False, True]
+# With no file, numba finds no folder, and raises as it does when none is writable.
+assert not loads_from_cache(eval("lambda x: 2 * x"))
+"""
+
+
+def test_cache_is_damaged_or_has_no_folder(tmp_path):
+    settings = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    subprocess.run([sys.executable, "-c", CACHED, tmp_path], env=settings, check=True)

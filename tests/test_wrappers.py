@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from hidimstat_ale import ALE
+from hidimstat_ale._engines.threads import limit_jobs
 from hidimstat_ale._inputs import models
 
 
@@ -68,5 +69,5 @@ def test_threshold_around_a_fitted_model(X):
 
 def test_jobs_are_limited_inside_a_frozen_model(X):
     forest = RandomForestRegressor(2, n_jobs=4).fit(X, X["a"])
-    models.limit_jobs(make_pipeline(FrozenEstimator(forest)), 1)
+    limit_jobs(make_pipeline(FrozenEstimator(forest)), 1)
     assert forest.n_jobs == 1

@@ -16,7 +16,8 @@ _OF_SIZE = 1e-6
 
 def check_model(job: Job) -> None:
     """Run once in a job, after the model has been evaluated."""
-    if job.evaluator.name == "predict":  # the tree engine has made its own comparison
+    engine = job.evaluator.name_for(range(job.data.table.n_columns))
+    if engine == "predict":  # the tree engine has made its own comparison
         _check_rows_are_independent(job)
     if job.response.scale == "share":
         _check_labels_vary(job)

@@ -72,7 +72,7 @@ def estimate_curve(
         values=values,
         rows=totals.rows,
         importance=statistics.curve_spread(grid, values, totals.rows),
-        engine=job.evaluator.name,
+        engine=job.evaluator.name_for(plan.entries),
     )
     if not totals.replicates:
         return estimate

@@ -69,7 +69,7 @@ def estimate_surface(job: Job, both: list[Placed], totals: SurfaceTotals) -> Sur
         values=values,
         rows=totals.rows,
         strength=statistics.surface_spread(grids, values, totals.rows),
-        engine=job.evaluator.name,
+        engine=job.evaluator.name_for([*first.entries, *second.entries]),
     )
     if not totals.replicates:
         return estimate

@@ -3,17 +3,18 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hidimstat_ale._engines.moves import Advance, MovableFeature, Move, bounded
+from hidimstat_ale._engines.moves import Advance, AtPoints, Move, bounded, destinations
 from hidimstat_ale._engines.workers import WorkerPool, split
 from hidimstat_ale._inputs.response import Response
 from hidimstat_ale._inputs.tables import Entries, Table
 from hidimstat_ale._types import Array
 
-_BATCH_ENTRIES = 2**21  # 16 MB of floats
+BATCH_ENTRIES = 2**21  # 16 MB of floats
 _MAX_BATCH_ROWS = 2**16
 _WAVE_ROWS = 2**22  # handed to the workers at a time
 
@@ -23,15 +24,21 @@ class Batch(NamedTuple):
 
     rows: Array
     swaps: dict[int, tuple[Entries, Array]]
-    names: tuple[str, ...]
+    names: tuple[str, ...]  # of the moved features
 
     @classmethod
-    def of_move(cls, move: Move, rows: Array) -> "Batch":
-        swaps: dict[int, tuple[Entries, Array]] = {}
-        for feature, side in move:
-            chosen = feature.placement.grid.destinations(side).take(feature.placement.slots[rows])
-            swaps |= {at: (entries, chosen) for at, entries in feature.points.items()}
-        return cls(rows, swaps, tuple(feature.name for feature, _ in move))
+    def at(cls, rows: Array, points: AtPoints) -> "Batch":
+        swaps = {
+            position: (entries, chosen)
+            for feature, chosen in points
+            for position, entries in feature.points.items()
+        }
+        return cls(rows, swaps, tuple(feature.name for feature, _ in points))
+
+    def rows_of(self, table: Table) -> Any:
+        """Build the batch, in the user's own kind of container."""
+        swaps = {at: entries[chosen] for at, (entries, chosen) in self.swaps.items()}
+        return table.batch(self.rows, swaps)
 
 
 class PredictEngine:
@@ -40,94 +47,101 @@ class PredictEngine:
     def __init__(
         self, table: Table, response: Response, batch_size: int | None, n_jobs: int | None
     ) -> None:
-        self._table = table
-        self._response = response
+        self.table = table
+        self.response = response
         self._pool = WorkerPool(response.model, n_jobs)
-        by_memory = int(np.clip(_BATCH_ENTRIES // table.entries_per_row, 1, _MAX_BATCH_ROWS))
+        by_memory = int(np.clip(BATCH_ENTRIES // table.entries_per_row, 1, _MAX_BATCH_ROWS))
         self.batch_size = batch_size or by_memory
 
     def plain(self) -> Array:
-        batches = (Batch(np.arange(rows.start, rows.stop), {}, ()) for rows in self.blocks())
-        return np.concatenate([values for _, values in self.call(batches)])
+        """Predict the rows as they are, (rows, outputs)."""
+        n_rows = self.table.n_rows
+        batches = (Batch.at(np.arange(part.start, part.stop), []) for part in self._parts(n_rows))
+        return np.concatenate([values for _, values in self._call(batches, n_rows)])
 
     def evaluate(self, moves: Sequence[Move], plain: Array, advance: Advance) -> list[Array]:
         """Predict every row under each move. Rows that stay as they are cost nothing."""
         results = [plain.copy() for _ in moves]
-        owners: list[Array] = []
+        owners: list[Array] = []  # the result that each batch belongs to
 
         def batches() -> Iterator[Batch]:
-            for block in self.blocks():
+            for part in self._parts(len(plain)):
                 for move, result in zip(moves, results, strict=True):
-                    moved = [feature.placement.is_moved(side, block) for feature, side in move]
-                    if len(rows := np.flatnonzero(np.logical_or.reduce(moved))):
+                    is_moved = [feature.placement.is_moved(side, part) for feature, side in move]
+                    rows = part.start + np.flatnonzero(np.logical_or.reduce(is_moved))
+                    if len(rows):
                         owners.append(result)
-                        yield Batch.of_move(move, rows + block.start)
+                        yield Batch.at(rows, destinations(move, rows))
 
-        for at, (batch, values) in enumerate(self.call(batches())):
+        most_rows = len(moves) * len(plain)
+        for at, (batch, values) in enumerate(self._call(batches(), most_rows)):
             owners[at][batch.rows] = values
-            advance(len(values) / (len(moves) * len(plain)))
+            advance(len(values) / most_rows)
         return results
 
-    def evaluate_at(self, rows: Array, points: Sequence[tuple[MovableFeature, Array]]) -> Array:
-        names = tuple(feature.name for feature, _ in points)
+    def evaluate_at(self, rows: Array, points: AtPoints, *, here: bool = False) -> Array:
+        """Predict these rows at these points; ``here`` spares the workers."""
+        batches = (
+            Batch.at(rows[part], [(feature, chosen[part]) for feature, chosen in points])
+            for part in self._parts(len(rows))
+        )
+        answers = self._call(batches, len(rows), here=here)
+        return np.concatenate([values for _, values in answers])
 
-        def batch(part: slice) -> Batch:
-            swaps = {
-                position: (entries, chosen[part])
-                for feature, chosen in points
-                for position, entries in feature.points.items()
-            }
-            return Batch(rows[part], swaps, names)
-
-        starts = range(0, len(rows), self.batch_size)
-        batches = (batch(slice(start, start + self.batch_size)) for start in starts)
-        return np.concatenate([values for _, values in self.call(batches)])
-
-    def blocks(self) -> list[slice]:
-        n_rows, size = self._table.n_rows, self.batch_size
+    def _parts(self, n_rows: int) -> list[slice]:
+        size = self.batch_size
         return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
-    def call(
-        self, batches: Iterable[Batch], *, here: bool = False
+    def _call(
+        self, batches: Iterable[Batch], n_rows: int, *, here: bool = False
     ) -> Iterator[tuple[Batch, Array]]:
-        """Yield each batch with its predictions, in order; ``here`` spares the workers."""
-        if here or self._pool.size == 1:
-            answers = ((batch, _predict(self._table, self._response, batch)) for batch in batches)
+        """Yield each batch with its kept outputs, in order. They hold about ``n_rows`` in all."""
+        answers: Iterator[tuple[Batch, Any]]
+        if here:
+            answers = ((batch, _predict(self.table, self.response, batch)) for batch in batches)
         else:
-            answers = (
-                answer
-                for wave in bounded(batches, lambda batch: len(batch.rows), _WAVE_ROWS)
-                for answer in zip(wave, self._spread(wave), strict=True)
-            )
+            answers = self._answer(iter(batches), n_rows)
         for batch, values in answers:
-            with _noting(batch):
-                kept = self._response.keep(values)
+            with noting(batch):
+                kept = self.response.keep(values)
             yield batch, kept
 
-    def _spread(self, wave: list[Batch]) -> Iterator[Array]:
+    def _answer(self, batches: Iterator[Batch], n_rows: int) -> Iterator[tuple[Batch, Any]]:
+        """Call the model in this process, until its pace shows that workers would be faster."""
+        for batch in batches:
+            if self._pool.repays(n_rows, largest_part=len(batch.rows)):
+                for wave in bounded(chain([batch], batches), lambda b: len(b.rows), _WAVE_ROWS):
+                    yield from zip(wave, self._spread(wave), strict=True)
+                return
+            with self._pool.timing(len(batch.rows)):
+                values = _predict(self.table, self.response, batch)
+            n_rows -= len(batch.rows)
+            yield batch, values
+
+    def _spread(self, wave: list[Batch]) -> Iterator[Any]:
         """Give each worker one task, with only the rows that its batches need."""
         runs = []
         for part in split(len(wave), self._pool.size):
             batches = wave[part.start : part.stop]
-            needed = np.zeros(self._table.n_rows, dtype=bool)
+            is_needed = np.zeros(self.table.n_rows, dtype=bool)
             for batch in batches:
-                needed[batch.rows] = True
-            renumbered = np.cumsum(needed, dtype=np.int32) - 1
-            shard = self._table if needed.all() else self._table.take(np.flatnonzero(needed))
+                is_needed[batch.rows] = True
+            renumbered = np.cumsum(is_needed, dtype=np.int32) - 1
+            shard = self.table if is_needed.all() else self.table.take(np.flatnonzero(is_needed))
             batches = [batch._replace(rows=renumbered[batch.rows]) for batch in batches]
-            runs.append((partial(_predict, shard, self._response), batches))
-        return self._pool.map(runs)
+            runs.append((partial(_predict, shard, self.response), batches))
+        return self._pool.spread(runs)
 
 
-def _predict(table: Table, response: Response, batch: Batch) -> Array:
-    swaps = {at: entries[chosen] for at, (entries, chosen) in batch.swaps.items()}
-    rows = table.batch(batch.rows, swaps)
-    with _noting(batch):
+def _predict(table: Table, response: Response, batch: Batch) -> Any:
+    rows = batch.rows_of(table)
+    with noting(batch):
         return response(rows)
 
 
 @contextmanager
-def _noting(batch: Batch) -> Iterator[None]:
+def noting(batch: Batch) -> Iterator[None]:
+    """Say, on any error of the model, what was being asked of it."""
     try:
         yield
     except Exception as error:

@@ -1,20 +1,27 @@
 """Run tasks on joblib's active backend: processes, threads or a Dask cluster."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from joblib import cpu_count, parallel_config
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
-from hidimstat_ale._inputs.models import limit_jobs
+from hidimstat_ale._engines import threads
 
 T = TypeVar("T")
+Run = tuple[Callable[[Any], T], Sequence[Any]]  # a function, and the items to apply it to
+
+# Seconds that processes must save: to start and import the model's libraries, and once they are
+# running, to get the model and the rows.
+_COST_OF_STARTING = 4.0
+_COST_OF_SENDING = 0.3
+_SLOWDOWN = 1.15  # of work in processes that compete for caches and memory
 
 
 def count_workers(n_jobs: int | None) -> int:
@@ -44,33 +51,83 @@ def run(
     yield from parallel(delayed(task)() for task in tasks)
 
 
+class _Pace(NamedTuple):
+    """The seconds that a unit of work took in this process."""
+
+    elapsed: float
+    of_cores: float  # more than ``elapsed`` if the model threads, and less if it waits
+
+
 class WorkerPool:
-    """Workers that each call a model on a run of items, sharing the machine's cores."""
+    """Workers that each call a model on a run of items, sharing the machine's cores.
+
+    A backend that the user has named gets all work. Else work starts in this process, and moves
+    to other processes only if its pace shows that they will repay their cost.
+    """
 
     def __init__(self, model: Any, n_jobs: int | None) -> None:
         self.size = count_workers(n_jobs)
         self._n_jobs = n_jobs
         self._model = model
         self._home = (os.getpid(), id(model))
-        self._threads = max(1, cpu_count() // self.size)
+        # A preference for threads is followed unless a backend has been named.
+        default, preferred = get_active_backend()[0], get_active_backend(prefer="threads")[0]
+        self._is_named = type(default) is type(preferred)
+        self._pace: _Pace | None = None
+        self._has_started = False
         self._stopped = False
 
-    def map(self, runs: Sequence[tuple[Callable[[Any], T], Sequence[Any]]]) -> Iterator[T]:
-        """Apply each function to its items as one task, so its data travels once."""
-        self._stopped = False
+    @contextmanager
+    def timing(self, amount: float) -> Iterator[None]:
+        """Learn the pace from this amount of work. The best counts: a first call may warm up."""
+        elapsed, of_cores = time.perf_counter(), time.process_time()
+        yield
+        elapsed, of_cores = time.perf_counter() - elapsed, time.process_time() - of_cores
+        pace = _Pace(elapsed / amount, of_cores / amount)
+        self._pace = min(pace, self._pace or pace)
+
+    def repays(self, amount: float, largest_part: float) -> bool:
+        """Whether this amount of work should go to the workers, who cannot share a part of it."""
+        if self.size == 1 or self._is_named:
+            return self.size > 1
+        if self._pace is None:
+            return False
+        here = self._pace.elapsed * amount
+        longest_run = self._pace.elapsed * max(amount / self.size, largest_part)
+        on_all_cores = self._pace.of_cores * amount / cpu_count()
+        saving = here - _SLOWDOWN * max(longest_run, on_all_cores)
+        return saving > (_COST_OF_SENDING if self._has_started else _COST_OF_STARTING)
+
+    def map(self, runs: Sequence[Run[T]]) -> Iterator[T]:
+        """Apply each function to its items, which cost about the same, wherever that is faster."""
+        n_left = sum(len(items) for _, items in runs)
+        for at, (function, items) in enumerate(runs):
+            for done, item in enumerate(items):
+                if self.repays(n_left, largest_part=1):
+                    yield from self.spread([(function, items[done:]), *runs[at + 1 :]])
+                    return
+                with self.timing(1):
+                    result = function(item)
+                n_left -= 1
+                yield result
+
+    def spread(self, runs: Sequence[Run[T]]) -> Iterator[T]:
+        """Give each run to a worker as one task, so that its data travels once."""
+        self._has_started, self._stopped = True, False
+        share = threads.share_of_cores(self.size)
+        tasks = [partial(self._work, function, items, share) for function, items in runs]
         try:
             # Threads share one BLAS limit, so the last word on restoring it must be here.
-            with threadpool_limits(self._threads) if self.size > 1 else nullcontext():
-                for results in run([partial(self._work, *each) for each in runs], self._n_jobs):
+            with threads.at_most(share):
+                for results in run(tasks, self._n_jobs):
                     yield from results
         finally:
             self._stopped = True  # joblib cannot kill threads after an error or Ctrl-C
 
-    def _work(self, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
-        if self.size == 1:
-            return [function(item) for item in items]
-        if (os.getpid(), id(self._model)) != self._home:
-            limit_jobs(self._model, self._threads)
+    def _work(self, function: Callable[[Any], T], items: Sequence[Any], share: int) -> list[T]:
+        is_copy = (os.getpid(), id(self._model)) != self._home
+        if is_copy:
+            threads.limit_jobs(self._model, share)
         # Under Dask, joblib would spread the model's own loops over the whole cluster again.
-        with threadpool_limits(self._threads), parallel_config(backend="sequential"):
+        with threads.at_most(share), parallel_config(backend="sequential"):
             return [function(item) for item in items if not self._stopped]

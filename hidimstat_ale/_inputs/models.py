@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import cpu_count
 from sklearn.base import BaseEstimator, ClusterMixin, DensityMixin, RegressorMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_selection import RFE
@@ -208,19 +207,3 @@ def parameters(model: Any, name: str) -> dict[str, Any]:
 
 def _parameters(model: Any) -> dict[str, Any]:
     return model.get_params() if hasattr(model, "get_params") else {}
-
-
-def limit_jobs(model: Any, threads: int) -> None:
-    """Cap the model's own parallelism. Call this only on a copy."""
-    for part in parts(model):
-        can_be_set = isinstance(part, BaseEstimator) and not isinstance(part, FrozenEstimator)
-        if can_be_set and own_jobs(part) > threads:
-            part.set_params(n_jobs=threads)
-
-
-def own_jobs(model: Any) -> int:
-    """Count the threads that a model's ``n_jobs`` asks for."""
-    n_jobs = getattr(model, "n_jobs", 1)
-    if not n_jobs:
-        n_jobs = -1 if library(model) in ("lightgbm", "xgboost") else 1
-    return int(n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs))

@@ -1,120 +1,176 @@
 """Evaluate moves by walking a model's trees, after checking them against the model itself."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
-from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
 
-from hidimstat_ale._engines.moves import Advance, Move, NotCoveredError, portion
-from hidimstat_ale._engines.predict import Batch, PredictEngine
-from hidimstat_ale._engines.trees.coverage import family
-from hidimstat_ale._engines.trees.forest import LINKS
+from hidimstat_ale._engines.moves import (
+    Advance,
+    AtPoints,
+    MovableFeature,
+    Move,
+    NotCoveredError,
+    destinations,
+    portion,
+)
+from hidimstat_ale._engines.predict import PredictEngine
+from hidimstat_ale._engines.trees import outputs, witnesses
+from hidimstat_ale._engines.trees.coverage import TreeModel
+from hidimstat_ale._engines.trees.encoder import Encoder, Points
+from hidimstat_ale._engines.trees.lineage import Lineage
 from hidimstat_ale._engines.trees.readers import read_forest
 from hidimstat_ale._engines.trees.traversal import Traversal, group_by_traversal
-from hidimstat_ale._engines.workers import count_workers
 from hidimstat_ale._estimate.grid import Side
-from hidimstat_ale._inputs import models
-from hidimstat_ale._inputs.response import Response
-from hidimstat_ale._inputs.tables import ArrayTable, Table
-from hidimstat_ale._types import Array, Rows
-
-_CHECKED_ROWS = 128
+from hidimstat_ale._types import Array
 
 
 class TreeEngine:
-    def __init__(
-        self, table: Table, response: Response, predictor: PredictEngine, n_jobs: int | None
-    ) -> None:
-        self._table = table
-        self._response = response
-        self._predictor = predictor
-        self._forest = read_forest(response.model, table)
-        self._threads = min(max(count_workers(n_jobs), _model_threads(response.model)), cpu_count())
-        self.n_outputs = len(self._forest.base)
+    """Stands in for ``predictor``, for the features that ``lineage`` could trace.
 
-    def evaluate(self, moves: Sequence[Move], advance: Advance) -> list[Array]:
-        """Evaluate moves, of which the first is the plain prediction."""
+    It raises ``NotCoveredError`` as soon as its answer differs from the model's.
+    """
+
+    def __init__(
+        self, predictor: PredictEngine, model: TreeModel, lineage: Lineage, threads: int
+    ) -> None:
+        table, response = predictor.table, predictor.response
+        self._predictor, self._response = predictor, response
+        self._model, self._threads = model, threads
+        self._forest, used = read_forest(model).on_used_columns()
+        self._encoder = Encoder(table, response, model, lineage, self._forest, used)
+        self._n_rows, self._n_columns = table.n_rows, len(used)
+        self._block_rows = min(predictor.batch_size, self._encoder.most_rows)
+        self._unmoved = Traversal(self._forest, self._n_columns, [()], {}, threads)
+
+        self._are_rows_checked = False
+        self._checked_features: WeakSet[MovableFeature] = WeakSet()
+        self._points: WeakKeyDictionary[MovableFeature, Points] = WeakKeyDictionary()
+        self._all_encoded: Array | None = None  # kept if the rows make just one block
+        if self._n_rows <= self._block_rows:
+            self._all_encoded = self._encode(np.arange(self._n_rows))
+        else:
+            self._encode(np.arange(2))  # for its check, in which the model shows its outputs
+        self.n_outputs = len(response.outputs)
+
+    def evaluate(self, moves: Sequence[Move], advance: Advance) -> tuple[Array, list[Array]]:
+        """Give the response of every row as it is, and under each move."""
         results: list[Array] = []
-        for run in group_by_traversal(moves[1:]):
-            share = portion(advance, len(run) / (len(moves) - 1))
+        for run in group_by_traversal(moves):
+            share = portion(advance, len(run) / max(len(moves), 1))
             plain, *moved = self._evaluate_run([(), *run], share)
             results += moved
-        return [plain, *results]
+        return plain.copy(), results  # as a view, it would keep all the others in memory
+
+    def evaluate_at(self, rows: Array, points: AtPoints) -> Array:
+        order = np.argsort(rows, kind="stable")  # copies of a row walk together
+        features = [feature for feature, _ in points]
+        parts = []
+        for start in range(0, len(rows), self._block_rows):
+            part = order[start : start + self._block_rows]
+            distinct, copies = np.unique(rows[part], return_inverse=True)
+            own = self._encode(distinct)
+            self._check_features(features, distinct, own)
+            at_points = [(feature, chosen[part]) for feature, chosen in points]
+            parts.append(self._respond_at(rows[part], own[copies], at_points))
+        self._checked_features.update(features)
+        return np.concatenate(parts)[np.argsort(order)]
 
     def _evaluate_run(self, moves: list[Move], advance: Advance) -> list[Array]:
-        traversal = Traversal(self._forest, moves, self._threads)
-        n_rows = self._table.n_rows
+        """Evaluate moves that share one traversal. The first of them moves nothing."""
+        features = list(dict.fromkeys(feature for move in moves for feature, _ in move))
+        points = self._points_of(features)
+        traversal = Traversal(self._forest, self._n_columns, moves, points, self._threads)
         results: list[Array] = []
-        for block in self._predictor.blocks():
-            own = self._encode(block)
-            rows = np.arange(block.start, block.stop)
-            self._check(traversal, rows, own)
-            for at, margins in enumerate(traversal.margins(moves, rows, own)):
-                values = self._respond(margins, moves[at], rows)
-                if len(values) == n_rows:
-                    results.append(values)
-                    continue
-                if not block.start:
-                    results.append(np.empty((n_rows, values.shape[1])))
-                results[at][block] = values
-            advance(len(rows) / n_rows)
+        for start in range(0, self._n_rows, self._block_rows):
+            rows = np.arange(start, min(start + self._block_rows, self._n_rows))
+            own = self._encode(rows)
+            self._check_features(features, rows, own)
+            responses = self._respond_to(moves, rows, traversal.margins(rows, own))
+            if len(rows) == self._n_rows:
+                results = responses
+            else:
+                results = results or [np.empty((self._n_rows, *r.shape[1:])) for r in responses]
+                for result, response in zip(results, responses, strict=True):
+                    result[start : start + len(rows)] = response
+            advance(len(rows) / self._n_rows)
+        self._are_rows_checked = True
+        self._checked_features.update(features)
         return results
 
-    def _encode(self, rows: Rows) -> Array:
-        part, forest = self._table.take(rows), self._forest
-        categorical = forest.fitted_categories or forest.split_categories
-        if isinstance(part, ArrayTable) and part.data.dtype.kind in "biuf" and not categorical:
-            return np.require(forest.cast(part.data), requirements=["C", "W"])
-        return np.column_stack([forest.encode(at, part.column(at)) for at in range(part.n_columns)])
+    def _points_of(self, features: list[MovableFeature]) -> dict[MovableFeature, Points]:
+        if new := [feature for feature in features if feature not in self._points]:
+            self._points.update(zip(new, self._encoder.points(new), strict=True))
+        return {feature: self._points[feature] for feature in features}
 
-    def _respond(self, margins: Array, move: Move, rows: Array) -> Array:
-        """Do what the model's method does with its margins."""
-        forest, response = self._forest, self._response
-        scores = margins
-        if response.method != "decision_function" and forest.link != "identity":
-            scores = LINKS[forest.link](margins * forest.link_scale)
-        if response.scale == "prediction":
-            return response.keep(scores)
-        if response.scale != "share":
-            return response.keep(response.read(scores, len(rows)))
-        if scores.shape[1] == 1:
-            scores = np.hstack([1 - scores, scores])
-        values = response.keep(np.eye(scores.shape[1])[scores.argmax(axis=1)])
-        # Rounding decides a tie, and only the model knows its own.
-        top = np.sort(scores, axis=1)[:, -2:]
-        if len(tied := np.flatnonzero(top[:, 1] - top[:, 0] <= 10 * forest.tolerance)):
-            values[tied] = self._ask_model(move, rows[tied])
-        return values
+    def _encode(self, rows: Array) -> Array:
+        """Give the kernel's values of ascending rows, (rows, columns), and check them."""
+        if self._all_encoded is not None:
+            return self._all_encoded if len(rows) == self._n_rows else self._all_encoded[rows]
+        transformed = self._encoder.transform(rows)
+        own = self._encoder.encode(transformed)
+        if not self._are_rows_checked:
+            chosen = witnesses.of_values(transformed, self._encoder.categorical)
+            self._check(rows[chosen], own[chosen], [])
+        return own
 
-    def _ask_model(self, move: Move, rows: Array) -> Array:
-        return next(self._predictor.call([Batch.of_move(move, rows)], here=True))[1]
+    def _respond_to(self, moves: list[Move], rows: Array, margins: Array) -> list[Array]:
+        """Turn margins, (moves, rows, trees' outputs), into the response under each move."""
+        responses = [self._respond(each) for each in margins]
+        if self._response.scale != "share":
+            return responses
+        for at, move in enumerate(moves):
+            responses[at] = self._vote(responses[at], rows, destinations(move, rows))
+            if len(move) == 1:  # the model was asked about ties, also of rows that should stay
+                ((feature, side),) = move
+                stays = ~feature.placement.is_moved(side, rows)
+                responses[at][stays] = responses[0][stays]
+        return responses
 
-    def _check(self, traversal: Traversal, rows: Array, own: Array) -> None:
-        """Compare with the model on a few rows: as they are, and with every feature moved."""
-        spread = np.linspace(0, len(rows) - 1, _CHECKED_ROWS if rows[0] == 0 else 0, dtype=int)
-        categorical = [*self._forest.fitted_categories, *self._forest.split_categories]
-        odd = ~np.isfinite(own)
-        samples = [spread, odd.argmax(axis=0)[odd.any(axis=0)] if odd.any() else spread]
-        samples += [np.unique(own[:, at], return_index=True)[1] for at in set(categorical)]
-        if not len(sample := np.unique(np.concatenate(samples))):
+    def _respond_at(self, rows: Array, own: Array, points: AtPoints) -> Array:
+        values = own.copy()
+        encoded = self._points_of([feature for feature, _ in points])
+        for feature, chosen in points:
+            values[:, encoded[feature].columns] = encoded[feature].values[chosen]
+        (margins,) = self._unmoved.margins(rows, values)
+        response = self._respond(margins)
+        return self._vote(response, rows, points) if self._response.scale == "share" else response
+
+    def _respond(self, margins: Array) -> Array:
+        """Give the kept outputs; for shares, the probabilities of all classes to vote on."""
+        values = outputs.all_outputs(margins, self._forest, self._model, self._response)
+        if values.shape[1] != self._response.n_all_outputs:
+            raise NotCoveredError("its outputs are not those of its trees")
+        return values if self._response.scale == "share" else self._response.keep(values)
+
+    def _vote(self, probabilities: Array, rows: Array, points: AtPoints) -> Array:
+        def ask(some: Array) -> Array:
+            at_points = [(feature, chosen[some]) for feature, chosen in points]
+            return self._predictor.evaluate_at(rows[some], at_points, here=True)
+
+        return outputs.votes(probabilities, self._forest.tolerance, self._response, ask)
+
+    def _check_features(self, features: list[MovableFeature], rows: Array, own: Array) -> None:
+        """Check some of the rows with all new features moved down, and with all moved up."""
+        new = [feature for feature in features if feature not in self._checked_features]
+        if not new:
             return
-        sides = (Side.LOWER, Side.UPPER)
-        moves = [(), *(tuple((feature, side) for feature in traversal.features) for side in sides)]
-        margins = traversal.margins(moves, rows[sample], own[sample])
-        for move, margin in zip(moves, margins, strict=True):
-            expected = self._ask_model(move, rows[sample])
-            scale = np.abs(expected).max() + (self._response.scale != "prediction")
-            error = np.abs(self._respond(margin, move, rows[sample]) - expected).max()
-            if not error <= self._forest.tolerance * scale:
-                raise NotCoveredError(
-                    f"a check against the model's own output failed: they differ by {error:.3g}"
-                )
+        chosen = witnesses.of_levels(new, rows)
+        points = []
+        for feature in new:
+            both = ((feature, Side.LOWER), (feature, Side.UPPER))
+            (_, lower), (_, upper) = destinations(both, rows[chosen])
+            points.append((feature, np.concatenate([lower, upper])))
+        twice = np.tile(chosen, 2)
+        self._check(rows[twice], own[twice], points)
 
-
-def _model_threads(model: object) -> int:
-    """Count the threads that the model's own predict would use."""
-    if family(model) != "histogram":
-        return models.own_jobs(model)
-    pools = ThreadpoolController().select(user_api="openmp").info()
-    return min((int(pool["num_threads"]) for pool in pools), default=1)
+    def _check(self, rows: Array, own: Array, points: AtPoints) -> None:
+        expected = self._predictor.evaluate_at(rows, points, here=True)
+        error = np.abs(self._respond_at(rows, own, points) - expected).max()
+        size = np.abs(expected).max()
+        if self._response.scale != "prediction":
+            size += 1  # a score near 0 still has the rounding of its terms
+        if not error <= self._forest.tolerance * size:
+            raise NotCoveredError(
+                f"a check against the model's own output failed: they differ by {error:.3g}"
+            )

@@ -1,14 +1,12 @@
 """The trees of any library in one flat form."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
-from hidimstat_ale._engines.moves import NotCoveredError
-from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._types import Array
 
 MISSING_LEFT, MISSING_RIGHT, CATEGORICAL = range(3)
@@ -16,69 +14,68 @@ NODE = np.dtype(
     [
         ("threshold", "f8"),  # a number goes right above it
         ("children", "i4", 2),  # a leaf is stored as ~index
-        ("feature", "i4"),
+        ("feature", "i4"),  # the column that is compared; negative in a leaf
         ("rule", "i4"),
         ("table", "i8"),  # where a categorical split's part of ``directions`` starts
     ]
 )
-LINKS = {
+LINKS: dict[str, Any] = {
     "identity": lambda margin: margin,
     "exponential": np.exp,
     "sigmoid": special.expit,
-    "softmax": lambda margin: special.softmax(margin, axis=-1),
+    "softmax": partial(special.softmax, axis=-1),
 }
 
 
-@dataclass(eq=False)
-class Forest:
+class Trees(NamedTuple):
+    """The arrays that the kernel walks."""
+
     nodes: Array
-    roots: Array
-    leaves: Array  # (nodes, values per leaf)
-    first_outputs: Array  # the margin that each tree's first leaf value adds to
+    roots: Array  # (trees,)
+    leaves: Array  # (values per leaf, nodes)
+    first_outputs: Array  # (trees,): the margin that a tree's first leaf value adds to
+    directions: Array = np.zeros(0, dtype=bool)  # whether each category of each split goes right
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """A model's trees, and how its library treats what goes in and what comes out."""
+
+    trees: Trees
     base: Array  # the margins before any tree
-    directions: Array = field(default_factory=lambda: np.zeros(0, dtype=bool))
-    split_categories: dict[int, Array] = field(default_factory=dict)  # the order of directions
-    fitted_categories: dict[int, Any] = field(default_factory=dict)  # labels in order of code
     link: str = "identity"
     link_scale: float = 1.0
-    input_dtype: Any = np.float64  # what the library casts to before it compares
-    tolerance: float = 1e-10  # relative to the margins, for how the library adds them up
+    tolerance: float = 1e-10  # relative to the response, for how the library adds the trees up
+    # By column of the model's input: the codes that splits name, in the order of ``directions``.
+    split_codes: dict[int, Array] = field(default_factory=dict)
 
-    def encode(self, position: int, column: Column) -> Array:
-        """Turn a column into the floats that the splits compare."""
-        labels = column.values if column.labels is None else column.labels
-        if position in self.fitted_categories:
-            codes = pd.Index(self.fitted_categories[position]).get_indexer(labels)
-            numbers = np.where(codes < 0, np.nan, codes)
-        elif column.nature == "time" or any(isinstance(label, str) for label in labels[:1]):
-            raise NotCoveredError(f"column {position} holds neither numbers nor fitted categories")
-        else:
-            numbers = self.cast(labels)
-        if column.labels is not None:
-            numbers = numbers[column.values] if len(numbers) else np.zeros(len(column.values))
-        numbers = np.where(column.missing, np.nan, numbers)
-        if position not in self.split_categories:
-            return numbers
-        known = pd.Index(self.split_categories[position])
-        found = known.get_indexer(np.trunc(numbers))
-        return np.where(np.isnan(numbers), len(known) + 1.0, np.where(found < 0, len(known), found))
-
-    def cast(self, numbers: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return numbers.astype(self.input_dtype, copy=False).astype(float, copy=False)
+    def on_used_columns(self) -> tuple[Self, Array]:
+        """Renumber the columns that any split reads; also give their old positions."""
+        nodes = self.trees.nodes.copy()
+        is_split = nodes["feature"] >= 0
+        is_used = np.bincount(nodes["feature"][is_split], minlength=1) > 0
+        is_used[0] = True  # so that trees with no split still have a column
+        renumbered = np.cumsum(is_used) - 1
+        nodes["feature"][is_split] = renumbered[nodes["feature"][is_split]]
+        return replace(self, trees=self.trees._replace(nodes=nodes)), np.flatnonzero(is_used)
 
 
 def join_trees(
     sizes: Array, left: Array, right: Array, feature: Array, threshold: Array, missing_left: Array
 ) -> tuple[Array, Array]:
-    """Number the nodes of all trees together; return them and each tree's root."""
+    """Number the nodes of all trees together; return them and each tree's root.
+
+    ``sizes`` counts the nodes of each tree. The other arrays list all nodes, tree after tree.
+    """
     starts = np.cumsum(sizes) - sizes
     offsets = np.repeat(starts, sizes)
+    is_leaf = left < 0
     references = np.arange(len(left), dtype=np.int32)
-    np.invert(references, out=references, where=left < 0)
-    nodes = np.empty(len(left), dtype=NODE)
+    np.invert(references, out=references, where=is_leaf)
+    nodes = np.zeros(len(left), dtype=NODE)
     nodes["children"][:, 0] = references[left + offsets]
     nodes["children"][:, 1] = references[right + offsets]
-    nodes["threshold"], nodes["feature"], nodes["table"] = threshold, feature, 0
+    nodes["threshold"] = threshold
+    nodes["feature"] = np.where(is_leaf, -1, feature)
     nodes["rule"] = np.where(missing_left, MISSING_LEFT, MISSING_RIGHT)
     return nodes, references[starts]

@@ -1,193 +1,270 @@
 """Send a block of rows down each tree once, and fork where a moved value would go the other way.
 
-No loop branches on the way that a row goes, since the processor could not guess it. Unsigned
-indices spare numba's check for negative ones.
+A *fork* is one row under one move. That of a single move starts where it leaves the row's own
+path, and that of a pair where it leaves the fork of a single move. Most rows never fork, and
+their move changes nothing in that tree.
+
+No hot loop branches on the way that a row goes, since the processor could not guess it. It writes
+the row at the end of every list instead, and lengthens only the list that the row belongs to.
+Unsigned indices spare numba's check for negative ones. All of this is in one file because numba's
+cache watches only the file of an entry point.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba import boolean, float64, int32, uint8
+from numba.extending import register_jitable
+from numba.types import NamedTuple as Fields
 
-from hidimstat_ale._engines.trees.forest import CATEGORICAL, MISSING_LEFT, MISSING_RIGHT
+from hidimstat_ale._engines.trees.compiling import entry_point
+from hidimstat_ale._engines.trees.forest import CATEGORICAL, MISSING_RIGHT, NODE, Trees
+from hidimstat_ale._engines.trees.layout import LOWER, OWN, PLAIN, SPAN, UPPER, Block, Wiring
 from hidimstat_ale._types import Array
 
 _index = numba.uintp
-_compiled = numba.njit(nogil=True, cache=True)
-_inlined = numba.njit(inline="always")
+_NONE = 2**31 - 1  # in place of the number of a fork; it is later than any
+_FORK = np.dtype([("row", "u4"), ("move", "u4"), ("node", "i4"), ("above", "u4")], align=True)
+
+_TREES = Fields(
+    [numba.from_dtype(NODE)[::1], int32[::1], float64[:, ::1], int32[::1], boolean[::1]], Trees
+)
+_BLOCK = Fields([float64[:, :, ::1], numba.from_dtype(SPAN)[:, ::1], boolean[::1]], Block)
+_WIRING = Fields([int32[:, ::1], int32[:, ::1], uint8[:, ::1]], Wiring)
 
 
-@_compiled
-def walk(
-    nodes: Array,
-    roots: Array,
-    leaves: Array,
-    first_outputs: Array,
-    directions: Array,
-    values: Array,
-    sides: Array,
-    users: Array,
-    margins: Array,
-) -> None:
-    """Add up the trees for a block of rows.
+class _Paths(NamedTuple):
+    """Where the rows of a block go in the present tree."""
 
-    ``values``, (features, rows, 3), holds each feature's lower, own and upper value. ``sides``,
-    (features, moves), says which of them a move reads, and ``users``, (features, 3, any), lists
-    the moves that read each, ending in -1. Move 0 moves nothing: ``margins[0]``, (rows, outputs),
-    gets the plain sums, and every other move its difference from them.
+    reached: Array  # (rows,): the leaf of each row as it is
+    forks: Array  # those of single moves, each row's from the top down; then those of pairs
+    fork_of: Array  # (moves, rows): a position in ``forks``, or _NONE
+
+
+@numba.njit(inline="always")
+def _goes_right(node: Any, directions: Array, value: float) -> Any:
+    if node.rule == CATEGORICAL:
+        return directions[_index(node.table + np.int64(value))]
+    is_missing = value != value
+    return (value > node.threshold) | (is_missing & (node.rule == MISSING_RIGHT))
+
+
+@register_jitable
+def _clear_side(threshold: Any, span: Any) -> tuple[Any, Any]:
+    """Tell if all three values of an entry surely go left, and if they surely go right.
+
+    Rounding to single precision keeps order but makes ties, so a tie is neither.
     """
-    n_rows, n_moves = values.shape[1], sides.shape[1]
-    columns = values.reshape(len(values), -1)
-    rows = np.empty((2, n_rows), np.uint32)  # a split copies its rows from one to the other
-    near, reached = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
-    forks = np.empty((n_rows * n_moves + 1, 3), np.int32)  # row, move, node
-    walking = np.empty(n_rows * n_moves + 1, np.uint32)
-    forked_in = np.full((n_moves, n_rows), -1, np.int32)
-    for tree, root in enumerate(roots):
-        n_forks = 0
-        for row in range(n_rows):
-            rows[0, row] = row
-        pending = [(np.int64(root), 0, 0, n_rows)]
-        while pending:
-            at, turn, start, stop = pending.pop()
-            if at < 0:
-                for place in range(start, stop):
-                    reached[rows[turn, _index(place)]] = ~at
-                continue
-            node = nodes[at]
-            column, into = columns[node.feature], rows[1 - turn, start:stop]
-            n_left, n_near = _split(node, directions, column, rows[turn, start:stop], into, near)
-            if n_left < stop - start:
-                pending.append((np.int64(node.children[1]), 1 - turn, start + n_left, stop))
-            if n_left:
-                pending.append((np.int64(node.children[0]), 1 - turn, start, start + n_left))
-            if n_near:
-                mine, nearby = users[node.feature], near[:n_near]
-                n_forks = _fork(
-                    node, directions, column, mine, nearby, forked_in, tree, forks, n_forks
-                )
-        _finish(nodes, directions, values, sides, forks, n_forks, walking)
-        for value in range(leaves.shape[1]):
-            output = _index(first_outputs[tree] + value)
-            for row in range(n_rows):
-                margins[0, row, output] += leaves[reached[row], value]
-            for fork in range(n_forks):
-                own = _index(forks[fork, 0])
-                change = leaves[_index(~forks[fork, 2]), value] - leaves[reached[own], value]
-                margins[_index(forks[fork, 1]), own, output] += change
+    return threshold > span.most, span.least > threshold
 
 
-@_inlined
-def _goes_right(rule: int, threshold: float, table: int, directions: Array, value: float) -> Any:
-    if rule == CATEGORICAL:
-        return directions[_index(table + np.int64(value))]
-    return value > threshold if rule == MISSING_LEFT else not value <= threshold
+@register_jitable
+def _rough_threshold(node: Any) -> Any:
+    """No span is clear of NaN, so every row is near a categorical split."""
+    return np.float32(np.nan if node.rule == CATEGORICAL else node.threshold)
 
 
-@_inlined
-def _split_by(
-    rule: int, node: Any, directions: Array, column: Array, rows: Array, into: Array, near: Array
-) -> Any:
-    threshold, table = node.threshold, node.table
-    left, right, n_near = _index(0), _index(len(rows) - 1), _index(0)
-    for row in rows:
-        first = _index(3) * row
-        lower = _goes_right(rule, threshold, table, directions, column[first])
-        own = _goes_right(rule, threshold, table, directions, column[first + _index(1)])
-        upper = _goes_right(rule, threshold, table, directions, column[first + _index(2)])
-        into[left] = into[right] = near[n_near] = row
-        left += _index(1) - _index(own)
-        right -= _index(own)
-        n_near += _index((lower ^ own) | (upper ^ own))
-    return numba.intp(left), numba.intp(n_near)
-
-
-@_compiled
+@register_jitable
 def _split(
-    node: Any, directions: Array, column: Array, rows: Array, into: Array, near: Array
-) -> tuple[int, int]:
-    """Copy rows, those that go left first, and list those with a side that goes the other way."""
-    if node.rule == MISSING_LEFT:  # a constant rule gives each case a loop of its own
-        return _split_by(MISSING_LEFT, node, directions, column, rows, into, near)
-    if node.rule == MISSING_RIGHT:
-        return _split_by(MISSING_RIGHT, node, directions, column, rows, into, near)
-    return _split_by(CATEGORICAL, node, directions, column, rows, into, near)
-
-
-@_compiled
-def _fork(
     node: Any,
     directions: Array,
-    column: Array,
-    users: Array,
-    near: Array,
-    forked_in: Array,
-    tree: int,
-    forks: Array,
-    n_forks: int,
-) -> int:
-    """Start a walk down the other branch for each move that parts from its row here first."""
-    rule, threshold, table = node.rule, node.threshold, node.table
-    for side in (0, 2):
-        for move in users[side]:
-            if move < 0:
-                break
-            for row in near:
-                first = _index(3) * row
-                own = _goes_right(rule, threshold, table, directions, column[first + _index(1)])
-                way = _goes_right(rule, threshold, table, directions, column[first + _index(side)])
-                earlier = forked_in[_index(move), row]
-                is_new = (way != own) & (earlier != tree)
-                forked_in[_index(move), row] = earlier + is_new * (tree - earlier)
-                fork = _index(n_forks)
-                forks[fork, 0], forks[fork, 1] = row, move
-                forks[fork, 2] = node.children[_index(way)]
-                n_forks += is_new
+    values: Array,
+    spans: Array,
+    rows: Array,
+    into: Array,
+    lists: Array,
+) -> tuple[int, int, int]:
+    """Copy ``rows`` into a list of the same length, with those that go left first.
+
+    ``values`` and ``spans`` are those of the node's column. ``lists[LOWER]`` and ``lists[UPPER]``
+    get the rows that this side sends the other way. Returns the count of left, lower and upper.
+    """
+    threshold, near = _rough_threshold(node), lists[OWN]
+    left, right, n_near = _index(0), _index(len(rows) - 1), _index(0)
+    for row in rows:
+        is_left, is_right = _clear_side(threshold, spans[row])
+        into[left] = into[right] = near[n_near] = row
+        left += _index(is_left)
+        right -= _index(is_right)
+        n_near += _index(1) - _index(is_left) - _index(is_right)
+
+    n_lower = n_upper = _index(0)
+    for place in range(n_near):  # only these few need their exact values
+        row = near[place]
+        is_right = _goes_right(node, directions, values[row, OWN])
+        into[left] = into[right] = lists[LOWER, n_lower] = lists[UPPER, n_upper] = row
+        left += _index(not is_right)
+        right -= _index(is_right)
+        n_lower += _index(is_right != _goes_right(node, directions, values[row, LOWER]))
+        n_upper += _index(is_right != _goes_right(node, directions, values[row, UPPER]))
+    return numba.intp(left), numba.intp(n_lower), numba.intp(n_upper)
+
+
+@register_jitable
+def _descend(trees: Trees, root: int, block: Block, wiring: Wiring, paths: _Paths) -> int:
+    """Find the leaf that each row reaches, and start the forks of single moves. Count those."""
+    nodes, directions, values = trees.nodes, trees.directions, block.values
+    n_rows, n_forks = len(paths.reached), 0
+    rows = np.empty((2, n_rows), np.uint32)  # a split copies its rows from one to the other
+    lists = np.empty((3, n_rows), np.uint32)
+    for row in range(n_rows):
+        rows[0, row] = row
+    pending = [(np.int32(root), 0, 0, n_rows)]
+    while pending:
+        at, turn, start, stop = pending.pop()
+        while at >= 0 and block.is_constant[nodes[at].feature]:  # all rows stay together
+            value = values[nodes[at].feature, 0, OWN]
+            at = nodes[at].children[_index(_goes_right(nodes[at], directions, value))]
+        here, into = rows[turn, start:stop], rows[1 - turn, start:stop]
+        if at < 0:
+            for row in here:
+                paths.reached[row] = ~at
+            continue
+
+        node, column = nodes[at], _index(nodes[at].feature)
+        n_left, n_lower, n_upper = _split(
+            node, directions, values[column], block.spans[column], here, into, lists
+        )
+        if n_left < len(here):
+            pending.append((node.children[1], 1 - turn, start + n_left, stop))
+        if n_left:
+            pending.append((node.children[0], 1 - turn, start, start + n_left))
+        for side, count in ((LOWER, n_lower), (UPPER, n_upper)):
+            move = _index(wiring.singles[column, side])
+            for place in range(count):
+                row = lists[side, place]
+                way = _goes_right(node, directions, values[column, row, side])
+                fork = paths.forks[_index(n_forks)]
+                fork.row, fork.move, fork.node = row, move, node.children[_index(way)]
+                # A move that has left the row's path higher up does not come by here.
+                earlier = paths.fork_of[move, row]
+                paths.fork_of[move, row] = min(earlier, n_forks)
+                n_forks += int(earlier == _NONE)
     return n_forks
 
 
-@_compiled
-def _finish(
-    nodes: Array,
-    directions: Array,
-    values: Array,
-    sides: Array,
-    forks: Array,
-    n_forks: int,
-    walking: Array,
+@register_jitable
+def _fork_pairs(
+    trees: Trees, block: Block, wiring: Wiring, paths: _Paths, walking: Array, n_forks: int
+) -> int:
+    """Start the forks of pairs, at the splits where those of single moves stand. Count all."""
+    forks, fork_of = paths.forks, paths.fork_of
+    near, n_near = np.empty(len(walking), np.uint32), _index(0)
+    for number in walking:
+        node = trees.nodes[_index(forks[number].node)]
+        span = block.spans[_index(node.feature), forks[number].row]
+        is_left, is_right = _clear_side(_rough_threshold(node), span)
+        near[n_near] = number
+        n_near += _index(1) - _index(is_left) - _index(is_right)
+
+    for place in range(n_near):
+        number = near[place]
+        node, row = trees.nodes[_index(forks[number].node)], forks[number].row
+        column = _index(node.feature)
+        own_way = _goes_right(node, trees.directions, block.values[column, row, OWN])
+        for side in (LOWER, UPPER):
+            other = _index(wiring.singles[column, side])
+            pair = _index(wiring.pairs[forks[number].move, other])
+            way = _goes_right(node, trees.directions, block.values[column, row, side])
+            fork = forks[_index(n_forks)]
+            fork.row, fork.move, fork.node = row, pair, node.children[_index(way)]
+            fork.above = number
+            # A pair follows whichever of its two shifts left the row's path first.
+            comes_by = (pair != 0) & (fork_of[other, row] > number) & (fork_of[pair, row] == _NONE)
+            is_new = comes_by & (way != own_way)
+            fork_of[pair, row] = n_forks if is_new else fork_of[pair, row]
+            n_forks += int(is_new)
+    return n_forks
+
+
+@register_jitable
+def _unfinished(forks: Array, start: int, stop: int) -> Array:
+    """List the forks in this range that are not yet at a leaf."""
+    walking, count = np.empty(stop - start, np.uint32), _index(0)
+    for number in range(start, stop):
+        walking[count] = number
+        count += _index(forks[_index(number)].node >= 0)
+    return walking[:count]
+
+
+@register_jitable
+def _step(trees: Trees, block: Block, wiring: Wiring, forks: Array, walking: Array) -> Array:
+    """Take all forks one level down, so that their memory reads overlap. List the unfinished."""
+    count = _index(0)
+    for number in walking:
+        fork = forks[number]
+        node = trees.nodes[_index(fork.node)]
+        column = _index(node.feature)
+        value = block.values[column, fork.row, wiring.sides[fork.move, column]]
+        fork.node = node.children[_index(_goes_right(node, trees.directions, value))]
+        walking[count] = number
+        count += _index(fork.node >= 0)
+    return walking[:count]
+
+
+@register_jitable
+def _add_singles(leaves: Array, paths: _Paths, n_single: int, sums: Array) -> None:
+    """Add one output of the ``leaves``, (nodes,), to its ``sums``, (moves, rows)."""
+    for row in range(len(paths.reached)):
+        sums[PLAIN, row] += leaves[paths.reached[row]]
+    for number in range(n_single):
+        fork = paths.forks[number]
+        sums[fork.move, fork.row] += leaves[_index(~fork.node)] - leaves[paths.reached[fork.row]]
+
+
+@register_jitable
+def _add_pairs(
+    leaves: Array, paths: _Paths, n_single: int, n_forks: int, pairs: Array, sums: Array
 ) -> None:
-    """Walk the forks to their leaves a level at a time, so that their memory reads overlap."""
-    n_walking = 0
-    for fork in range(n_forks):
-        walking[_index(n_walking)] = fork
-        n_walking += forks[fork, 2] >= 0
-    while n_walking:
-        n_left = 0
-        for place in range(n_walking):
-            fork = walking[place]
-            node = nodes[_index(forks[fork, 2])]
-            feature = _index(node.feature)
-            value = values[feature, _index(forks[fork, 0]), sides[feature, _index(forks[fork, 1])]]
-            if node.rule == CATEGORICAL:
-                way = directions[_index(node.table + np.int64(value))]
-            else:
-                way = (value > node.threshold) | ((value != value) & (node.rule == MISSING_RIGHT))
-            forks[fork, 2] = node.children[_index(way)]
-            walking[_index(n_left)] = fork
-            n_left += forks[fork, 2] >= 0
-        n_walking = n_left
+    """Add what a pair changes beyond its two single moves. If shift a forks before b, that is
+
+    (leaf under a and b - leaf under a) - (leaf under b - plain leaf).
+    """
+    forks = paths.forks
+    for number in range(n_single, n_forks):
+        both = forks[number]
+        change = leaves[_index(~both.node)] - leaves[_index(~forks[both.above].node)]
+        sums[both.move, both.row] += change
+
+    latest = np.full(len(paths.reached), _NONE, np.uint32)  # to chain the forks of each row
+    for number in range(n_single):
+        second = forks[number]
+        change = leaves[_index(~second.node)] - leaves[paths.reached[second.row]]
+        above = second.above = latest[second.row]
+        latest[second.row] = number
+        while above != _NONE:
+            pair = _index(pairs[forks[above].move, second.move])
+            sums[pair, second.row] -= change if pair else 0.0
+            above = forks[above].above
 
 
-@_compiled
-def gather(own: Array, columns: Array, slots: Array, targets: Array) -> Array:
-    """Lay out ``values``; ``targets[k, slot]`` is the lower and upper value of ``columns[k]``."""
-    values = np.empty((own.shape[1], len(own), 3))
-    for feature in range(own.shape[1]):
-        for row in range(len(own)):
-            for side in range(3):
-                values[feature, row, side] = own[row, feature]
-    for k, feature in enumerate(columns):
-        for row in range(len(own)):
-            values[feature, row, 0] = targets[k, _index(slots[k, row]), 0]
-            values[feature, row, 2] = targets[k, _index(slots[k, row]), 1]
-    return values
+@entry_point(_TREES, _BLOCK, _WIRING, float64[:, :, ::1])
+def walk(trees: Trees, block: Block, wiring: Wiring, sums: Array) -> None:
+    """Add the trees to ``sums``, (outputs, moves, rows).
+
+    Move 0 gets the plain sums, a single move its change from them, and a pair its change beyond
+    those of its two single moves.
+    """
+    _, n_moves, n_rows = sums.shape
+    has_pairs = n_moves > len(wiring.pairs)
+    forks = np.empty(n_rows * n_moves, _FORK)
+    paths = _Paths(np.empty(n_rows, np.uint32), forks, np.full((n_moves, n_rows), _NONE, np.uint32))
+    for tree in range(len(trees.roots)):
+        n_single = n_forks = _descend(trees, trees.roots[tree], block, wiring, paths)
+        walking = _unfinished(forks, np.intp(0), n_single)
+        while len(walking):
+            if has_pairs:
+                n_forks = _fork_pairs(trees, block, wiring, paths, walking, n_forks)
+            walking = _step(trees, block, wiring, forks, walking)
+        walking = _unfinished(forks, n_single, n_forks)
+        while len(walking):
+            walking = _step(trees, block, wiring, forks, walking)
+
+        for value in range(len(trees.leaves)):
+            leaves, totals = trees.leaves[value], sums[trees.first_outputs[tree] + value]
+            _add_singles(leaves, paths, n_single, totals)
+            if has_pairs:
+                _add_pairs(leaves, paths, n_single, n_forks, wiring.pairs, totals)
+        for number in range(n_forks):
+            paths.fork_of[forks[number].move, forks[number].row] = _NONE

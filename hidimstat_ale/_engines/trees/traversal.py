@@ -1,60 +1,90 @@
-"""One pass through the trees that answers many moves: lay them out for the kernel, and run it."""
+"""One pass through the trees that answers many moves, a few rows at a time on each thread."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 
 from hidimstat_ale._engines.moves import MovableFeature, Move
 from hidimstat_ale._engines.trees import kernel
+from hidimstat_ale._engines.trees.encoder import Points
 from hidimstat_ale._engines.trees.forest import Forest
+from hidimstat_ale._engines.trees.layout import LOWER, NOBODY, PLAIN, UPPER, lay_out, wire
 from hidimstat_ale._engines.workers import split
 from hidimstat_ale._estimate.grid import Side
-from hidimstat_ale._inputs.columns import read_column
 from hidimstat_ale._types import Array
 
 _CACHED_ENTRIES = 2**16  # what a block of rows may hold and still stay near a core
+_FEWEST_ROWS, _MOST_ROWS = 256, 2048
+_LONG_RUN = 128  # so many copies of a row repay a block of their own
 
 
 class Traversal:
     """It has room for one lower and one upper value of each column."""
 
-    def __init__(self, forest: Forest, moves: Sequence[Move], threads: int) -> None:
-        self.features = list(dict.fromkeys(feature for move in moves for feature, _ in move))
+    def __init__(
+        self,
+        forest: Forest,
+        n_columns: int,
+        moves: Sequence[Move],
+        points: Mapping[MovableFeature, Points],
+        threads: int,
+    ) -> None:
         self._forest, self._threads = forest, threads
-        moved = [
-            (at, entries, m.placement) for m in self.features for at, entries in m.points.items()
-        ]
-        self._columns = np.array([at for at, _, _ in moved])
-        self._placements = [placement for _, _, placement in moved]
-        self._targets = np.zeros((len(moved), max(p.grid.n_slots for p in self._placements) + 1, 2))
-        for target, (at, entries, placement) in zip(self._targets, moved, strict=True):
-            sides = np.column_stack(
-                [placement.grid.destinations(Side.LOWER), placement.grid.destinations(Side.UPPER)]
-            )
-            target[: len(sides)] = forest.encode(at, read_column(entries))[sides]
+        self._placements = [feature.placement for feature in points]
+        self._block_rows = int(np.clip(_CACHED_ENTRIES // n_columns, _FEWEST_ROWS, _MOST_ROWS))
 
-    def margins(self, moves: Sequence[Move], rows: Array, own: Array) -> Array:
-        """Sum the trees, (moves, rows, outputs); ``own`` is the rows' encoded entries."""
-        forest, (n_rows, n_columns) = self._forest, own.shape
-        trees = (forest.nodes, forest.roots, forest.leaves, forest.first_outputs, forest.directions)
-        slots = np.array([placement.slots.take(rows) for placement in self._placements])
-        wiring = _wire(moves, n_columns)
-        margins = np.empty((len(moves), n_rows, len(forest.base)))
+        columns = {feature: each.columns for feature, each in points.items()}
+        self._wiring, terms = wire(moves, columns, n_columns)
+        self._terms = np.full((len(moves), max(1, *map(len, terms))), PLAIN)
+        for padded, own in zip(self._terms, terms, strict=True):
+            padded[: len(own)] = own
 
-        def walk(part: range) -> None:
-            block = slice(part.start, part.stop)
-            values = kernel.gather(own[block], self._columns, slots[:, block].copy(), self._targets)
-            sums = np.zeros((len(moves), len(part), len(forest.base)))
-            kernel.walk(*trees, values, *wiring, sums)
-            plain = np.add(sums[0], forest.base, out=margins[0, block])
-            np.add(sums[1:], plain, out=margins[1:, block])
+        grids = [placement.grid for placement in self._placements]
+        self._n_slots = np.array([grid.n_slots for grid in grids], dtype=np.int32)
+        self._movers = np.full(n_columns, NOBODY, dtype=np.int32)
+        self._targets = np.zeros((n_columns, self._n_slots.max(initial=0) + 1, 3))
+        for number, (grid, (moved, values)) in enumerate(zip(grids, points.values(), strict=True)):
+            self._movers[moved] = number
+            slots = slice(grid.n_slots + 1)
+            self._targets[moved, slots, LOWER] = values[grid.destinations(Side.LOWER)].T
+            self._targets[moved, slots, UPPER] = values[grid.destinations(Side.UPPER)].T
 
-        size = int(np.clip(_CACHED_ENTRIES // n_columns, 256, 2048))
-        rounds = -(-n_rows // (size * self._threads))
+    def margins(self, rows: Array, own: Array) -> Array:
+        """Sum the trees, (moves, rows, outputs); ``own`` is the rows' encoded values."""
+        base = self._forest.base
+        slots = np.empty((len(self._placements), len(rows)), dtype=np.int32)
+        for of_feature, placement in zip(slots, self._placements, strict=True):
+            of_feature[:] = placement.slots.take(rows)
+        margins = np.empty((len(self._terms), len(rows), len(base)))
+
+        def walk(part: slice) -> None:
+            own_slots = slots[:, part].copy()
+            block = lay_out(own[part], self._movers, own_slots, self._n_slots, self._targets)
+            sums = np.zeros((len(base), len(self._wiring.sides), part.stop - part.start))
+            kernel.walk(self._forest.trees, block, self._wiring, sums)
+            changes = sums.transpose(1, 2, 0)  # (the kernel's moves, rows, outputs)
+            plain = changes[PLAIN] + base
+            changes[PLAIN] = 0  # it pads the moves that have fewer terms
+            np.add(changes[self._terms].sum(axis=1), plain, out=margins[:, part])
+
         with ThreadPoolExecutor(self._threads) as pool:
-            list(pool.map(walk, split(n_rows, rounds * self._threads)))
+            list(pool.map(walk, self._parts(rows)))
         return margins
+
+    def _parts(self, rows: Array) -> Iterator[slice]:
+        """Cut rows into blocks. Copies of one row get their own, as most splits keep them whole."""
+        changes = np.flatnonzero(np.diff(rows)) + 1
+        if len(changes) * _LONG_RUN < len(rows):
+            runs, multiple = list(pairwise([0, *changes.tolist(), len(rows)])), 1
+        else:
+            runs, multiple = [(0, len(rows))], self._threads
+        for start, stop in runs:
+            n_parts = multiple * math.ceil((stop - start) / (multiple * self._block_rows))
+            for part in split(stop - start, n_parts):
+                yield slice(start + part.start, start + part.stop)
 
 
 def group_by_traversal(moves: Sequence[Move]) -> Iterator[list[Move]]:
@@ -69,14 +99,3 @@ def group_by_traversal(moves: Sequence[Move]) -> Iterator[list[Move]]:
         run.append(move)
         owners |= needed
     yield run
-
-
-def _wire(moves: Sequence[Move], n_columns: int) -> tuple[Array, Array]:
-    """Say which value of each column a move reads, and which moves read each moved value."""
-    sides = np.ones((n_columns, len(moves)), dtype=np.uint8)
-    for number, move in enumerate(moves):
-        for feature, side in move:
-            sides[list(feature.points), number] = 1 + side
-    reads = np.stack([sides == 0, np.zeros_like(sides, dtype=bool), sides == 2], axis=1)
-    users = np.sort(np.where(reads, np.arange(len(moves), dtype=np.int32), np.int32(-1)))
-    return sides, users[..., ::-1][..., : reads.sum(axis=2).max()].copy()

@@ -9,7 +9,7 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingRegressor, VotingRegressor
+from sklearn.ensemble import BaggingRegressor, HistGradientBoostingRegressor, VotingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
@@ -118,6 +118,9 @@ DECLARING = {
     "union": lambda X, y: make_pipeline(
         make_union(StandardScaler(), make_column_transformer((OneHotEncoder(), [1]))),
         LinearRegression(),
+    ).fit(X, y),
+    "bagged": lambda X, y: BaggingRegressor(
+        HistGradientBoostingRegressor(max_iter=5, categorical_features=[1]), 2, random_state=0
     ).fit(X, y),
     "wrapped": lambda X, y: FrozenEstimator(
         GridSearchCV(

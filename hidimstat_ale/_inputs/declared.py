@@ -9,6 +9,10 @@ import pandas as pd
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    BaggingClassifier,
+    BaggingRegressor,
     StackingClassifier,
     StackingRegressor,
     VotingClassifier,
@@ -28,6 +32,8 @@ from hidimstat_ale._inputs import models
 Origins = Sequence[int | None]
 
 _ENSEMBLES = (  # their ``estimators_`` all take the ensemble's own columns
+    AdaBoostClassifier,
+    AdaBoostRegressor,
     VotingClassifier,
     VotingRegressor,
     StackingClassifier,
@@ -116,6 +122,10 @@ def _follow_model(model: Any, origins: Origins, found: set[int | None]) -> None:
     if isinstance(core, _ENSEMBLES):
         for member in core.estimators_:
             _follow_model(member, origins, found)
+    elif isinstance(core, BaggingClassifier | BaggingRegressor):
+        every = _padded(origins, core.n_features_in_)
+        for member, columns in zip(core.estimators_, core.estimators_features_, strict=True):
+            _follow_model(member, [every[at] for at in columns], found)
     elif isinstance(core, CalibratedClassifierCV):
         _follow_model(core.calibrated_classifiers_[0].estimator, origins, found)
 

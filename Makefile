@@ -25,7 +25,7 @@ docs: $(VENV)/.docs
 
 bench: $(BIN)/uv
 	$(BIN)/uv venv -q --allow-existing -p $(BIN)/python .venv-bench
-	$(BIN)/uv pip install -q -p .venv-bench -e '.[fast]' --group bench
+	$(BIN)/uv pip install -q -p .venv-bench --compile-bytecode -e '.[fast]' --group bench
 	.venv-bench/bin/python benchmarks/run.py $(ARGS)
 
 test-oldest: $(BIN)/uv

@@ -1,20 +1,27 @@
-"""Time, count and weigh a piece of work, and print tables."""
+"""Time and weigh a piece of work, and print tables."""
 
 import statistics
 import time
 import tracemalloc
-from unittest import mock
 
 
-def medians(tasks, repeats):
-    """Time the tasks in turns, so that a slow spell of the machine falls on all of them."""
-    seconds = {name: [] for name in tasks}
-    for _ in range(repeats):
+def seconds(task):
+    start = time.perf_counter()
+    task()
+    return time.perf_counter() - start
+
+
+def medians(tasks, repeats, once=()):
+    """Time the tasks in turns, so that a slow spell of the machine falls on all of them.
+
+    Those named in ``once`` take long enough to be steady. They run once, among the turns.
+    """
+    times = {name: [] for name in tasks}
+    for turn in range(repeats):
         for name, task in tasks.items():
-            start = time.perf_counter()
-            task()
-            seconds[name].append(time.perf_counter() - start)
-    return {name: statistics.median(times) for name, times in seconds.items()}
+            if name not in once or list(once).index(name) % repeats == turn:
+                times[name].append(seconds(task))
+    return {name: statistics.median(each) for name, each in times.items()}
 
 
 def peak_megabytes(task):
@@ -26,21 +33,8 @@ def peak_megabytes(task):
     return peak / 1e6
 
 
-def rows_and_memory(model, task):
-    """Run a task once, counting the rows it sends to the model. This also warms it up."""
-    sizes, predict = [], type(model).predict
-
-    def counting(self, X, *args, **kwargs):
-        sizes.append(len(X))
-        return predict.__get__(self, type(self))(X, *args, **kwargs)
-
-    with mock.patch.object(type(model), "predict", counting):
-        megabytes = peak_megabytes(task)
-    return sum(sizes), megabytes
-
-
 def heading(title, *columns):
-    print(f"\n## {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
+    print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
 
 
 def row(*cells):
@@ -48,8 +42,13 @@ def row(*cells):
 
 
 def at_least(ratio, target):
-    return f"{ratio:.1f}x", f"{target}x" + ("" if ratio >= target else " **missed**")
+    """Write a ratio beside its target."""
+    return _judged(f"{ratio:.1f}x", f"at least {target}x", ratio >= target)
 
 
 def at_most(ratio, target):
-    return f"{ratio:.2f}x", f"{target}x" + ("" if ratio <= target else " **missed**")
+    return _judged(f"{ratio:.2f}x", f"at most {target}x", ratio <= target)
+
+
+def _judged(ratio, target, is_met):
+    return ratio, target if is_met else f"{target}, **not met**"

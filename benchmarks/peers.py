@@ -1,4 +1,4 @@
-"""Every curve of a model with no band, from each package at its cheapest."""
+"""The same work from each package, at its cheapest settings."""
 
 from types import SimpleNamespace
 
@@ -10,7 +10,7 @@ from hidimstat.visualization.accumulated_local_effects import compute_ale_1d
 from hidimstat_ale import ALE
 
 
-def ours(model, X):
+def our_curves(model, X):
     ALE(model).explain(X, interactions=None, confidence_level=0, progress=False)
 
 
@@ -19,9 +19,17 @@ def hidimstat(model, X):
         compute_ale_1d(model, X, feature, "continuous", confidence_level=0)
 
 
-def effector_on_all_rows(model, X):
+def _effector_on_all_rows(predict, X):
     schema = {"feature_types": ["continuous"] * X.shape[1]}
-    effector.ALE(X, model.predict, nof_instances="all", schema=schema).fit("all")
+    return effector.ALE(X, predict, nof_instances="all", schema=schema)
+
+
+def effector_curves(model, X):
+    _effector_on_all_rows(model.predict, X).fit("all")
+
+
+def effector_regions(predict, X, feature):
+    return _effector_on_all_rows(predict, X).find_regions(feature)
 
 
 def pyale(model, X):
@@ -31,4 +39,12 @@ def pyale(model, X):
         PyALE.ale(frame, on_frames, [name], "continuous", include_CI=False, plot=False)
 
 
-PEERS = {"hidimstat": hidimstat, "effector": effector_on_all_rows, "PyALE": pyale}
+def pyale_on_a_frame(pipeline, frame):
+    """PyALE asks how to encode a categorical column. The Pipeline does that, so it stays as is."""
+    as_is = {"encode_fun": lambda column: column, "predictors": list(frame)}
+    for name in frame:
+        kind = "continuous" if pd.api.types.is_numeric_dtype(frame[name]) else "categorical"
+        PyALE.ale(frame.copy(), pipeline, [name], kind, include_CI=False, plot=False, **as_is)
+
+
+PEERS = {"hidimstat": hidimstat, "effector": effector_curves, "PyALE": pyale}

@@ -7,7 +7,9 @@ from hidimstat_ale._results.review import Review
 from hidimstat_ale._results.shape import shape_of
 from hidimstat_ale._results.subsets import region_gap
 
-_NEGLIGIBLE = 0.02  # as a share of the largest effect
+_NEGLIGIBLE = 0.05  # as a share of the largest effect
+_NEGLIGIBLE_AMONG_LEADING = 0.02  # likewise, for the most important features
+_LEADING = 12
 _PDP_DISAGREES = 0.1  # as a share of the feature's importance
 _PDP_MATTERS = 0.01  # as a share of the largest importance
 
@@ -49,7 +51,8 @@ def is_notable(review: Review, curve: Curve) -> bool:
     """Whether a feature matters by itself, in a surface, or in some region."""
     strengths = [overall(s.strength) for s in review.surfaces if curve.feature in s.features]
     size = max([overall(curve.importance), region_gap(curve), *strengths])
-    return size > max(_NEGLIGIBLE * largest_effect(review), overall(review.context.noise))
+    share = _NEGLIGIBLE_AMONG_LEADING if curve in review.curves[:_LEADING] else _NEGLIGIBLE
+    return size > max(share * largest_effect(review), overall(review.context.noise))
 
 
 def pdp_disagrees(review: Review, curve: Curve) -> bool:

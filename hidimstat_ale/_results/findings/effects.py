@@ -15,7 +15,6 @@ from hidimstat_ale._types import Array
 _MOST_EFFECTS = 3
 _MOST_TAILS = 2
 _LEAST_SHARE = 0.1  # of the largest effect
-_LEAST_SHARE_OF_A_TAIL = 0.05  # likewise
 _RARE_LEVEL = 0.01  # of the weight
 _VARIES = 0.2  # heterogeneity, as a share of importance
 _SIGNIFICANT = 0.05
@@ -126,7 +125,7 @@ def tails(review: Review) -> Iterator[Finding]:
     hidden = [
         (curve, curve.details.tail)
         for curve in review.curves
-        if curve.details.tail and overall(curve.importance) > _LEAST_SHARE_OF_A_TAIL * largest
+        if curve.details.tail and overall(curve.importance) > _LEAST_SHARE * largest
     ]
     n_alone = _MOST_TAILS if len(hidden) > _MOST_TAILS + 1 else len(hidden)
     for curve, tail in hidden[:n_alone]:

@@ -17,10 +17,11 @@ from hidimstat_ale._results.subsets import region_gap
 from hidimstat_ale._types import Array
 
 _MOST_PAIRS = 3
-_MOST_CURVES = 3
+_MOST_CURVES = 2
 _LEAST_SHARE = 0.1  # of the largest effect
 _LEAST_OVERLAP = 0.1  # of two regions' distributions
 _OPPOSED = -0.5  # a correlation between two regions' curves
+_LEAST_DIFFERENCE = 0.25  # between the two changes that are quoted, as a share of the larger
 _LEAST_OPPOSITE = 0.15  # the smaller of two opposite changes, as a share of the larger
 
 
@@ -84,12 +85,16 @@ def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast
     output = int(np.argmax(sizes))
     first, second = both[..., output]
 
-    usable = np.flatnonzero(common >= np.median(common[common > 0]) / 4)
-    parting = (first - second)[usable]
-    points = sorted(int(usable[at]) for at in (parting.argmin(), parting.argmax()))
-    if points[0] == points[1]:
+    # Quote points with many rows if they show the difference, and else any that both regions have.
+    for least in (np.median(common[common > 0]) / 4, 0):
+        usable = np.flatnonzero(common > least)
+        parting = (first - second)[usable]
+        points = sorted(int(usable[at]) for at in (parting.argmin(), parting.argmax()))
+        changes = both[:, points[1], output] - both[:, points[0], output]
+        if np.ptp(changes) > _LEAST_DIFFERENCE * np.abs(changes).max():
+            break
+    else:
         return None
-    changes = both[:, points[1], output] - both[:, points[0], output]
     spreads = np.sqrt(common @ first**2 * (common @ second**2))
     are_opposed = common @ (first * second) < _OPPOSED * spreads
     are_opposite = -changes.prod() > _LEAST_OPPOSITE * np.max(changes**2)

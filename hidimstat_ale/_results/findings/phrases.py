@@ -15,7 +15,7 @@ from hidimstat_ale._results.subsets import rule_text
 from hidimstat_ale._types import Array
 
 _MOST_NAMES = 6
-_LONGEST_SET = 50  # characters
+_LONGEST_SET = 30  # characters
 
 
 class Finding(NamedTuple):
@@ -94,10 +94,11 @@ def point_names(values: Array, *, are_levels: bool) -> list[str]:
 
 def _value_names(values: Array) -> list[str]:
     if values.dtype.kind in "iuf":
+        may_be_years = values.min() >= 1500 and values.max() <= 2200
         for digits in range(3, 16):
             names = [_rounded(float(value), digits) for value in values]
             if len(set(names)) == len(names):
-                return names
+                return [name.replace(",", "") for name in names] if may_be_years else names
     if values.dtype.kind == "M" or isinstance(values[0], pd.Timestamp):
         days = [name[:10] for name in wording.level_names(list(values))]
         if len(set(days)) == len(days):
@@ -107,7 +108,7 @@ def _value_names(values: Array) -> list[str]:
 
 def _rounded(value: float, digits: int) -> str:
     if 10 ** (digits - 1) <= abs(value) < 1e15:
-        text = f"{value:.0f}" if abs(value) < 10_000 else f"{value:,.0f}"  # a year has no comma
+        text = f"{value:,.0f}"
     else:
         text = f"{value + 0:.{digits}g}"
     return text.replace("-", "−", 1) if value < 0 else text

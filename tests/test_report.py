@@ -15,6 +15,8 @@ from sklearn.datasets import load_iris
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from hidimstat_ale import ALE, Explanation, compare
+from hidimstat_ale._report.review import _leading
+from hidimstat_ale._results.findings import Finding
 
 MARKUP = '<script>"id="x" $a_b$ &amp;'
 
@@ -106,6 +108,13 @@ def page(explanation):
     return parse(explanation.to_html())
 
 
+@pytest.fixture(scope="module")
+def small():
+    """Its name has a letter that no font is likely to have."""
+    X = pd.DataFrame({"a\U00013000": np.arange(50)})
+    return ALE(lambda X: X.iloc[:, 0] ** 2).explain(X)
+
+
 def test_the_answer_comes_first(explanation, page):
     assert page.texts("h2") == [
         "Findings",
@@ -117,7 +126,7 @@ def test_the_answer_comes_first(explanation, page):
     ]
     assert "400 rows 5 features, 4 explained" in page.texts("ale-facts")[0]
     assert f"R² {explanation.r2_main[0]:.2f}" in page.texts("ale-facts")[0]
-    assert page.texts("ale-message") == explanation.findings().message.tolist()
+    assert sorted(page.texts("ale-message")) == sorted(explanation.findings().message)
     summary = explanation.summary().set_index("feature")
     for name, _, *sizes in page.all("ale-ranking")[0].rows():
         expected = summary.loc[name, ["importance", "total_importance"]].tolist()
@@ -128,8 +137,11 @@ def test_notable_features_have_cards_and_findings_link_to_them(explanation, page
     cards = {f"#{card.attributes['id']}": card.texts("h3")[0] for card in page.all("ale-card")}
     assert set(cards.values()) == {"<script>", "$a_b$", "年齢", "<script> × $a_b$"}
     assert page.texts("ale-undrawn") == ["Negligible, and not drawn (1): idle."]
-    assert len({svg.attributes["viewbox"] for svg in page.all("svg")}) == 1
-    for item, finding in zip(page.all("li"), explanation.findings().itertuples(), strict=True):
+    assert len({svg.attributes["viewbox"] for svg in page.all("ale-cards")[0].all("svg")}) == 1
+    findings = explanation.findings().set_index("message")
+    assert {"effect", "interaction"} <= set(findings.kind)
+    for item in page.all("li"):
+        finding = findings.loc[item.texts("ale-message")[0]]
         linked = [cards[link.attributes["href"]] for link in item.all("a")]
         if finding.kind in ("effect", "interaction"):
             assert linked == [" × ".join(finding.features)]
@@ -146,11 +158,11 @@ def test_partial_dependence_is_listed_where_it_disagrees(page):
     assert {row[0] for row in listed} == {"<script>", "$a_b$"}
 
 
-def test_notebook_form_leaks_nothing(explanation, page):
+def test_notebook_form_leaks_nothing(small, page):
     with plt.style.context("dark_background"):
-        html = explanation._repr_html_()
+        html = small._repr_html_()
     assert not plt.get_fignums()
-    assert html.strip() in explanation.to_html()
+    assert html.strip() in small.to_html()
     assert not parse(html).all("body")
     (sheet,) = page.all("style")
     for selectors in re.findall(r"([^{}]+)\{", re.sub(r"\(.*?\)", "", sheet.children[0])):
@@ -159,13 +171,13 @@ def test_notebook_form_leaks_nothing(explanation, page):
         )
 
 
-def test_threads_give_one_page_and_change_nothing(explanation):
+def test_threads_give_one_page_and_change_nothing(small):
     with plt.style.context("ggplot"):
         before = dict(mpl.rcParams), list(warnings.filters)
         with ThreadPoolExecutor(3) as pool:
-            pages = set(pool.map(lambda _: explanation.to_html(), range(3)))
+            pages = set(pool.map(lambda _: small.to_html(), range(3)))
         assert (dict(mpl.rcParams), list(warnings.filters)) == before
-    assert pages == {explanation.to_html()}
+    assert pages == {small.to_html()}
 
 
 def test_many_features_fold(rng):
@@ -229,6 +241,25 @@ def test_relativities_with_weights_and_observed_means(rng):
     assert effects.texts("th")[-1] == observed.texts("th")[-1] == "Weight"
     assert len(page.card("zone").all("svg")) == 2
     assert "on the scale of the log link" in page.text
+
+
+def test_a_misfit_links_to_a_column_that_the_model_does_not_take(rng):
+    X = pd.DataFrame({"a": rng.normal(size=300), "b": [0, 1] * 150})
+    y = X.a + X.b + rng.normal(0, 0.1, 300)
+    page = report(LinearRegression().fit(X[["a"]], y), X, y=y, observed=True)
+    assert_self_contained(page)
+    (item,) = [each for each in page.all("li") if each.texts("ale-kind") == ["misfit"]]
+    fold = page.fold("Misfit along columns that the model does not take")
+    assert item.all("a")[0].attributes["href"] == "#" + fold.all("div")[0].attributes["id"]
+    assert as_numbers(row[1] for row in fold.rows()) == pytest.approx(
+        y.groupby(X.b).mean(), abs=0.01
+    )
+
+
+def test_a_warning_is_never_folded():
+    effects = [Finding("effect", (name,), 300 * name, 1.0) for name in "abcdef"]
+    misfits = [Finding("misfit", (name,), name, 0.1) for name in "xy"]
+    assert _leading(effects + misfits) == [*effects[:3], misfits[0]]
 
 
 def test_groups_are_on_one_level(rng):

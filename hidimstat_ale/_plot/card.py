@@ -1,4 +1,4 @@
-"""The figures on a report's cards. All have one size, and each its own scale."""
+"""The figures on a report's cards. Those of a kind have one size, and each its own scale."""
 
 from collections.abc import Callable, Mapping
 
@@ -12,7 +12,8 @@ from hidimstat_ale._results.wording import level_names
 
 _MOST_LEVELS = 16  # whose names can be read on a card
 _MOST_ORDERED_LEVELS = 30  # a gap in an order is worse than small print
-_WIDTH, _HEIGHT = 4.6, 3.3  # in inches, like the margins
+_CURVE_SIZE = (4.6, 3.3)  # in inches, like the margins
+_SURFACE_SIZE = (5.6, 3.6)
 _LEFT, _BOTTOM, _RIGHT, _TOP = 0.8, 0.55, 0.15, 0.12
 
 
@@ -54,7 +55,7 @@ def surface_figure(surface: Surface, name: str, *, output: int, curves: Mapping[
     def fill(ax: Axes) -> None:
         draw.draw_surface(ax, surface, output, log_axes=(first, second), max_levels=_MOST_LEVELS)
 
-    return _figure(fill, name)
+    return _figure(fill, name, _SURFACE_SIZE)
 
 
 def overlay_figure(curves: Mapping[str, Curve], name: str, *, output: int | None) -> str:
@@ -76,16 +77,19 @@ def _most_levels(curve: Curve) -> int:
     return _MOST_ORDERED_LEVELS if curve.details.margin.is_ordered else _MOST_LEVELS
 
 
-def _figure(fill: Callable[[Axes], object], name: str) -> str:
+def _figure(
+    fill: Callable[[Axes], None], name: str, size: tuple[float, float] = _CURVE_SIZE
+) -> str:
     """Fix the margins by hand: a layout engine would draw everything twice."""
+    width, height = size
 
     def add_axes(figure: Figure) -> None:
         figure.subplots_adjust(
-            left=_LEFT / _WIDTH,
-            bottom=_BOTTOM / _HEIGHT,
-            right=1 - _RIGHT / _WIDTH,
-            top=1 - _TOP / _HEIGHT,
+            left=_LEFT / width,
+            bottom=_BOTTOM / height,
+            right=1 - _RIGHT / width,
+            top=1 - _TOP / height,
         )
         fill(figure.subplots())
 
-    return to_svg(add_axes, (_WIDTH, _HEIGHT), name)
+    return to_svg(add_axes, size, name)

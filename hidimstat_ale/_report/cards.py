@@ -119,7 +119,7 @@ def pair_card(review: Review, surface: Surface, link: Link, largest: float) -> C
     empty = float(np.mean(surface.empty))
     sentence = "Every cell has data."
     if empty:
-        sentence = f"{percent(empty).capitalize()} of the cells have no data, and are grey."
+        sentence = f"Cells with no data are grey: {percent(empty)} of all."
     svg = surface_figure(surface, f"{link.anchor}-surface", output=output, curves=curves)
     return Card(
         anchor=link.anchor,

@@ -105,7 +105,7 @@ def _effect_table(feature: ComparedFeature, title: str, output: int) -> Table:
     entries = numbers.effect_entries(np.array(effects), base)
     columns = list(zip(map(str, feature.curves), entries, strict=True))
     caption = f"{wording.effect_label(base, output)}. {numbers.selection_note(base, points)}"
-    names = numbers.value_names(base.grid[points], has_missing=False)
+    names = numbers.value_names(base, points)
     return numbers.table_of(title, names, columns, caption)
 
 

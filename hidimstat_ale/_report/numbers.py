@@ -9,10 +9,12 @@ from hidimstat_ale._report.page import Table
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.details import ObservedMeans
 from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.findings.phrases import point_names
 from hidimstat_ale._results.subsets import levelled
 from hidimstat_ale._types import Array
 
 NO_VALUE = "–"  # noqa: RUF001
+_MISSING = "(missing)"
 _MOST_POINTS = 15
 _MOST_LEVELS = 40
 _MOST_SUBSETS = 6
@@ -39,10 +41,11 @@ def effect_table(curve: Curve, outputs: Sequence[int]) -> Table:
         between = np.add.reduceat(curve.counts, points[:-1])
         counts = ["", *map(wording.count, between)]
         caption += f" {amount}: from the value above to this one."
+    names = value_names(curve, points)
     if curve.missing_effect is not None:
+        names.append(_MISSING)
         counts.append(wording.count(curve.n_missing))
     columns.append((amount, counts))
-    names = value_names(curve.grid[points], has_missing=curve.missing_effect is not None)
     return table_of(wording.feature_name(curve, curve.feature), names, columns, caption)
 
 
@@ -59,7 +62,7 @@ def subset_table(curve: Curve, subsets: Mapping[str, Curve], output: int) -> Tab
         caption += f" The {len(names)} largest of {len(subsets):,} groups."
     return table_of(
         wording.feature_name(curve, curve.feature),
-        value_names(curve.grid[points], has_missing=False),
+        value_names(curve, points),
         list(zip(names, entries, strict=True)),
         caption,
     )
@@ -79,7 +82,9 @@ def observed_table(title: str, means: ObservedMeans, like: Curve, output: int) -
     caption = f"{wording.observed_label(like, output)}."
     if len(shown) < len(means.weight):
         caption += f" The {len(shown)} commonest of {len(means.weight):,} levels."
-    names = value_names(means.values, has_missing=means.has_missing)
+    if means.are_bins:
+        caption += " Each line is a bin, named by its mean."
+    names = [*point_names(means.values, are_levels=not means.are_bins), _MISSING]
     return table_of(title, [names[at] for at in shown], columns, caption)
 
 
@@ -115,8 +120,8 @@ def table_of(
     return Table(header, rows, caption.strip())
 
 
-def value_names(values: Array, *, has_missing: bool) -> list[str]:
-    return wording.level_names([*values, None] if has_missing else list(values))
+def value_names(curve: Curve, points: Array) -> list[str]:
+    return point_names(curve.grid[points], are_levels=curve.kind == "categorical")
 
 
 def effect_entries(effects: Array, curve: Curve) -> list[list[str]]:
@@ -127,7 +132,7 @@ def effect_entries(effects: Array, curve: Curve) -> list[list[str]]:
         return aligned(effects)
     with np.errstate(over="ignore"):
         ratios = np.exp(effects)
-    return [[_entry(ratio, 3 if 0.01 <= ratio < 1000 else None) for ratio in row] for row in ratios]
+    return [[_entry(ratio, 3 if 0.1 <= ratio < 10 else None) for ratio in row] for row in ratios]
 
 
 def aligned(numbers: Array) -> list[list[str]]:

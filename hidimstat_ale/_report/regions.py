@@ -4,11 +4,10 @@ from dataclasses import replace
 from string import ascii_uppercase
 
 from hidimstat_ale._report.page import Table, percent
-from hidimstat_ale._results.details import Condition, Rule
+from hidimstat_ale._results.details import Condition
 from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.findings.phrases import short_rule
 from hidimstat_ale._results.subsets import rule_text
-
-_LONGEST_SET = 44  # letters, in the key
 
 
 def lettered(curve: Curve) -> Curve:
@@ -29,17 +28,17 @@ def key(curve: Curve) -> list[tuple[str, str]]:
     sizes = [region.counts.sum() + region.n_missing for region in (drawn.regions or {}).values()]
     words = curve.details.context.words
     return [
-        (f"{letter} ({percent(size / sum(sizes))})", rule_text(_brief(rule), words))
+        (f"{letter} ({percent(size / sum(sizes))})", short_rule(rule, words))
         for letter, size, rule in zip(_letters(curve), sizes, curve.details.rules, strict=True)
     ]
 
 
 def rules_in_full(curve: Curve) -> list[Table]:
     """Tabulate the rules if the key has shortened any."""
-    rules = curve.details.rules
-    if all(_brief(rule) == rule for rule in rules):
+    rules, words = curve.details.rules, curve.details.context.words
+    texts = [rule_text(rule, words) for rule in rules]
+    if texts == [short_rule(rule, words) for rule in rules]:
         return []
-    texts = [rule_text(rule, curve.details.context.words) for rule in rules]
     return [Table(["Region", "Rule"], list(zip(_letters(curve), texts, strict=True)), is_text=True)]
 
 
@@ -50,15 +49,3 @@ def _letters(curve: Curve) -> str:
 def _without_band(curve: Curve) -> Curve:
     details = replace(curve.details, missing_bounds=None)
     return replace(curve, lower=None, upper=None, details=details)
-
-
-def _brief(rule: Rule) -> Rule:
-    """Cut long sets of levels, as in ``in {a, b, …} or missing``."""
-    conditions = []
-    for feature, relation in rule:
-        levels, brace, rest = relation.rpartition("}")
-        if len(levels) > _LONGEST_SET and ", " in levels:
-            cut = max(levels.rfind(", ", 0, _LONGEST_SET), levels.index(", "))
-            levels = f"{levels[:cut]}, …"
-        conditions.append(Condition(feature, levels + brace + rest))
-    return tuple(conditions)

@@ -13,6 +13,7 @@ from hidimstat_ale._results.review import Review
 
 _FINDINGS_LENGTH = 1_200  # letters on the first screen; a finding takes a line's worth more
 _LINE = 50
+_WARNINGS = ("unexplained", "misfit", "offsetting")  # no curve should be read without these
 _MOST_LINKS = 5  # from one finding
 _PAIRS_DRAWN = 4  # and any more that a finding names
 _PAIR_MATTERS = 0.02  # as a share of the greatest importance
@@ -26,13 +27,19 @@ def render_review(review: Review, title: str | None, notes: str | None, *, as_pa
     largest = max(feature.size for feature in features) or 1.0
     pairs = _pair_links(review, findings, largest, prefix)
     drawn = [feature.curve for feature in features if feature.link.anchor]
+    unused_anchor = f"{prefix}-unused"
+    targets = {feature.curve.feature: feature.link for feature in features}
+    for name in review.observed_unused:
+        targets[name] = Link(review.context.words.feature(name), unused_anchor)
+    links = {finding: _links(finding, targets, pairs) for finding in findings}
+    leading = _leading(findings)
     content = {
         "title": title or f"{page.model_name(review)}: what drives its predictions",
         "notes": notes,
         "review": review,
         "facts": facts.facts(review),
-        "findings": [(each, _links(each, features, pairs)) for each in findings],
-        "n_leading_findings": _n_leading(findings),
+        "findings": [(each, links[each]) for each in leading],
+        "more_findings": [(each, links[each]) for each in findings if each not in leading],
         "features": features,
         "largest": largest,
         "unit": wording.linked_name(first),
@@ -55,6 +62,7 @@ def render_review(review: Review, title: str | None, notes: str | None, *, as_pa
         "feature_table": _feature_table(features),
         "output_table": facts.output_table(review),
         "unused_tables": _unused_tables(review, findings),
+        "unused_anchor": unused_anchor,
         "skipped": [
             (review.context.words.feature(name), why) for name, why in review.skipped.items()
         ],
@@ -63,11 +71,15 @@ def render_review(review: Review, title: str | None, notes: str | None, *, as_pa
     return page.render("review.html", content, as_page=as_page)
 
 
-def _n_leading(findings: Sequence[Finding]) -> int:
-    """Count the findings that fit on the first screen. A single one is not worth a fold."""
-    ends = accumulate(len(finding.message) + _LINE for finding in findings)
-    n_fitting = max(1, len([end for end in ends if end <= _FINDINGS_LENGTH]))
-    return len(findings) if len(findings) <= n_fitting + 1 else n_fitting
+def _leading(findings: Sequence[Finding]) -> list[Finding]:
+    """Choose the findings for the first screen: those that fit, and one warning of each kind."""
+    warnings = {each.kind: each for each in reversed(findings) if each.kind in _WARNINGS}
+    by_need = list(dict.fromkeys([*warnings.values(), *findings]))
+    ends = accumulate(len(finding.message) + _LINE for finding in by_need)
+    n_fitting = max(1, len(warnings), len([end for end in ends if end <= _FINDINGS_LENGTH]))
+    if len(findings) == n_fitting + 1:  # a single one is not worth a fold
+        return list(findings)
+    return [finding for finding in findings if finding in by_need[:n_fitting]]
 
 
 def _pair_links(
@@ -84,13 +96,15 @@ def _pair_links(
 
 
 def _links(
-    finding: Finding, features: Sequence[RankedFeature], pairs: Mapping[Surface, Link]
+    finding: Finding, features: Mapping[str, Link], pairs: Mapping[Surface, Link]
 ) -> list[Link]:
     """List the cards that show a finding."""
     if finding.kind == "interaction":
         return [link for pair, link in pairs.items() if set(pair.features) == set(finding.features)]
-    links = {feature.curve.feature: feature.link for feature in features if feature.link.anchor}
-    return [links[name] for name in finding.features if name in links][:_MOST_LINKS]
+    if finding.kind in ("unused", "skipped"):
+        return []
+    links = [features[name] for name in finding.features if name in features]
+    return [link for link in links if link.anchor][:_MOST_LINKS]
 
 
 def _p_value(curve: Curve) -> str:

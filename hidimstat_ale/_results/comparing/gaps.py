@@ -163,10 +163,12 @@ def _between_levels(base: Curve, other: Curve) -> Difference:
     base_shares, base_effects = _by_level(base)
     other_shares, other_effects = _by_level(other)
     shared = [level for level in base_shares if level in other_shares]
-    # The total variation distance is the share of the rows that the two do not have in common.
-    in_common = sum(min(base_shares[level], other_shares[level]) for level in shared)
+    changes = [
+        abs(base_shares.get(level, 0) - other_shares.get(level, 0))
+        for level in base_shares | other_shares
+    ]
     difference = Difference(
-        data_shift=max(0.0, 1 - in_common),
+        data_shift=min(float(sum(changes)) / 2, 1.0),  # the total variation distance
         levels_lost=tuple(level for level in base_shares if level not in other_shares),
         levels_gained=tuple(level for level in other_shares if level not in base_shares),
     )

@@ -45,6 +45,11 @@ save("categorical.png")
 ale.plot(X, ["Body mass index", "Log triglycerides"], grid_resolution=8, cmap="RdBu_r")
 save("surface.png")
 
+half = ALE(ExtraTreesRegressor(200, min_samples_leaf=5, random_state=0).fit(X[::2], y[::2]))
+unseen = {"X": X[1::2], "y": y[1::2], "random_state": 0}
+half.plot(features="Body mass index", link="log", reference=25, observed=True, **unseen)
+save("observed.png")
+
 explanation = ale.explain(X, pdp=True, random_state=0)
 explanation.plot(list(explanation)[:6])
 save("overview.png")

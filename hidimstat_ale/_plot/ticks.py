@@ -142,7 +142,7 @@ class _LogLocator(_Fitting, ticker.LogLocator):
         if low <= 0:
             return
         if high / low < 4:
-            for ticks in _round_numbers(low, high, 7, is_whole=False):
+            for ticks in _round_numbers(low, high, _MOST_TICKS + 1, is_whole=False):
                 yield ticks[ticks > 0]
             return
         exponents = np.arange(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)

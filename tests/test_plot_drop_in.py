@@ -1,12 +1,15 @@
 """Figures in the user's own Axes, and in code written for scikit-learn or hidimstat."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from figures import legends, texts
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.compose import make_column_transformer
 from sklearn.inspection import PartialDependenceDisplay
@@ -82,6 +85,18 @@ def test_right_hand_axis_as_in_hidimstat():
 def test_figure_can_be_pickled():
     figure = ALE(MODEL).plot(X, "a")[1].figure
     assert texts(pickle.loads(pickle.dumps(figure))) == texts(figure)
+
+
+def test_figures_from_three_threads_are_alike():
+    def pixels(_):
+        figure = Figure((4, 3))
+        ALE(MODEL).plot(X, "a", ax=figure.subplots(), random_state=0)
+        return FigureCanvasAgg(figure).print_to_buffer()[0]
+
+    settings = dict(plt.rcParams)
+    with ThreadPoolExecutor(3) as pool:
+        assert set(pool.map(pixels, range(3))) == {pixels(0)}
+    assert dict(plt.rcParams) == settings
 
 
 def test_options_of_scikit_learn():

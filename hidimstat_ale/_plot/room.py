@@ -110,7 +110,7 @@ def _colour_bars(ax: Axes) -> list[Axes]:
     return [each.colorbar.ax for each in ax.collections if each.colorbar is not None]
 
 
-def _reach(ax: Axes) -> _Reach:
+def _reach(ax: Any) -> _Reach:
     left, bottom, right, top = _depth(ax.yaxis), _depth(ax.xaxis), 0.0, 0.0
     if isinstance(ax.yaxis.get_major_locator(), FixedLocator):
         right = _CAPTION

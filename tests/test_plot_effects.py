@@ -73,6 +73,16 @@ def test_surface_of_ratios():
     assert "1" in texts(mesh.colorbar.ax)
 
 
+@pytest.mark.parametrize("features", [["a", "flag"], ["flag", "a"]])
+def test_interaction_shows_across_a_single_bin(features):
+    frame = pd.DataFrame({"a": np.repeat(np.linspace(-1, 1, 21), 2), "flag": [-1, 1] * 21})
+    options = {"grid_resolution": 1, "percentiles": (0, 100)}
+    axes = ALE(lambda X: X["a"] * X["flag"]).plot(frame, features, **options)
+    cells = mesh_of(axes[1, 0]).get_array()
+    expected = np.outer([-1, 1], np.linspace(-7 / 8, 7 / 8, 8))
+    assert_allclose(cells if features[0] == "a" else cells.T, expected, atol=1e-12)
+
+
 def test_only_refits_fade_a_surface():
     frame, y = X[["a", "b"]], X["a"] * X["b"] + 4 * rng.normal(size=600)
     model = make_pipeline(PolynomialFeatures(), LinearRegression()).fit(frame, y)

@@ -1,6 +1,7 @@
 """One output of a surface as a mesh, with both marginal distributions and a colour bar."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import matplotlib as mpl
@@ -21,6 +22,7 @@ from hidimstat_ale._types import Array
 DIVERGING = "RdBu_r"
 _EMPTY = "0.68"
 _FADED = 0.25
+_SLICES = 8  # of an axis that has only one bin
 _STRIP = 0.1  # the share of the Axes for a distribution drawn inside it
 
 
@@ -39,6 +41,7 @@ def draw_surface(
     for earlier in ax.collections:
         if isinstance(earlier, QuadMesh) and earlier.colorbar is not None:
             earlier.colorbar.remove()
+    surface = _sliced(surface)
     sides = [
         _Side(ax, surface, output, side, strips[side] if strips else None, max_levels)
         for side in (0, 1)
@@ -73,6 +76,21 @@ def draw_surface(
             0.5, 0.5, "no interaction", transform=ax.transAxes, ha="center", va="center", bbox=box
         )
     keep_labels_clear(ax)
+
+
+def _sliced(surface: Surface) -> Surface:
+    """Interpolate across a feature's only bin: the mean of its edges would hide everything."""
+    shares = np.linspace(0, 1, _SLICES + 1)
+    for side in (0, 1):
+        if surface.kinds[side] == "categorical" or len(surface.grids[side]) > 2:
+            continue
+        changes: dict[str, Any] = {"counts": np.repeat(surface.counts / _SLICES, _SLICES, side)}
+        for name in ("values", "lower", "upper"):
+            if (at_edges := getattr(surface, name)) is not None:
+                low, high = np.moveaxis(at_edges, side, 0)
+                changes[name] = np.stack([low + share * (high - low) for share in shares], side)
+        surface = replace(surface, **changes)
+    return surface
 
 
 def _per_cell(surface: Surface, at_points: Array) -> Array:
@@ -147,6 +165,8 @@ class _Side:
         if surface.kinds[side] == "continuous":
             self._ruler = Ruler(self._name, self._grid)
             self.edges = self._ruler.positions(self._grid)
+            if len(self.edges) == 2:
+                self.edges = np.linspace(self.edges[0], self.edges[1], _SLICES + 1)
             self.slots = np.arange(len(self.edges) - 1)
         else:
             fitting = levels.most_that_fit(self._axis, list(self._grid))

@@ -25,7 +25,7 @@ explanation.summary().round(3)
 
 explanation = explanation.relabel(
     model="Loan scoring model",
-    features={"Seniority": "Years in the job", "Records": "Record of arrears", "Time": "Term"},
+    features={"Seniority": "Years in the job", "Amount": "Loan amount", "Time": "Term"},
 )
 display = explanation.plot(["Seniority", "Income", "Records"])
 

@@ -402,6 +402,28 @@ def test_a_comparison_says_what_its_measures_leave_out(rng):
     assert tail.endswith("beyond the range that the gap covers, for age.")
 
 
+def test_a_comparison_shows_the_level_that_differs_among_many():
+    X = pd.DataFrame({"zone": [f"z{at % 60}" for at in range(600)]})
+    base = ALE(lambda X: X.zone.str[1:].astype(float)).explain(X)
+    other = ALE(lambda X: X.zone.str[1:].astype(float) + 6 * (X.zone == "z30")).explain(X)
+    comparison = compare({"old": base, "new": other})
+    card = parse(comparison.to_html()).card("zone")
+    assert {"z0", "z30", "z59"} <= set(card.texts("text"))
+    assert ["z30", "0.5", "6.4"] in card.rows()
+    ax = comparison.plot().axes_[0, 0]
+    assert "z30" in [label.get_text() for label in ax.get_xticklabels() + ax.get_yticklabels()]
+
+
+def test_a_model_keeps_its_colour_where_another_has_no_curve():
+    X = pd.DataFrame({"a": np.arange(40), "b": np.arange(40) % 20})
+    both = ALE(lambda X: X.a + X.b).explain(X, interactions=None)
+    only_a = ALE(lambda X: X.a).explain(X, features=["a"])
+    page = parse(compare({"first": both, "second": only_a, "third": both}).to_html())
+    styles = " ".join(path.attributes.get("style", "") for path in page.card("b").all("path"))
+    assert mpl.colors.to_hex("C2") in styles
+    assert mpl.colors.to_hex("C1") not in styles
+
+
 def test_the_figure_of_a_comparison_is_on_one_level(comparison):
     axes = comparison.plot().axes_
     assert [ax.get_xlabel() for ax in axes.flat] == ["Age", "c"]

@@ -58,10 +58,13 @@ def surface_figure(surface: Surface, name: str, *, output: int, curves: Mapping[
     return _figure(fill, name, _SURFACE_SIZE)
 
 
-def overlay_figure(curves: Mapping[str, Curve], name: str, *, output: int | None) -> str:
+def overlay_figure(curves: Mapping[str, Curve | None], name: str, *, output: int) -> str:
+    """Lay curves over each other. A model with none is None, so that the others keep their look."""
+    drawn = list(filter(None, curves.values()))
+
     def fill(ax: Axes) -> None:
-        most_levels = min(map(_most_levels, curves.values()))
-        log_x = all(draw.spans_magnitudes(curve) for curve in curves.values())
+        most_levels = min(map(_most_levels, drawn))
+        log_x = all(draw.spans_magnitudes(curve) for curve in drawn)
         draw.draw_curves(ax, curves, output=output, log_x=log_x, max_levels=most_levels)
 
     return _figure(fill, name)

@@ -23,7 +23,7 @@ def shown_levels(curve: Curve, most: int = levels.MAX_LEVELS_DRAWN) -> list[Any]
     details = curve.details
     centred = curve.values - (0 if details.mean_effect is None else details.mean_effect)
     centred = np.where(np.abs(centred) > details.context.noise, centred, 0)
-    mean_squares = np.square(centred).mean(axis=1)
+    mean_squares = np.square(centred).mean(axis=1) if details.emphasis is None else details.emphasis
     shown = levels.levels_that_matter(curve.counts, mean_squares, most, details.reference)
     if not details.margin.is_ordered:
         shown = shown[np.argsort(-curve.values[shown, 0], kind="stable")]

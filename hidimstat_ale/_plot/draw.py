@@ -42,25 +42,28 @@ def draw_curve(
 
 def draw_curves(
     ax: Axes,
-    curves: Mapping[str, Curve],
+    curves: Mapping[str, Curve | None],
     *,
     output: int | None = None,
     log_x: bool = False,
     max_levels: int = MAX_LEVELS_DRAWN,
 ) -> None:
-    """Lay curves of one feature over each other as they are, each with its label."""
+    """Lay labelled curves of one feature over each other as they are. None skips a pen."""
     view = View(
         groups=False, regions=False, pdp=False, output=output, log_x=log_x, max_levels=max_levels
     )
     _draw_layers(ax, dict(curves.items()), view)
 
 
-def _draw_layers(ax: Axes, curves: Mapping[str | None, Curve], view: View) -> None:
+def _draw_layers(ax: Axes, curves: Mapping[str | None, Curve | None], view: View) -> None:
     legend = Legend(above="axes")
-    panel = Panel(ax, next(iter(curves.values())), view, legend)
+    panel = Panel(ax, next(filter(None, curves.values())), view, legend)
     for label, curve in curves.items():
         legend.start_layer(label)
-        panel.add(curve, {})
+        if curve is None:
+            legend.pen(())
+        else:
+            panel.add(curve, {})
     legend.draw(ax, from_right=panel.side.sideways)
     keep_labels_clear(ax, above=legend.height)
     panel.cover(panel.extent)  # in a smaller Axes, the counts take a larger share

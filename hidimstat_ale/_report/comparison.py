@@ -35,7 +35,7 @@ def render_comparison(
         "largest": largest,
         "unit": wording.linked_name(first),
         "n_outputs": len(first.outputs),
-        "cards": [_card(each, link, largest) for each, link in links.items() if link.anchor],
+        "cards": [_card(lineup, each, link) for each, link in links.items() if link.anchor],
         "difference_table": _difference_table(links),
         "unmatched": [remarks.unmatched(lineup, each) for each in lineup.unmatched],
         "settings_table": _settings_table(lineup),
@@ -58,11 +58,12 @@ def _links(lineup: Lineup, largest: float) -> dict[ComparedFeature, Link]:
     return links
 
 
-def _card(feature: ComparedFeature, link: Link, largest: float) -> Card:
+def _card(lineup: Lineup, feature: ComparedFeature, link: Link) -> Card:
     assert link.anchor is not None
+    largest = lineup.largest_importance or 1.0
     base = next(iter(feature.curves.values()))
     output = feature.widest_output
-    labelled = {str(model): curve for model, curve in feature.curves.items()}
+    labelled = {str(model): feature.curves.get(model) for model in lineup.reviews}
     svg = overlay_figure(labelled, f"{link.anchor}-effect", output=output)
     importance = beyond_rounding(base.importance, base)
     bars = [Bar("Baseline's importance", importance, importance / largest)]

@@ -96,8 +96,9 @@ def listed_points(curve: Curve) -> Array:
         spread = np.linspace(0, n_points - 1, min(n_points, _MOST_POINTS)).round()
         return np.union1d(spread, reference).astype(int)
     centred = curve.values - np.average(curve.values, axis=0, weights=curve.counts)
-    variance = curve.counts * np.square(centred).sum(axis=1)
-    weightiest = np.lexsort((-curve.counts, -variance))[:_MOST_LEVELS]
+    emphasis = curve.details.emphasis
+    sizes = np.square(centred).sum(axis=1) if emphasis is None else emphasis
+    weightiest = np.lexsort((-curve.counts, -curve.counts * sizes))[:_MOST_LEVELS]
     points = np.unique([*weightiest, curve.counts.argmax(), *reference])
     if curve.details.margin.is_ordered:
         return points

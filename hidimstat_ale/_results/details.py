@@ -115,6 +115,7 @@ class CurveDetails:
     shape: str | None = None  # over the whole range; None in groups, regions and version 1
     tail: Tail | None = None
     observed: ObservedMeans | None = None
+    emphasis: Array | None = None  # (levels,); a comparison chooses levels by it. It is not saved
     heterogeneity: float | None = None  # how far local effects vary, on the scale of importance
 
 

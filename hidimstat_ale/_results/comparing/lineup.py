@@ -116,7 +116,21 @@ def _compare_feature(
         differences[model] = gaps.measure(curves[baseline], curves[model], pair)
         if differences[model].obstacle is None:
             levelled[model] = gaps.on_level(_bare(curves[model]), differences[model])
+    if levelled[baseline].kind == "categorical":
+        levelled[baseline] = _emphasising_gaps(*levelled.values())
     return ComparedFeature(name, levelled, differences)
+
+
+def _emphasising_gaps(base: Curve, *others: Curve) -> Curve:
+    """Where not all levels have room, let a share of a gap count like a share of the effect."""
+    centred = base.values - np.average(base.values, axis=0, weights=base.counts)
+    distances = [np.nan_to_num(gaps.read_at_grid(other, base) - base.values) for other in others]
+    emphasis = np.zeros(len(base.grid))
+    for part in (centred, *distances):
+        if (np.abs(part) > base.details.context.noise).any():
+            squares = np.square(part).sum(axis=1)
+            emphasis += squares / (base.counts @ squares)
+    return replace(base, details=replace(base.details, emphasis=emphasis))
 
 
 def _bare(curve: Curve) -> Curve:

@@ -57,6 +57,7 @@ class Traveller(BaseEstimator):
         return np.tile([self.n_jobs, pools, os.getpid()], (len(X), 1))
 
 
+@pytest.mark.filterwarnings("ignore:The model's predictions changed")  # with the process
 def test_workers_get_the_model_once_and_a_share_of_the_cores():
     model, Traveller.pickled = Traveller(n_jobs=999), 0
     share = min(max(1, cpu_count() // 2), *(pool["num_threads"] for pool in threadpool_info()))
@@ -68,6 +69,7 @@ def test_workers_get_the_model_once_and_a_share_of_the_cores():
     assert model.n_jobs == 999
 
 
+@pytest.mark.filterwarnings("ignore:The model's predictions changed")
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_a_limit_on_threads_is_never_raised(monkeypatch, backend):
     monkeypatch.setattr(threads, "cpu_count", lambda: 8)

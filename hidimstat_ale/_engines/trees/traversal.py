@@ -68,7 +68,10 @@ class Traversal:
             changes = sums.transpose(1, 2, 0)  # (the kernel's moves, rows, outputs)
             plain = changes[PLAIN] + base
             changes[PLAIN] = 0  # it pads the moves that have fewer terms
-            np.add(changes[self._terms].sum(axis=1), plain, out=margins[:, part])
+            total = changes[self._terms[:, 0]]
+            for further in self._terms.T[1:]:
+                total += changes[further]
+            np.add(total, plain, out=margins[:, part])
 
         with ThreadPoolExecutor(self._threads) as pool:
             list(pool.map(walk, self._parts(rows)))

@@ -82,4 +82,4 @@ def fitted_pipeline(model):
 def slow_on_one_core():
     """Give a support vector machine whose every training row is a support vector, and diamonds."""
     X, y = DATA["diamonds"]()
-    return make_pipeline(StandardScaler(), SVR(epsilon=0)).fit(X[::54], y[::54]), X
+    return make_pipeline(StandardScaler(), SVR(epsilon=0)).fit(X[::40], y[::40]), X

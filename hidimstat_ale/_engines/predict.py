@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hidimstat_ale._engines.moves import Advance, AtPoints, Move, bounded, destinations
-from hidimstat_ale._engines.workers import WorkerPool, split
+from hidimstat_ale._engines.workers import WorkerPool
 from hidimstat_ale._inputs.response import Response
 from hidimstat_ale._inputs.tables import Entries, Table
 from hidimstat_ale._types import Array
@@ -121,8 +121,7 @@ class PredictEngine:
     def _spread(self, wave: list[Batch]) -> Iterator[Any]:
         """Give each worker one task, with only the rows that its batches need."""
         runs = []
-        for part in split(len(wave), self._pool.size):
-            batches = wave[part.start : part.stop]
+        for batches in _even_runs(wave, self._pool.size):
             is_needed = np.zeros(self.table.n_rows, dtype=bool)
             for batch in batches:
                 is_needed[batch.rows] = True
@@ -131,6 +130,14 @@ class PredictEngine:
             batches = [batch._replace(rows=renumbered[batch.rows]) for batch in batches]
             runs.append((partial(_predict, shard, self.response), batches))
         return self._pool.spread(runs)
+
+
+def _even_runs(batches: list[Batch], count: int) -> list[list[Batch]]:
+    """Cut batches into at most this many runs, with about equally many rows in each."""
+    sizes = np.array([len(batch.rows) for batch in batches])
+    middles = np.cumsum(sizes) - sizes / 2
+    owners = (middles * count / sizes.sum()).astype(int)
+    return [[batches[at] for at in np.flatnonzero(owners == owner)] for owner in np.unique(owners)]
 
 
 def _predict(table: Table, response: Response, batch: Batch) -> Any:

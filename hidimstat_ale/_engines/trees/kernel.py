@@ -25,6 +25,8 @@ from hidimstat_ale._types import Array
 
 _index = numba.uintp
 _NONE = 2**31 - 1  # in place of the number of a fork; it is later than any
+# The lists of rows that a descent keeps, besides those at LOWER and UPPER.
+_NEAR, _HERE, _THERE, _N_LISTS = 1, 3, 4, 5
 _FORK = np.dtype([("row", "u4"), ("move", "u4"), ("node", "i4"), ("above", "u4")], align=True)
 
 _TREES = Fields(
@@ -67,79 +69,75 @@ def _rough_threshold(node: Any) -> Any:
 
 @register_jitable
 def _split(
-    node: Any,
-    directions: Array,
-    values: Array,
-    spans: Array,
-    rows: Array,
-    into: Array,
-    lists: Array,
+    node: Any, directions: Array, block: Block, lists: Array, source: int, start: int, stop: int
 ) -> tuple[int, int, int]:
-    """Copy ``rows`` into a list of the same length, with those that go left first.
+    """Copy a range of one list of rows to the same range of the other, those that go left first.
 
-    ``values`` and ``spans`` are those of the node's column. ``lists[LOWER]`` and ``lists[UPPER]``
-    get the rows that this side sends the other way. Returns the count of left, lower and upper.
+    The rows that their lower or upper value sends the other way are listed too. Returns where the
+    left rows end, and how many have parted on each side.
     """
-    threshold, near = _rough_threshold(node), lists[OWN]
-    left, right, n_near = _index(0), _index(len(rows) - 1), _index(0)
-    for row in rows:
-        is_left, is_right = _clear_side(threshold, spans[row])
-        into[left] = into[right] = near[n_near] = row
+    values, spans, column = block.values, block.spans, _index(node.feature)
+    threshold, into = _rough_threshold(node), _index(_HERE + _THERE - source)
+    left, right, n_near = _index(start), _index(stop - 1), _index(0)
+    for place in range(_index(start), _index(stop)):
+        row = lists[_index(source), place]
+        is_left, is_right = _clear_side(threshold, spans[column, row])
+        lists[into, left] = lists[into, right] = lists[_NEAR, n_near] = row
         left += _index(is_left)
         right -= _index(is_right)
         n_near += _index(1) - _index(is_left) - _index(is_right)
 
     n_lower = n_upper = _index(0)
     for place in range(n_near):  # only these few need their exact values
-        row = near[place]
-        is_right = _goes_right(node, directions, values[row, OWN])
-        into[left] = into[right] = lists[LOWER, n_lower] = lists[UPPER, n_upper] = row
+        row = lists[_NEAR, place]
+        is_right = _goes_right(node, directions, values[column, row, OWN])
+        lower_parts = is_right != _goes_right(node, directions, values[column, row, LOWER])
+        upper_parts = is_right != _goes_right(node, directions, values[column, row, UPPER])
+        lists[into, left] = lists[into, right] = lists[LOWER, n_lower] = lists[UPPER, n_upper] = row
         left += _index(not is_right)
         right -= _index(is_right)
-        n_lower += _index(is_right != _goes_right(node, directions, values[row, LOWER]))
-        n_upper += _index(is_right != _goes_right(node, directions, values[row, UPPER]))
+        n_lower += _index(lower_parts)
+        n_upper += _index(upper_parts)
     return numba.intp(left), numba.intp(n_lower), numba.intp(n_upper)
 
 
 @register_jitable
 def _descend(trees: Trees, root: int, block: Block, wiring: Wiring, paths: _Paths) -> int:
     """Find the leaf that each row reaches, and start the forks of single moves. Count those."""
-    nodes, directions, values = trees.nodes, trees.directions, block.values
-    n_rows, n_forks = len(paths.reached), 0
-    rows = np.empty((2, n_rows), np.uint32)  # a split copies its rows from one to the other
-    lists = np.empty((3, n_rows), np.uint32)
+    nodes, directions, singles = trees.nodes, trees.directions, wiring.singles
+    values, _, is_constant = block
+    reached, forks, fork_of = paths
+    n_rows, n_forks = len(reached), 0
+    lists = np.empty((_N_LISTS, n_rows), np.uint32)
     for row in range(n_rows):
-        rows[0, row] = row
-    pending = [(np.int32(root), 0, 0, n_rows)]
+        lists[_HERE, row] = row
+    pending = [(np.int32(root), _HERE, 0, n_rows)]
     while pending:
-        at, turn, start, stop = pending.pop()
-        while at >= 0 and block.is_constant[nodes[at].feature]:  # all rows stay together
+        at, source, start, stop = pending.pop()
+        while at >= 0 and is_constant[nodes[at].feature]:  # all rows stay together
             value = values[nodes[at].feature, 0, OWN]
             at = nodes[at].children[_index(_goes_right(nodes[at], directions, value))]
-        here, into = rows[turn, start:stop], rows[1 - turn, start:stop]
         if at < 0:
-            for row in here:
-                paths.reached[row] = ~at
+            for place in range(_index(start), _index(stop)):
+                reached[lists[_index(source), place]] = ~at
             continue
 
         node, column = nodes[at], _index(nodes[at].feature)
-        n_left, n_lower, n_upper = _split(
-            node, directions, values[column], block.spans[column], here, into, lists
-        )
-        if n_left < len(here):
-            pending.append((node.children[1], 1 - turn, start + n_left, stop))
-        if n_left:
-            pending.append((node.children[0], 1 - turn, start, start + n_left))
+        middle, n_lower, n_upper = _split(node, directions, block, lists, source, start, stop)
+        if middle < stop:
+            pending.append((node.children[1], _HERE + _THERE - source, middle, stop))
+        if middle > start:
+            pending.append((node.children[0], _HERE + _THERE - source, start, middle))
         for side, count in ((LOWER, n_lower), (UPPER, n_upper)):
-            move = _index(wiring.singles[column, side])
+            move = _index(singles[column, side])
             for place in range(count):
                 row = lists[side, place]
                 way = _goes_right(node, directions, values[column, row, side])
-                fork = paths.forks[_index(n_forks)]
+                fork = forks[_index(n_forks)]
                 fork.row, fork.move, fork.node = row, move, node.children[_index(way)]
                 # A move that has left the row's path higher up does not come by here.
-                earlier = paths.fork_of[move, row]
-                paths.fork_of[move, row] = min(earlier, n_forks)
+                earlier = fork_of[move, row]
+                fork_of[move, row] = min(earlier, n_forks)
                 n_forks += int(earlier == _NONE)
     return n_forks
 
@@ -191,13 +189,14 @@ def _unfinished(forks: Array, start: int, stop: int) -> Array:
 @register_jitable
 def _step(trees: Trees, block: Block, wiring: Wiring, forks: Array, walking: Array) -> Array:
     """Take all forks one level down, so that their memory reads overlap. List the unfinished."""
+    nodes, directions, values, sides = trees.nodes, trees.directions, block.values, wiring.sides
     count = _index(0)
     for number in walking:
         fork = forks[number]
-        node = trees.nodes[_index(fork.node)]
+        node = nodes[_index(fork.node)]
         column = _index(node.feature)
-        value = block.values[column, fork.row, wiring.sides[fork.move, column]]
-        fork.node = node.children[_index(_goes_right(node, trees.directions, value))]
+        value = values[column, fork.row, sides[fork.move, column]]
+        fork.node = node.children[_index(_goes_right(node, directions, value))]
         walking[count] = number
         count += _index(fork.node >= 0)
     return walking[:count]

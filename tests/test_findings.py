@@ -146,3 +146,13 @@ def test_a_file_of_version_1_gives_what_it_can():
     assert "effect" in review.findings()["kind"].tolist()
     assert review.summary()["feature"].tolist() == list(review)
     assert not review.summary()["n_regions"].any()
+
+
+def test_regions_are_compared_only_where_both_have_rows(rng):
+    """Rows with ``on`` never lie between 3 and 6, where their curve is only inferred."""
+    on = rng.random(2000) < 0.3
+    x = np.where(on, rng.choice([0, 1, 2, 3, 7, 8, 9, 10], 2000), rng.integers(11, size=2000))
+    X = pd.DataFrame({"x": x, "on": on})
+    ale = ALE(lambda X: X["on"] * (X["x"].clip(0, 3) - X["x"].clip(3, 6) + X["x"].clip(6, 8) / 2))
+    review = ale.explain(X, grid_points={"x": range(11)})
+    assert "from 0 to 3 raises the prediction by 3.00" in messages(review, "regions")["x",]

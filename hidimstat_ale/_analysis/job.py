@@ -86,8 +86,11 @@ class Job:
         link = self.options.link
         if link is None:
             return self.evaluator.evaluate(moves, advance)
-        apply_link(link, self.evaluator.plain, "")  # to refuse the rows as they are before any work
+        # Refuse the rows as they are first: before the work, unless the trees give both at once.
+        if self.evaluator.name_for(()) == "predict":
+            apply_link(link, self.evaluator.plain, "")
         responses = self.evaluator.evaluate(moves, advance)
+        apply_link(link, self.evaluator.plain, "")
         for move, response in zip(moves, responses, strict=True):
             response[:] = apply_link(link, response, _when_varied(move))
         return responses

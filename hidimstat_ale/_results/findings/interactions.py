@@ -20,6 +20,7 @@ _MOST_PAIRS = 3
 _MOST_CURVES = 2
 _LEAST_SHARE = 0.1  # of the largest effect
 _LEAST_OVERLAP = 0.1  # of two regions' distributions
+_SMALL_STEP = 0.02  # as a share of all that two regions' curves part
 _OPPOSED = -0.5  # a correlation between two regions' curves
 _LEAST_DIFFERENCE = 0.25  # between the two changes that are quoted, as a share of the larger
 _LEAST_OPPOSITE = 0.15  # the smaller of two opposite changes, as a share of the larger
@@ -85,11 +86,10 @@ def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast
     output = int(np.argmax(sizes))
     first, second = both[..., output]
 
+    stretches = _stretches(pair, first - second)
     # Quote points with many rows if they show the difference, and else any that both regions have.
     for least in (np.median(common[common > 0]) / 4, 0):
-        usable = np.flatnonzero(common > least)
-        parting = (first - second)[usable]
-        points = sorted(int(usable[at]) for at in (parting.argmin(), parting.argmax()))
+        points = _widest_parting(first - second, stretches, common > least)
         changes = both[:, points[1], output] - both[:, points[0], output]
         if np.ptp(changes) > _LEAST_DIFFERENCE * np.abs(changes).max():
             break
@@ -100,6 +100,25 @@ def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast
     are_opposite = -changes.prod() > _LEAST_OPPOSITE * np.max(changes**2)
     reverses = bool(are_opposed and are_opposite)
     return _Contrast(float(sizes[output]), rules, output, points, changes, reverses)
+
+
+def _stretches(pair: list[Curve], gaps: Array) -> Array:
+    """Number the points, (points,), anew after each sizeable step that a region only infers."""
+    is_inferred = np.zeros(len(gaps) - 1, dtype=bool)
+    for curve in pair:
+        is_empty = curve.counts == 0
+        is_inferred |= is_empty if curve.kind == "continuous" else is_empty[:-1] & is_empty[1:]
+    is_sizeable = np.abs(np.diff(gaps)) > _SMALL_STEP * np.ptp(gaps)
+    return np.concatenate([[0], np.cumsum(is_inferred & is_sizeable)])
+
+
+def _widest_parting(gaps: Array, stretches: Array, is_usable: Array) -> list[int]:
+    """Find the two usable points of one stretch between which the gap changes most."""
+    usable = [
+        np.flatnonzero(is_usable & (stretches == at)) for at in np.unique(stretches[is_usable])
+    ]
+    points = max(usable, key=lambda points: np.ptp(gaps[points]))
+    return sorted(int(points[at]) for at in (gaps[points].argmin(), gaps[points].argmax()))
 
 
 def _sentence(curve: Curve, contrast: _Contrast) -> str:

@@ -78,6 +78,28 @@ def test_version_1_opens_whole():
     assert "<svg" in loaded.to_html()
 
 
+def test_version_2_opens_whole():
+    """It holds log f = x * flag / 100 + 2 * (age < 21) + a term of city, on 200 rows."""
+    loaded = Explanation.from_json(DATA / "explanation_v2.json")
+    assert json.loads(loaded.to_json()) == json.loads((DATA / "explanation_v2.json").read_text())
+    assert_allclose(np.exp(loaded["city"].values[:, 0]), [1, 2, 0.5])
+    flagged = loaded["x"].regions["flag = True"]
+    assert_allclose(np.diff(flagged.values[:, 0]), np.diff(flagged.grid) / 100)
+    assert loaded["x"].observed["weight"].sum() == 300
+    assert loaded["x", "flag"].lower is not None
+    assert loaded["x"].p_value is not None
+    assert {"tail", "regions", "misfit", "skipped"} <= set(loaded.findings()["kind"])
+    assert "Age in years" in loaded.to_html()
+
+
+def test_a_suffix_in_capitals_and_a_huge_dtype(tmp_path):
+    text = explain({}).to_json()
+    (tmp_path / "review.JSON").write_text(text)
+    assert Explanation.from_json(str(tmp_path / "review.JSON")).to_json() == text
+    with pytest.raises(ValueError, match="damaged"):
+        Explanation.from_json(text.replace('"float64"', '"S2000000000"'))
+
+
 def test_newer_version_is_refused():
     with pytest.raises(ValueError, match=r"format_version 3.*Upgrade"):
         Explanation.from_json('{"format_version": 3}')

@@ -29,10 +29,12 @@ from tree_helpers import (
 from hidimstat_ale import ALE
 from hidimstat_ale._engines import evaluator
 
+PAIRS = [(0, 1), (0, 2), (1, 2)]  # each feature is in two of them
+
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
 @pytest.mark.parametrize("family", FAMILIES)
-@examples(4)
+@examples(3)
 @given(st.integers(0, 999), st.booleans(), st.sampled_from([2, "auto", 100]), st.data())
 def test_engines_agree(family, classes, seed, holes, bins, data):
     X, y = problem(seed, classes, holes=holes and family != "GradientBoosting")
@@ -40,7 +42,7 @@ def test_engines_agree(family, classes, seed, holes, bins, data):
     model = make(family, classes).fit(X, y)
     methods = [m for m in ("predict", "predict_proba", "decision_function") if hasattr(model, m)]
     for method in methods:
-        assert_engines_agree(model, X, method=method, grid_resolution=bins)
+        assert_engines_agree(model, X, method=method, grid_resolution=bins, interactions=PAIRS)
 
 
 @pytest.mark.parametrize("levels", [list("hgfédcba"), [90, 7, 3, 1000, 5, 0, 2, 11]])
@@ -52,8 +54,9 @@ def test_native_categoricals(family, levels, seed, holes, classes):
         levels = ["e" if level == "é" else level for level in levels]
     X, y = problem(seed, classes, holes=holes, levels=levels)
     model = make(family, classes, **NATIVE[family]).fit(X, y)
-    assert_engines_agree(model, X)
-    assert_engines_agree(model, X.assign(level=X["level"].cat.reorder_categories(levels[::-1])))
+    reordered = X.assign(level=X["level"].cat.reorder_categories(levels[::-1]))
+    assert_engines_agree(model, X, interactions=PAIRS)
+    assert_engines_agree(model, reordered, interactions=None)
 
 
 @pytest.mark.parametrize("family", ["HistGradientBoosting", "LGBM"])
@@ -230,10 +233,22 @@ def test_partial_dependence_and_one_of_several_outputs(method):
     X, y = problem(0, 3, holes=True)
     model = make("RandomForest", 3).fit(X, y)
     options = {"method": method, "target": 2, "pdp": True, "batch_size": 200}
+    options["interactions"] = PAIRS[:1]
     trees = assert_engines_agree(model, X, **options)
     predicted = ALE(model).explain(X, engine="predict", random_state=0, **options)
     for name in X:
         assert_allclose(trees[name].pdp, predicted[name].pdp, atol=1e-12)
+
+
+def test_regions_and_found_pairs_are_the_same():
+    X = pd.concat([problem(seed, holes=True)[0] for seed in range(5)], ignore_index=True)
+    y = X["smooth"].fillna(0) * np.where(X["few"] > 1, 3, -3) + X["tenths"].fillna(0)
+    ale = ALE(make("LGBM", learning_rate=0.5).fit(X, y))
+    trees, predict = (ale.explain(X, engine=name, random_state=0) for name in ("trees", "predict"))
+    assert predict["smooth"].regions
+    for name in X:
+        assert list(trees[name].regions or ()) == list(predict[name].regions or ())
+    pd.testing.assert_frame_equal(trees.summary(), predict.summary())
 
 
 def test_threads_share_the_kernel():

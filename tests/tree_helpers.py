@@ -66,6 +66,7 @@ def problem(seed, classes=0, *, holes=False, levels=None):
 
 def assert_engines_agree(model, X, one_hot=None, *, used="trees", **options):
     tolerance = 2e-5 if models.library(models.core(model)) == "xgboost" else 1e-9
+    options = {"regions": False, "n_bootstraps": 8, **options}
     trees, predict = (
         ALE(model, one_hot=one_hot).explain(X, engine=name, random_state=0, **options)
         for name in ("trees", "predict")

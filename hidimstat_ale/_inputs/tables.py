@@ -28,6 +28,7 @@ class Table(ABC):
         self.data = data
         self.n_rows: int = data.shape[0]
         self.n_columns: int = data.shape[1]
+        self._coded: dict[int, Column] = {}  # columns of labels, which are slow to read
 
     @property
     def labels(self) -> list[Any] | None:
@@ -46,7 +47,12 @@ class Table(ABC):
         return type(self)(self.data[:, positions])
 
     def column(self, position: int) -> Column:
-        return read_column(self.entries(position, ALL_ROWS))
+        if position in self._coded:
+            return self._coded[position]
+        column = read_column(self.entries(position, ALL_ROWS))
+        if column.labels is not None:
+            self._coded[position] = column
+        return column
 
     @abstractmethod
     def entries(self, position: int, rows: Rows) -> Entries:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._engines.moves import NotCoveredError
-from hidimstat_ale._inputs.columns import UnreadableError, read_column
+from hidimstat_ale._inputs.columns import UnreadableError
 from hidimstat_ale._inputs.tables import ArrayTable, Entries, SparseTable, Table
-from hidimstat_ale._types import ALL_ROWS, Array
+from hidimstat_ale._types import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +38,8 @@ class InputRules:
         return np.column_stack([self._column(table, at, dtype) for at in columns.tolist()])
 
     def _column(self, table: Table, position: int, dtype: Any) -> Array:
-        entries = table.entries(position, ALL_ROWS)
         try:
-            column = read_column(entries)
+            column = table.column(position)
         except UnreadableError as error:
             raise NotCoveredError(f"column {position} cannot be read: {error}") from error
         known = column.values if column.labels is None else column.labels
@@ -59,14 +58,14 @@ class InputRules:
         numbers = np.where(column.missing, np.nan, numbers)
         if position in self.none_codes:
             missing = np.flatnonzero(column.missing)
-            is_none = [marker is None for marker in as_objects(entries, missing)]
+            is_none = [marker is None for marker in as_objects(table.entries(position, missing))]
             numbers[missing[is_none]] = self.none_codes[position]
         return numbers
 
 
-def as_objects(entries: Entries, rows: Array) -> list[Any]:
-    """List some entries as Python objects, among which None, NaN and NA stay distinct."""
-    return entries[rows].tolist() if isinstance(entries, np.ndarray) else entries[rows].to_list()
+def as_objects(entries: Entries) -> list[Any]:
+    """List entries as Python objects, among which None, NaN and NA stay distinct."""
+    return entries.tolist() if isinstance(entries, np.ndarray) else entries.to_list()
 
 
 def _cast(numbers: Array, dtype: Any) -> Array:

@@ -52,10 +52,10 @@ class Encoder:
         self.most_rows = max(1, BATCH_ENTRIES // width)
 
     def transform(self, rows: Array) -> Table:
-        """Give these rows as the estimator that holds the trees gets them."""
-        if not self._steps:
-            return self._table.take(rows)
-        return self._transform(Batch(rows, {}, ()))
+        """Give distinct, ascending rows as the estimator that holds the trees gets them."""
+        if self._steps:
+            return self._transform(Batch.at(rows, []))
+        return self._table if len(rows) == self._table.n_rows else self._table.take(rows)
 
     def _transform(self, batch: Batch) -> Table:
         data = batch.rows_of(self._table)

@@ -10,9 +10,9 @@ import pandas as pd
 
 from hidimstat_ale._engines.moves import MovableFeature
 from hidimstat_ale._engines.trees.casting import as_objects
-from hidimstat_ale._inputs.columns import read_column
+from hidimstat_ale._inputs.columns import UnreadableError
 from hidimstat_ale._inputs.tables import ArrayTable, SparseTable, Table
-from hidimstat_ale._types import ALL_ROWS, Array
+from hidimstat_ale._types import Array
 
 _SPREAD_ROWS = 128
 # A label may matter to only some of its rows. So it gets many, as far as its column has room.
@@ -44,11 +44,13 @@ def _with_spread(n_rows: int, chosen: Iterable[Array]) -> Array:
 
 def _rows_of_odd_values(table: Table, categorical: Sequence[int]) -> Iterator[Array]:
     for position in sorted({*categorical, *_columns_to_search(table)}):
-        entries = table.entries(position, ALL_ROWS)
-        column = read_column(entries)
-        missing = np.flatnonzero(column.missing)
-        markers = pd.Series([type(marker) for marker in as_objects(entries, missing)])
-        yield missing[_some_of_each(markers.to_numpy())]
+        try:
+            column = table.column(position)
+        except UnreadableError:  # the encoder has refused it, if any split reads it
+            continue
+        if len(missing := np.flatnonzero(column.missing)):
+            markers = as_objects(table.entries(position, missing))
+            yield missing[_some_of_each(np.array([type(marker) for marker in markers]))]
         if position in categorical or column.labels is not None:
             present = np.flatnonzero(~column.missing)
             yield present[_some_of_each(column.values[present])]

@@ -55,7 +55,7 @@ def read_xgboost(model: TreeModel) -> Forest:
 def xgboost_rules(model: TreeModel, example: Table) -> InputRules:
     labels = {}
     if positions := _category_columns(example):
-        saved = json.loads(model.booster[:1].save_raw("json"))
+        saved = json.loads(model.booster.save_raw("json"))  # a slice of it has no labels
         stored = _saved_trees(saved).get("cats", {}).get("enc")
         for at in positions:
             given = example.entries(at, ALL_ROWS).cat.get_categories().to_list()

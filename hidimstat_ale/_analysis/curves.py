@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hidimstat_ale._analysis.job import Job
-from hidimstat_ale._analysis.measure import MeasuredCurve, measure_curves, replicated_values
+from hidimstat_ale._analysis.measure import MeasuredCurve, measure_curves
 from hidimstat_ale._analysis.plan import Placed, Plan
 from hidimstat_ale._analysis.regions import Region
 from hidimstat_ale._analysis.scout import Scout
 from hidimstat_ale._analysis.subsets import divide
-from hidimstat_ale._analysis.totals import MAX_REPLICATED_VALUES, CurveTotals, add_up
+from hidimstat_ale._analysis.totals import CurveTotals, add_up
 from hidimstat_ale._estimate import bands, statistics
 from hidimstat_ale._estimate.curve import accumulate_curves
 from hidimstat_ale._estimate.local import LocalEffects, RowSums
@@ -39,9 +39,8 @@ def estimate_curves(
     job: Job, features: Iterable[Placed], count: int, scout: Scout | None
 ) -> Iterator[tuple[CurveEstimate, LocalEffects]]:
     """Yield each estimate with its rows' effects, which the caller should not keep."""
-    checked = (_within_limit(job, placed, n_outputs=1) for placed in features)
     with job.progress.stage("ALE curves", count) as advance:
-        for chunk in measure_curves(job, checked, advance):
+        for chunk in measure_curves(job, features, advance):
             yield from _estimate_chunk(job, chunk, scout)
             del chunk  # before the next is measured
 
@@ -51,7 +50,7 @@ def _estimate_chunk(
 ) -> Iterator[tuple[CurveEstimate, LocalEffects]]:
     all_regions, divided = [], []
     for placed, effects in chunk:
-        feature = _within_limit(job, placed, job.evaluator.n_outputs).plan.feature
+        feature = placed.plan.feature
         regions = scout.visit(feature, effects) if scout else ()
         all_regions.append(regions)
         divided.append(replace(effects, divisions=divide(job, feature, regions)))
@@ -95,15 +94,3 @@ def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEsti
         whole_half_width=bands.half_width(values, replicates, all_points, job.band_rule),
         p_value=p_value,
     )
-
-
-def _within_limit(job: Job, placed: Placed, n_outputs: int) -> Placed:
-    """Refuse a curve whose sums would not fit in memory. Each further output adds two to a slot."""
-    n_values = replicated_values(job, [placed.plan]) * (2 * n_outputs - 1)
-    if n_values > MAX_REPLICATED_VALUES:
-        raise ValueError(
-            f"The band of {placed.plan.feature.name!r} would hold {n_values:,} values, over the "
-            f"limit of {MAX_REPLICATED_VALUES:,}. Lower n_bootstraps or grid_resolution, or ask "
-            "for fewer groups or outputs."
-        )
-    return placed

@@ -19,6 +19,7 @@ from hidimstat_ale._estimate.local import LocalEffects
 
 T = TypeVar("T")
 CHUNK_VALUES = 2**24  # held at a time: 128 MB
+MAX_REPLICATED_VALUES = 2**28  # in the replicates of one effect: 2 GB
 
 
 class MeasuredCurve(NamedTuple):
@@ -41,9 +42,12 @@ def measure_curves(
     """Yield chunks of measured features. ``advance`` is told 1 for each."""
 
     def values_per_output(placed: Placed) -> int:
+        _check_room(job, placed.plan, n_outputs=1)  # before the model is called to count them
         return 2 * job.data.n_rows + replicated_values(job, [placed.plan])
 
     for chunk in _chunks(job, features, values_per_output):
+        for placed in chunk:
+            _check_room(job, placed.plan, job.evaluator.n_outputs)
         yield _local_effects(job, chunk, portion(advance, len(chunk)))
 
 
@@ -68,6 +72,17 @@ def replicated_values(job: Job, plans: list[Plan]) -> int:
         n_curves += len(job.groups.labels) if job.groups else 0
         n_curves += MOST_REGIONS if job.options.regions else 0
     return max(job.options.n_replicates, 1) * n_points * n_curves
+
+
+def _check_room(job: Job, plan: Plan, n_outputs: int) -> None:
+    """Refuse a curve whose sums would not fit in memory. Each further output adds two to a slot."""
+    n_values = replicated_values(job, [plan]) * (2 * n_outputs - 1)
+    if n_values > MAX_REPLICATED_VALUES:
+        raise ValueError(
+            f"The band of {plan.feature.name!r} would hold {n_values:,} values, over the "
+            f"limit of {MAX_REPLICATED_VALUES:,}. Lower n_bootstraps or grid_resolution, or ask "
+            "for fewer groups or outputs."
+        )
 
 
 def _chunks(job: Job, items: Iterable[T], per_output: Callable[[T], int]) -> Iterator[list[T]]:

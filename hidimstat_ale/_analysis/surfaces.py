@@ -6,9 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hidimstat_ale._analysis.job import Job
-from hidimstat_ale._analysis.measure import MeasuredPair, measure_pairs, replicated_values
+from hidimstat_ale._analysis.measure import (
+    MAX_REPLICATED_VALUES,
+    MeasuredPair,
+    measure_pairs,
+    replicated_values,
+)
 from hidimstat_ale._analysis.plan import Placed, Plan
-from hidimstat_ale._analysis.totals import MAX_REPLICATED_VALUES, SurfaceTotals, add_up
+from hidimstat_ale._analysis.totals import SurfaceTotals, add_up
 from hidimstat_ale._estimate import bands, gaps, statistics
 from hidimstat_ale._estimate.cross import CrossEffects, CrossRowSums, SurfaceSums
 from hidimstat_ale._estimate.surface import accumulate_replicates, accumulate_surface, mean_cells

@@ -17,7 +17,6 @@ from hidimstat_ale._estimate.sums import Sums, add
 EffectSums = TypeVar("EffectSums", CurveSums, SurfaceSums)
 PlaceSums = TypeVar("PlaceSums", RowSums, CrossRowSums)
 Effects = LocalEffects | CrossEffects
-MAX_REPLICATED_VALUES = 2**28  # in the replicates of one effect: 2 GB
 _REPLICATES_PER_TASK = 32
 
 

@@ -115,9 +115,8 @@ def _evidence(curve: Curve, output: int) -> str | None:
     if curve.p_value is None:
         return None
     p_value = curve.p_value[output]
-    if p_value <= _SIGNIFICANT:
-        return f"refits tell this from no effect (p = {p_value:.2g})"
-    return f"refits cannot tell this from no effect (p = {p_value:.2g})"
+    verdict = "support an effect" if p_value <= _SIGNIFICANT else "do not rule out no effect"
+    return f"refits {verdict} (p = {p_value:.2g})"
 
 
 def tails(review: Review) -> Iterator[Finding]:

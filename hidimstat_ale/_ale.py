@@ -87,8 +87,8 @@ class ALE:
         Parameters
         ----------
         X : array, nested list, data frame or sparse matrix
-            The rows to average over: NumPy, pandas, polars, pyarrow or SciPy. The model gets
-            copies in the same container and dtypes.
+            The rows to average over: NumPy, pandas, polars, pyarrow, SciPy or Dask. The model
+            gets copies in the same container and dtypes; of Dask, those of its partitions.
         features : str, int, or a pair of them
             One name or position gives a curve, and two a surface.
         feature_type : {"auto", "continuous", "categorical"}, default="auto"

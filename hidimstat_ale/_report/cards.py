@@ -19,18 +19,26 @@ from hidimstat_ale._results.subsets import levelled, rule_text
 
 _SUBSETS = ("groups", "regions")
 _ABSENT = {"groups": "This feature is not split by group.", "regions": "No regions were found."}
+_SELDOM_EMPTY = 0.6  # the share of the cards that must fill a panel, for it to be worth its place
 MOST_OUTPUTS = 6  # with more, a card shows the one that the feature moves most
 
 
 def feature_cards(features: Sequence[RankedFeature], largest: float) -> list[Card]:
     """Make a card for each feature that has an anchor, all with the same places for panels."""
     drawn = [feature for feature in features if feature.link.anchor]
-    kinds = [kind for kind in _SUBSETS if any(getattr(each.curve, kind) for each in drawn)]
-    first = features[0].curve
-    # Subsets have panels of their own. To make room for observed means, one joins a single curve.
-    needs_room = first.details.observed is not None and len(first.outputs) == 1
-    apart = kinds[:-1] if needs_room else kinds
+    apart = _kinds_apart([feature.curve for feature in drawn])
     return [_feature_card(feature, largest, apart) for feature in drawn]
+
+
+def _kinds_apart(curves: Sequence[Curve]) -> list[str]:
+    """List the kinds of subset that get a panel of their own. One kind can join a single curve."""
+    having = {kind: [curve for curve in curves if getattr(curve, kind)] for kind in _SUBSETS}
+    kinds = [kind for kind in _SUBSETS if having[kind]]
+    if not kinds or len(curves[0].outputs) > 1:
+        return kinds
+    needs_room = curves[0].details.observed is not None
+    is_rare = len(having[kinds[-1]]) < _SELDOM_EMPTY * len(curves)
+    return kinds[:-1] if needs_room or is_rare else kinds
 
 
 def _feature_card(feature: RankedFeature, largest: float, apart: Sequence[str]) -> Card:

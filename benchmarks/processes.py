@@ -34,13 +34,12 @@ def jobs(_):
         "All curves with bands on diamonds, in a new process (seconds)",
         *("Model", "Engine", "`n_jobs=1`", "`n_jobs=-1`", "Ratio", "Target"),
     )
-    model, X = fitted("diamonds", "LightGBM")
+    model, X = fitted("diamonds", "HistGradientBoosting")
     ALE(model).compute(X[:1000], 0, engine="trees")  # so that the kernel is on disk
     for name, engine in [
         ("HistGradientBoosting", "trees"),
         ("HistGradientBoosting", "predict"),
         ("XGBoost", "predict"),
-        ("forest", "trees"),
         ("MLP", "predict"),
     ]:
         problem = fitted("diamonds", name)

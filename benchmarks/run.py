@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import os
 import platform
 import sys
 import warnings
@@ -10,6 +9,7 @@ from functools import partial
 from importlib.metadata import version
 
 import matplotlib.pyplot as plt
+from joblib import cpu_count
 from measure import seconds
 from processes import cold_start, jobs
 from scale import growth, memory
@@ -28,7 +28,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     logging.disable()
     versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
-    print(f"{os.cpu_count()} cores ({platform.machine()}), Python {platform.python_version()},")
+    print(f"{cpu_count()} cores ({platform.machine()}), Python {platform.python_version()},")
     print(f"{versions}.")
     for name in arguments.only:
         took = seconds(partial(parts[name], arguments.repeats))

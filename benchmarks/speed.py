@@ -118,7 +118,7 @@ def regions(repeats):
         "effector": partial(effector_regions, model, X, 0),
     }
     assert len(tasks["ours"]().regions) == 2
-    ours, theirs = medians(tasks, repeats).values()
+    ours, theirs = medians(tasks, repeats, once=["effector"]).values()
     work = "regions of one feature, 100,000 x 10"
     row(work, f"{ours:.2f}", "effector", f"{theirs:.2f}", *_faster(ours, theirs, 5))
 
@@ -126,7 +126,7 @@ def regions(repeats):
     found = searching().interactions()
     pairs = list(found.iloc[:, :2].itertuples(index=False, name=None))
     told = partial(searching, interactions=pairs, regions=False)
-    ours, theirs = medians({"searching": searching, "told": told}, min(repeats, 2)).values()
+    ours, theirs = medians({"searching": searching, "told": told}, repeats=1).values()
     work, beside = "default `explain`, MLP on diamonds", "the same pairs given, no regions"
     row(work, f"{ours:.2f}", beside, f"{theirs:.2f}", *_slower(ours, theirs, 1.25))
 

@@ -149,8 +149,7 @@ def test_features_behind_an_unknown_step_are_predicted(step):
 
 
 def test_lineage_follows_the_structure():
-    X, _, _ = sales()
-    X["empty"] = np.nan
+    X = sales()[0].assign(empty=np.nan)
     filled = SimpleImputer(add_indicator=True, keep_empty_features=True)
     columns = make_column_transformer(
         (one_hot(drop="first"), ["grade"]),

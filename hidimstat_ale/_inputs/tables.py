@@ -15,6 +15,7 @@ from hidimstat_ale._inputs.columns import Column, read_column
 from hidimstat_ale._types import ALL_ROWS, Array, Rows
 
 Entries = Any  # part of a column in the table's own dtype: a NumPy array or a narwhals Series
+_MOST_CODED_ENTRIES = 2**22  # kept by a table: about 40 MB
 _HOW_TO_FLATTEN = (
     " Pass X.reshape(len(X), -1), and wrap the model in a function that restores the shape: "
     "lambda X: model.predict(X.reshape(-1, {shape}))."
@@ -50,7 +51,8 @@ class Table(ABC):
         if position in self._coded:
             return self._coded[position]
         column = read_column(self.entries(position, ALL_ROWS))
-        if column.labels is not None:
+        has_room = (len(self._coded) + 1) * self.n_rows <= _MOST_CODED_ENTRIES
+        if column.labels is not None and has_room:
             self._coded[position] = column
         return column
 

@@ -62,7 +62,7 @@ class Explanation:
 
     @property
     def engine(self) -> str:
-        """How the model was evaluated: "predict" or "trees"."""
+        """How the model was evaluated: "predict", "trees", or "trees and predict"."""
         return self._review.engine
 
     @overload

@@ -152,7 +152,7 @@ def test_lineage_follows_the_structure():
     X = sales()[0].assign(empty=np.nan)
     filled = SimpleImputer(add_indicator=True, keep_empty_features=True)
     columns = make_column_transformer(
-        (one_hot(drop="first"), ["grade"]),
+        (one_hot(drop="first", feature_name_combiner=lambda _, label: label), ["grade"]),
         (make_union(filled, "passthrough"), ["empty", "b"]),
         (PCA(1), ["b", "c"]),
         ("drop", ["shop"]),

@@ -19,7 +19,7 @@ Run = tuple[Callable[[Any], T], Sequence[Any]]  # a function, and the items to a
 
 # Seconds that processes must save: to start and import the model's libraries, and once they are
 # running, to get the model and the rows.
-_COST_OF_STARTING = 4.0
+_COST_OF_STARTING = 5.0
 _COST_OF_SENDING = 0.3
 _SLOWDOWN = 1.15  # of work in processes that compete for caches and memory
 

@@ -106,9 +106,11 @@ def _named_inputs(step: Any) -> list[int] | None:
     """Find the input of each output, by having the step name its outputs after tagged inputs."""
     nameless = copy(step)
     vars(nameless).pop("feature_names_in_", None)  # or it would insist on those
+    if isinstance(step, preprocessing.OneHotEncoder):
+        nameless.feature_name_combiner = "concat"  # the user's own may not keep the tags
     tags = [f"<input {at}>" for at in range(step.n_features_in_)]
     found = [_TAG.findall(name) for name in nameless.get_feature_names_out(tags)]
-    if any(len(mentioned) != 1 for mentioned in found):  # the user's own way of naming
+    if any(len(mentioned) != 1 for mentioned in found):  # a label that looks like a tag
         return None
     return [int(at) for (at,) in found]
 

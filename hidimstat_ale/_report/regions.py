@@ -9,6 +9,8 @@ from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._results.findings.phrases import short_rule
 from hidimstat_ale._results.subsets import rule_text
 
+_LONGEST_SET = 48  # letters, in the key
+
 
 def lettered(curve: Curve) -> Curve:
     """Name the regions by letter, and drop their bands, which ignore the search."""
@@ -28,7 +30,7 @@ def key(curve: Curve) -> list[tuple[str, str]]:
     sizes = [region.counts.sum() + region.n_missing for region in (drawn.regions or {}).values()]
     words = curve.details.context.words
     return [
-        (f"{letter} ({percent(size / sum(sizes))})", short_rule(rule, words))
+        (f"{letter} ({percent(size / sum(sizes))})", short_rule(rule, words, _LONGEST_SET))
         for letter, size, rule in zip(_letters(curve), sizes, curve.details.rules, strict=True)
     ]
 
@@ -37,7 +39,7 @@ def rules_in_full(curve: Curve) -> list[Table]:
     """Tabulate the rules if the key has shortened any."""
     rules, words = curve.details.rules, curve.details.context.words
     texts = [rule_text(rule, words) for rule in rules]
-    if texts == [short_rule(rule, words) for rule in rules]:
+    if texts == [short_rule(rule, words, _LONGEST_SET) for rule in rules]:
         return []
     return [Table(["Region", "Rule"], list(zip(_letters(curve), texts, strict=True)), is_text=True)]
 

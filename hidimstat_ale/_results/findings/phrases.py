@@ -114,14 +114,14 @@ def _rounded(value: float, digits: int) -> str:
     return text.replace("-", "−", 1) if value < 0 else text
 
 
-def short_rule(rule: Rule, words: Words) -> str:
+def short_rule(rule: Rule, words: Words, longest: int = _LONGEST_SET) -> str:
     """Write a rule, with a long set of levels cut short."""
     conditions = []
     for feature, relation in rule:
         opening, brace, rest = relation.partition("{")
         levels, _, closing = rest.rpartition("}")
-        if brace and len(levels) > _LONGEST_SET:
-            levels = textwrap.shorten(levels, _LONGEST_SET, placeholder=" …")
+        if brace and len(levels) > longest:
+            levels = textwrap.shorten(levels, longest, placeholder=" …")
             relation = f"{opening}{{{levels}}}{closing}"
         conditions.append(Condition(feature, relation))
     return rule_text(tuple(conditions), words)

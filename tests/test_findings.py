@@ -118,7 +118,7 @@ def test_an_effect_in_the_tail(rng):
     ale = ALE(lambda X: X["age"] < 23)
     review = Explanation.from_json(ale.explain(pd.DataFrame({"age": age})).to_json())
     assert np.ptp(review["age"].values) == 0
-    assert "age below 25" in messages(review, "tail")["age",]
+    assert "100% comes from what it does below 25," in messages(review, "tail")["age",]
     assert "from 18 to 79 lowers the prediction by 1.00" in messages(review, "effect")["age",]
     assert review.summary()["shape"].tolist() == ["decreasing"]
     assert not messages(ale.explain(pd.DataFrame({"age": age}), **WHOLE), "tail")

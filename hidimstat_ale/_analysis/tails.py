@@ -11,6 +11,7 @@ from hidimstat_ale._estimate.histogram import histogram
 from hidimstat_ale._estimate.statistics import curve_spread
 
 _LARGE_SHARE = 0.25
+_SIDE_MATTERS = 0.005  # less would not show in a percentage
 
 
 def hidden_share(job: Job, estimate: CurveEstimate) -> tuple[float, tuple[str, ...]] | None:
@@ -25,8 +26,8 @@ def hidden_share(job: Job, estimate: CurveEstimate) -> tuple[float, tuple[str, .
         "lower": _lost_share(estimate, slice(grid.window.start, grid.n_points)),
         "upper": _lost_share(estimate, slice(0, grid.window.stop)),
     }
-    largest = max(by_side.values())
-    return share, tuple(side for side, lost in by_side.items() if lost >= min(largest / 3, largest))
+    sides = tuple(side for side, lost in by_side.items() if abs(lost) > _SIDE_MATTERS)
+    return share, sides or tuple(by_side)
 
 
 def _lost_share(estimate: CurveEstimate, shown: slice) -> float:

@@ -10,7 +10,7 @@ from hidimstat_ale._results.findings.phrases import Finding
 from hidimstat_ale._results.review import Review
 
 _GOOD_R2 = 0.8
-_FALL = 0.005  # in R²; less would not show in two decimals
+_FALL = 0.01  # in R²; less might not show in two decimals
 _MOST_VARIED = 3
 _MOST_OFFSETS = 3
 _LARGE = 0.2  # an effect, as a share of the largest
@@ -30,12 +30,13 @@ def unexplained(review: Review) -> Iterator[Finding]:
         subject = phrases.the_response(first, output)
     if falls[output]:
         message = (
-            f"The curves reproduce {subject} with an R² of {_r2(main)}, which falls to "
-            f"{_r2(pairs)} when the surfaces are added, so the surfaces are not to be summed"
+            f"The curves reproduce {subject} with an R² of {_two_decimals(main)}, which falls to "
+            f"{_two_decimals(pairs)} when the surfaces are added, so they are not to be summed"
         )
     else:
         parts = "curves and surfaces" if review.surfaces else "curves"
-        message = f"The {parts} leave much of {subject} unexplained (R² = {_r2(pairs)})"
+        r_squared = _two_decimals(pairs)
+        message = f"The {parts} leave much of {subject} unexplained (R² = {r_squared})"
 
     n_skipped = sum(" × " not in name for name in review.skipped)
     if (n_left_out := review.n_features - len(review.curves) - n_skipped) > 0:
@@ -49,9 +50,8 @@ def unexplained(review: Review) -> Iterator[Finding]:
     yield Finding("unexplained", varied, message + ".", size)
 
 
-def _r2(value: float) -> str:
-    """Round down, so that 0.799 does not read as 0.80."""
-    return f"{math.floor(value * 100 + 1e-9) / 100:.2f}".replace("-", "−")
+def _two_decimals(value: float) -> str:
+    return f"{value:.2f}".replace("-", "−")
 
 
 def _most_varied(review: Review) -> tuple[str, ...]:
@@ -70,7 +70,7 @@ def offsetting(review: Review) -> Iterator[Finding]:
             continue
         message = (
             f"The effects of {phrases.feature_listing([first, second], review.context.words)} work "
-            f"against each other over the rows (correlation {_r2(offset.correlation + 0.005)}): "
+            f"against each other over the rows (correlation {_two_decimals(offset.correlation)}): "
             f"their SDs are {wording.number(importance[first])} and "
             f"{phrases.spread(review.curves[0], importance[second])}, but that of their sum is "
             f"{wording.number(offset.joint_importance)}, so read them together."

@@ -41,7 +41,7 @@ def describe(curve: Curve) -> str:
     output = int(np.argmax(curve.importance))
     shown = curve if details.tail is None else details.tail.whole
     clauses = [_course(shown, name, output, "the average effect" if varies else "the effect")]
-    clauses += filter(None, [_missing(shown, output), _evidence(curve, output)])
+    clauses += filter(None, [_missing(shown, output), _evidence(curve)])
     sentence = "; ".join(clauses)
     return f"{sentence[0].upper()}{sentence[1:]}."
 
@@ -111,10 +111,10 @@ def _missing(curve: Curve, output: int) -> str | None:
     return f"a missing value {phrases.change(curve, output, gap)} against the average known one"
 
 
-def _evidence(curve: Curve, output: int) -> str | None:
-    if curve.p_value is None:
+def _evidence(curve: Curve) -> str | None:
+    p_value = summary.p_value(curve)
+    if p_value is None:
         return None
-    p_value = curve.p_value[output]
     verdict = "support an effect" if p_value <= _SIGNIFICANT else "do not rule out no effect"
     return f"refits {verdict} (p = {p_value:.2g})"
 
@@ -131,9 +131,9 @@ def tails(review: Review) -> Iterator[Finding]:
         first, last = phrases.point_names(curve.grid[[0, -1]], are_levels=False)
         beyond = {"lower": f"below {first}", "upper": f"above {last}"}
         message = (
-            f"Rows with {wording.feature_name(curve, curve.feature)} "
-            f"{' or '.join(beyond[side] for side in tail.sides)}, beyond the usual window of its "
-            f"plot, give {phrases.percent(tail.share)} of the variance of its effect."
+            f"Of the variance of the effect of {wording.feature_name(curve, curve.feature)}, "
+            f"{phrases.percent(tail.share)} comes from what it does "
+            f"{' and '.join(beyond[side] for side in tail.sides)}, beyond the usual window."
         )
         size = overall(curve.importance) * tail.share / 2
         yield Finding("tail", (curve.feature,), message, size)

@@ -38,7 +38,7 @@ def memory(_):
 
 def growth(repeats):
     def task(n_rows, n_features, engine):
-        model = MODELS["HistGradientBoosting"]().set_params(max_iter=30)
+        model = MODELS["HistGradientBoosting"]().set_params(max_iter=100)
         model.fit(*synthetic(10_000, n_features))
         X, _ = synthetic(n_rows, n_features)
         return partial(ALE(model).explain, X, interactions=None, engine=engine, progress=False)
@@ -50,6 +50,6 @@ def growth(repeats):
     for shape in (200_000, 5), (20_000, 50):
         for engine in ("trees", "predict"):
             tasks = {"small": task(20_000, 5, engine), "large": task(*shape, engine)}
-            small, large = medians(tasks, min(repeats, 2)).values()
+            small, large = medians(tasks, repeats if engine == "trees" else 1).values()
             size = "{:,} x {}".format(*shape)
             row(size, engine, f"{small:.2f}", f"{large:.2f}", *at_most(large / small, 12))

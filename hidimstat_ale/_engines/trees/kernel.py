@@ -16,7 +16,6 @@ import numba
 import numpy as np
 from numba import boolean, float64, int32, uint8
 from numba.extending import register_jitable
-from numba.types import NamedTuple as Fields
 
 from hidimstat_ale._engines.trees.compiling import entry_point
 from hidimstat_ale._engines.trees.forest import CATEGORICAL, MISSING_RIGHT, NODE, Trees
@@ -24,16 +23,17 @@ from hidimstat_ale._engines.trees.layout import LOWER, OWN, PLAIN, SPAN, UPPER, 
 from hidimstat_ale._types import Array
 
 _index = numba.uintp
+_fields = numba.types.NamedTuple  # type: ignore[attr-defined]
 _NONE = 2**31 - 1  # in place of the number of a fork; it is later than any
 # The lists of rows that a descent keeps, besides those at LOWER and UPPER.
 _NEAR, _HERE, _THERE, _N_LISTS = 1, 3, 4, 5
 _FORK = np.dtype([("row", "u4"), ("move", "u4"), ("node", "i4"), ("above", "u4")], align=True)
 
-_TREES = Fields(
+_TREES = _fields(
     [numba.from_dtype(NODE)[::1], int32[::1], float64[:, ::1], int32[::1], boolean[::1]], Trees
 )
-_BLOCK = Fields([float64[:, :, ::1], numba.from_dtype(SPAN)[:, ::1], boolean[::1]], Block)
-_WIRING = Fields([int32[:, ::1], int32[:, ::1], uint8[:, ::1]], Wiring)
+_BLOCK = _fields([float64[:, :, ::1], numba.from_dtype(SPAN)[:, ::1], boolean[::1]], Block)
+_WIRING = _fields([int32[:, ::1], int32[:, ::1], uint8[:, ::1]], Wiring)
 
 
 class _Paths(NamedTuple):
@@ -70,7 +70,7 @@ def _rough_threshold(node: Any) -> Any:
 @register_jitable
 def _split(
     node: Any, directions: Array, block: Block, lists: Array, source: int, start: int, stop: int
-) -> tuple[int, int, int]:
+) -> tuple[Any, Any, Any]:
     """Copy a range of one list of rows to the same range of the other, those that go left first.
 
     The rows that their lower or upper value sends the other way are listed too. Returns where the
@@ -177,7 +177,7 @@ def _fork_pairs(
 
 
 @register_jitable
-def _unfinished(forks: Array, start: int, stop: int) -> Array:
+def _unfinished(forks: Array, start: Any, stop: int) -> Array:
     """List the forks in this range that are not yet at a leaf."""
     walking, count = np.empty(stop - start, np.uint32), _index(0)
     for number in range(start, stop):

@@ -23,7 +23,7 @@ from hidimstat_ale._engines.trees.layout import LOWER, OWN, PLAIN, SPAN, UPPER, 
 from hidimstat_ale._types import Array
 
 _index = numba.uintp
-_fields = numba.types.NamedTuple  # type: ignore[attr-defined]
+_fields = numba.types.NamedTuple
 _NONE = 2**31 - 1  # in place of the number of a fork; it is later than any
 # The lists of rows that a descent keeps, besides those at LOWER and UPPER.
 _NEAR, _HERE, _THERE, _N_LISTS = 1, 3, 4, 5

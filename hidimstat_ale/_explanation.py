@@ -127,7 +127,7 @@ class Explanation:
             of its curve plus all of its computed surfaces; ``shape``, which is "increasing",
             "decreasing", "mixed", "flat", or "none" for levels without an order; and
             ``n_regions``. With refits there is also ``p_value``: that of :attr:`Curve.p_value`,
-            or with several outputs the smallest one times their number, at most 1.
+            or with several outputs the same test on their root mean square.
         """
         review = self._review
         frame = self.importance()[["feature", "importance"]].assign(
@@ -135,7 +135,7 @@ class Explanation:
             shape=[summary.shape(curve) for curve in review.curves],
             n_regions=[len(curve.regions or ()) for curve in review.curves],
         )
-        p_values = [summary.p_value(curve) for curve in review.curves]
+        p_values = [curve.details.overall_p_value for curve in review.curves]
         return frame if p_values[0] is None else frame.assign(p_value=p_values)
 
     def findings(self) -> pd.DataFrame:

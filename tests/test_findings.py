@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from helpers import DATA, WHOLE, correlated
 from numpy.testing import assert_allclose
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from hidimstat_ale import ALE, Explanation
 
@@ -156,3 +156,24 @@ def test_regions_are_compared_only_where_both_have_rows(rng):
     ale = ALE(lambda X: X["on"] * (X["x"].clip(0, 3) - X["x"].clip(3, 6) + X["x"].clip(6, 8) / 2))
     review = ale.explain(X, grid_points={"x": range(11)})
     assert "from 0 to 3 raises the prediction by 3.00" in messages(review, "regions")["x",]
+
+
+def test_a_change_that_no_row_can_make_is_not_stated_as_one(rng):
+    a = rng.normal(size=3000)
+    X = pd.DataFrame({"loan": a, "payment": a + rng.normal(0, 0.1, 3000)})
+    model = LogisticRegression(C=100).fit(X, X["payment"] > X["loan"] + rng.logistic(0, 0.02, 3000))
+    review = ALE(model).explain(X)
+    assert np.ptp(review["loan"].values) > 1
+    assert "add up to −" in messages(review, "effect")["loan",]
+    assert not any(word in " ".join(review.findings()["message"]) for word in ("raises", "lowers"))
+
+
+def test_one_p_value_for_several_outputs(X, rng):
+    y = np.c_[X["a"], X["a"], X["b"]] + rng.normal(size=(len(X), 3))
+    ale = ALE(LinearRegression().fit(X, y))
+    options = {"uncertainty": "refit", "y": y, "random_state": 0, "interactions": None}
+    summary = ale.explain(X, **options).summary().set_index("feature")
+    assert summary["p_value"][["a", "b"]].tolist() == [1 / 21] * 2
+    assert summary["p_value"][["c", "d"]].max() > 0.05
+    few = ale.explain(X, n_bootstraps=4, **options)
+    assert "4 refits are too few" in messages(few, "effect")["a",]

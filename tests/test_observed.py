@@ -139,3 +139,12 @@ def test_a_model_that_is_off_everywhere_is_not_blamed_on_a_feature(rng):
     y = X[:, 0] + 1 + rng.normal(size=1000)
     findings = ALE(lambda X: X[:, 0]).explain(X, observed=True, y=y).findings()
     assert findings.query("kind == 'misfit'")["features"].tolist() == [()]
+
+
+def test_the_target_is_no_misfit_and_the_surest_gap_is_quoted(rng):
+    X = pd.DataFrame({"k": np.append(rng.integers(3, size=2000), [3] * 3)})
+    X["y"] = 0.3 * (X["k"] == 0) + rng.normal(size=2003) * np.where(X["k"] == 3, 0, 1)
+    X.loc[2000:, "y"] = [0, 10, 50]
+    findings = ALE(lambda X: 1e-3 * X["k"]).explain(X, observed=True, y="y").findings()
+    (message,) = findings.query("kind == 'misfit' and features.str.len() == 1")["message"]
+    assert f"for 0 (rows: {(X['k'] == 0).sum()})" in message

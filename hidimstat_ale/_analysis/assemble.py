@@ -70,6 +70,7 @@ def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:
         reference = plan.reference - window.start
         mean_effect = -estimate.values[at, plan.reference]
 
+    overall_p_values = estimate.overall_p_value
     margin = plan.margin if at == _ALL_ROWS else replace(plan.margin, knots=None)
     return Curve(
         feature=plan.feature.name,
@@ -92,6 +93,7 @@ def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:
             missing_bounds=missing_bounds,
             reference=reference,
             mean_effect=mean_effect,
+            overall_p_value=None if overall_p_values is None else float(overall_p_values[at]),
             observed=estimate.observed[at] if estimate.observed else None,
         ),
     )

@@ -32,6 +32,7 @@ class CurveEstimate:
     half_width: Array | None = None  # of the band, shaped like ``values``
     whole_half_width: Array | None = None  # of a band that is to be shown beyond the window too
     p_value: Array | None = None  # (curves, outputs), with refits
+    overall_p_value: Array | None = None  # (curves,), of all outputs at once
     observed: tuple[ObservedMeans, ...] = ()  # for each curve
 
 
@@ -82,10 +83,12 @@ def estimate_curve(
 def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEstimate:
     """Add the band that ``replicates``, (replicates, curves, n_points + 1, outputs), give."""
     plan = estimate.plan
-    p_value = None
+    p_value = overall_p_value = None
     if job.options.refits:
         deviations = statistics.curve_spread(plan.grid, replicates - estimate.values, estimate.rows)
         p_value = bands.p_value(estimate.importance, deviations, job.context.noise)
+        sizes = (estimate.importance, deviations, job.context.noise)
+        overall_p_value = bands.p_value(*(np.linalg.norm(size, axis=-1) for size in sizes))
     values, replicates = plan.rebase(estimate.values), plan.rebase(replicates)
     all_points = slice(0, plan.grid.n_points)
     return replace(
@@ -93,4 +96,5 @@ def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEsti
         half_width=bands.half_width(values, replicates, plan.grid.window, job.band_rule),
         whole_half_width=bands.half_width(values, replicates, all_points, job.band_rule),
         p_value=p_value,
+        overall_p_value=overall_p_value,
     )

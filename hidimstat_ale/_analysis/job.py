@@ -156,6 +156,8 @@ class Job:
             output_names=self.response.output_names,
             is_weighted=self.data.weights is not None,
             uncertainty=self.options.uncertainty if self.options.n_replicates else None,
+            n_replicates=self.options.n_replicates or None,
+            response_range=np.ptp(self.plain, axis=0),
         )
 
 

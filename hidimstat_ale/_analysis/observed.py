@@ -1,7 +1,7 @@
 """Set the data beside the model along a feature."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -33,13 +33,18 @@ class Bins:
     ends: Array  # the largest value in each, (bins,)
     minimum: Array | None  # (1,); None if each holds one value
     decoder: Column  # without its rows
+    is_target: bool = False  # along which even a perfect model misfits
 
     @classmethod
     def along(cls, job: Job, plan: Plan) -> Self:
         column = job.data.column(plan.feature)
         if plan.grid.is_categorical:
-            return cls(plan.feature, plan.grid.points, None, column.take(NO_ROWS))
-        return cls.of_values(job, plan.feature, column)
+            bins = cls(plan.feature, plan.grid.points, None, column.take(NO_ROWS))
+        else:
+            bins = cls.of_values(job, plan.feature, column)
+        is_named = isinstance(job.options.y, str) and job.options.y == plan.feature.name
+        is_copy = np.array_equal(column.values, job.outcomes.y[:, 0])
+        return replace(bins, is_target=is_named or is_copy)
 
     @classmethod
     def of_values(cls, job: Job, feature: Feature, column: Column) -> Self:
@@ -78,7 +83,8 @@ class Bins:
                 offsets = np.rint(offsets).astype(np.int64)  # in the column's own unit
             values = self.minimum + offsets
         labels = self.decoder.decode(values[sums.weight[:-1] > 0])
-        return _means(job, sums, labels, are_bins=self.minimum is not None)
+        means = _means(job, sums, labels, are_bins=self.minimum is not None)
+        return replace(means, p_value=np.ones_like(means.p_value)) if self.is_target else means
 
 
 def overall_sums(job: Job) -> ObservedSums:

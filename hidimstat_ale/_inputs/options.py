@@ -62,6 +62,8 @@ class Options:
         check_choice("engine", self.engine, ("auto", "predict", "trees"))
         check_choice("link", self.link, (None, "log", "logit"))
         check_choice("weight_type", self.weight_type, ("auto", "frequency", "relative"))
+        if is_sequence(self.observed):
+            raise ValueError("observed is True or False. Pass the target as observed=True, y=y.")
         for name in ("pdp", "regions", "observed"):
             check_choice(name, getattr(self, name), (True, False))
         if self.observed and self.y is None:

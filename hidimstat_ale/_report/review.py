@@ -108,7 +108,7 @@ def _links(
 
 
 def _p_value(curve: Curve) -> str:
-    p_value = summary.p_value(curve)
+    p_value = curve.details.overall_p_value
     if p_value is None:
         return ""
     return f"{p_value:.3f}" if p_value >= 0.001 else f"{p_value:.1g}"

@@ -17,7 +17,7 @@ def check_review(review: Review) -> None:
     _require(context.link in (None, "log", "logit"), f"the link is {context.link!r}")
     _require(len(context.output_names or outputs) == len(outputs), "the outputs' names differ")
     per_output = (review.r2_main, review.r2_pairs, context.noise, *review.totals.values())
-    _check_shapes((len(outputs),), *per_output)
+    _check_shapes((len(outputs),), context.response_range, *per_output)
     for curve in review.curves:
         _check_curve(curve, outputs)
     for surface in review.surfaces:

@@ -35,6 +35,8 @@ class Context:
     output_names: tuple[str, ...] | None = None  # the columns of a frame that the model returns
     is_weighted: bool = False  # counts are then sums of weights, not rows
     uncertainty: str | None = None  # what bands show: "data" or "refit"
+    n_replicates: int | None = None  # behind the bands
+    response_range: Array | None = None  # (outputs,), how far apart two rows are at most
     words: Words = field(default_factory=Words)
 
 
@@ -116,6 +118,7 @@ class CurveDetails:
     tail: Tail | None = None
     observed: ObservedMeans | None = None
     emphasis: Array | None = None  # (levels,); a comparison chooses levels by it. It is not saved
+    overall_p_value: float | None = None  # of all outputs at once
     heterogeneity: float | None = None  # how far local effects vary, on the scale of importance
 
 

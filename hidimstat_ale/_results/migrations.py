@@ -17,6 +17,8 @@ def _from_version_1(saved: Document) -> Document:
         "output_names": None,
         "is_weighted": settings["weight_type"] is not None,
         "uncertainty": settings["uncertainty"],
+        "n_replicates": settings["n_bootstraps"],
+        "response_range": None,
         "words": {"model": None, "response": None, "features": []},
     }
     return saved | {
@@ -78,6 +80,7 @@ def _curve_from_1(curve: Document) -> Document:
         "shape": None,
         "tail": None,
         "observed": None,
+        "overall_p_value": None,
         "heterogeneity": None,
     }
     return curve | {"groups": groups, "regions": None, "p_value": None, "details": details}

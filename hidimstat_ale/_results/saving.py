@@ -40,6 +40,8 @@ _CONTEXT = record(
     output_names=optional(sequence(TEXT)),
     is_weighted=FLAG,
     uncertainty=optional(TEXT),
+    n_replicates=optional(INTEGER),
+    response_range=optional(ARRAY),
     words=record(
         details.Words, model=optional(TEXT), response=optional(TEXT), features=mapping(TEXT, TEXT)
     ),
@@ -129,6 +131,7 @@ def _curve(context: details.Context) -> Codec:
             shape=optional(TEXT),
             tail=optional(record(details.Tail, share=NUMBER, sides=sequence(TEXT), whole=nested)),
             observed=optional(_OBSERVED),
+            overall_p_value=optional(NUMBER),
             heterogeneity=optional(NUMBER),
         ),
     )

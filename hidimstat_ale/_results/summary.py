@@ -33,13 +33,6 @@ def shape(curve: Curve) -> str:
     return shape_of(curve.values, curve.counts, curve.details.context.noise)
 
 
-def p_value(curve: Curve) -> float | None:
-    """Give one p-value for all outputs, by Bonferroni's rule; None without refits."""
-    if curve.p_value is None:
-        return None
-    return min(float(curve.p_value.min()) * len(curve.p_value), 1.0)
-
-
 def largest_effect(review: Review) -> float:
     """Give the size beside which others are judged: of the strongest curve or surface."""
     curve = review.curves[0]
@@ -53,6 +46,14 @@ def is_notable(review: Review, curve: Curve) -> bool:
     size = max([overall(curve.importance), region_gap(curve), *strengths])
     share = _NEGLIGIBLE_AMONG_LEADING if curve in review.curves[:_LEADING] else _NEGLIGIBLE
     return size > max(share * largest_effect(review), overall(review.context.noise))
+
+
+def is_idle(review: Review, curve: Curve) -> bool:
+    """Whether moving a feature changed nothing, in any row."""
+    surfaces = [surface for surface in review.surfaces if curve.feature in surface.features]
+    interacts = any(beyond_rounding(surface.strength, surface) for surface in surfaces)
+    varies = bool(curve.details.heterogeneity)
+    return not (beyond_rounding(curve.importance, curve) or varies or interacts)
 
 
 def pdp_disagrees(review: Review, curve: Curve) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from hidimstat_ale._results import summary, wording
-from hidimstat_ale._results.effects import Curve, beyond_rounding, overall
+from hidimstat_ale._results.effects import beyond_rounding, overall
 from hidimstat_ale._results.findings import phrases
 from hidimstat_ale._results.findings.phrases import Finding
 from hidimstat_ale._results.review import Review
@@ -100,7 +100,7 @@ def misleading_pdps(review: Review) -> Iterator[Finding]:
 
 
 def unused(review: Review) -> Iterator[Finding]:
-    idle = [curve for curve in review.curves if _is_idle(review, curve)]
+    idle = [curve for curve in review.curves if summary.is_idle(review, curve)]
     if not idle:
         return
     features = tuple(curve.feature for curve in idle)
@@ -111,13 +111,6 @@ def unused(review: Review) -> Iterator[Finding]:
         f"{phrases.the_response(idle[0])} {where}."
     )
     yield Finding("unused", features, message, 0.0)
-
-
-def _is_idle(review: Review, curve: Curve) -> bool:
-    surfaces = [surface for surface in review.surfaces if curve.feature in surface.features]
-    interacts = any(beyond_rounding(surface.strength, surface) for surface in surfaces)
-    varies = bool(curve.details.heterogeneity)
-    return not (beyond_rounding(curve.importance, curve) or varies or interacts)
 
 
 def skipped(review: Review) -> Iterator[Finding]:

@@ -16,7 +16,6 @@ _MOST_EFFECTS = 3
 _MOST_TAILS = 2
 _LEAST_SHARE = 0.1  # of the largest effect
 _RARE_LEVEL = 0.01  # of the weight
-_VARIES = 0.2  # heterogeneity, as a share of importance
 _SIGNIFICANT = 0.05
 
 
@@ -32,22 +31,37 @@ def describe(curve: Curve) -> str:
     """Say in one sentence what a feature does to the output that it moves most."""
     details = curve.details
     name = wording.feature_name(curve, curve.feature)
-    varies = details.heterogeneity is None or (
-        details.heterogeneity > _VARIES * overall(curve.importance)
-    )
+    varies = details.heterogeneity != 0  # version 1 does not say
     if not beyond_rounding(curve.importance, curve):
         average = " on average" if varies else ""
         return f"The model's {wording.response_name(curve)} does not change with {name}{average}."
     output = int(np.argmax(curve.importance))
     shown = curve if details.tail is None else details.tail.whole
-    clauses = [_course(shown, name, output, "the average effect" if varies else "the effect")]
+    if varies and phrases.is_out_of_reach(curve, output, np.ptp(shown.values[:, output])):
+        clauses = [_sum_of_steps(shown, name, output)]
+    else:
+        clauses = [_course(shown, name, output, varies=varies)]
     clauses += filter(None, [_missing(shown, output), _evidence(curve)])
     sentence = "; ".join(clauses)
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _course(curve: Curve, name: str, output: int, effect: str) -> str:
+def _sum_of_steps(curve: Curve, name: str, output: int) -> str:
+    """Describe a curve that spans more than the model does: no row could make such a change."""
+    values = curve.values[:, output]
+    ends = np.sort([values.argmin(), values.argmax()])
+    first, last = phrases.point_names(curve.grid[ends], are_levels=curve.kind == "categorical")
+    total = wording.number(values[ends[1]] - values[ends[0]])
+    return (
+        f"from {first} to {last}, the local effects of {name} on "
+        f"{wording.linked_name(curve, output)} add up to {total}, more than any two predictions "
+        "differ: features that move with it offset each step, so do not read this curve alone"
+    )
+
+
+def _course(curve: Curve, name: str, output: int, *, varies: bool) -> str:
     """Give the direction and size. The clause starts with a word of ours, not with a name."""
+    effect = "the average effect" if varies else "the effect"
     values = curve.values[:, output]
     shape = shape_of(values[:, None], curve.counts, curve.details.context.noise[[output]])
     is_ordered = curve.details.margin.is_ordered
@@ -60,7 +74,7 @@ def _course(curve: Curve, name: str, output: int, effect: str) -> str:
     if len(values) == 2 or (is_ordered and _runs_end_to_end(values, shape)):
         first, last = phrases.point_names(curve.grid[[0, -1]], are_levels=are_levels)
         rise = values[-1] - values[0]
-        opening = "on average, changing" if "average" in effect else "changing"
+        opening = "on average, changing" if varies else "changing"
         unevenly = ", though not at every step" if _setback(values) > 0.05 * abs(rise) else ""
         return (
             f"{opening} {name} from {first} to {last} "
@@ -112,11 +126,15 @@ def _missing(curve: Curve, output: int) -> str | None:
 
 
 def _evidence(curve: Curve) -> str | None:
-    p_value = summary.p_value(curve)
+    p_value = curve.details.overall_p_value
     if p_value is None:
         return None
-    verdict = "support an effect" if p_value <= _SIGNIFICANT else "do not rule out no effect"
-    return f"refits {verdict} (p = {p_value:.2g})"
+    n_refits = curve.details.context.n_replicates or 0
+    if p_value <= _SIGNIFICANT:
+        return f"refits support an effect (p = {p_value:.2g})"
+    if p_value < 1.5 / (1 + n_refits):  # the smallest that there can be
+        return f"{n_refits} refits are too few for a test (p = {p_value:.2g})"
+    return f"refits do not rule out no effect (p = {p_value:.2g})"
 
 
 def tails(review: Review) -> Iterator[Finding]:

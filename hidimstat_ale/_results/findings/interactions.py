@@ -61,14 +61,14 @@ class _Contrast(NamedTuple):
 def differing_regions(review: Review) -> Iterator[Finding]:
     least = _LEAST_SHARE * summary.largest_effect(review)
     gaps = {curve: region_gap(curve) for curve in review.curves}
-    for curve in sorted(gaps, key=lambda curve: -gaps[curve])[:_MOST_CURVES]:
-        if gaps[curve] <= least:
-            return
+    found = []
+    for curve in [curve for curve in gaps if gaps[curve] > least]:
         regions = dict(zip(curve.details.rules, (curve.regions or {}).values(), strict=True))
         contrasts = [_contrast(regions, rules) for rules in combinations(regions, 2)]
         best = max(filter(None, contrasts), key=lambda contrast: contrast.size, default=None)
         if best is not None:
-            yield Finding("regions", (curve.feature,), _sentence(curve, best), gaps[curve])
+            found.append(Finding("regions", (curve.feature,), _sentence(curve, best), gaps[curve]))
+    yield from sorted(found, key=lambda finding: -finding.size)[:_MOST_CURVES]
 
 
 def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast | None:
@@ -94,6 +94,8 @@ def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast
         if np.ptp(changes) > _LEAST_DIFFERENCE * np.abs(changes).max():
             break
     else:
+        return None
+    if phrases.is_out_of_reach(pair[0], output, np.abs(changes).max()):
         return None
     spreads = np.sqrt(common @ first**2 * (common @ second**2))
     are_opposed = common @ (first * second) < _OPPOSED * spreads

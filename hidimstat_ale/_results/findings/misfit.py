@@ -10,6 +10,7 @@ from hidimstat_ale._results.details import ObservedMeans
 from hidimstat_ale._results.findings import phrases
 from hidimstat_ale._results.findings.phrases import Finding
 from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.summary import is_idle
 
 _FALSE_ALARMS = 0.05  # the chance of any misfit for a correct model, shared among all tests
 _MOST_MISFITS = 3
@@ -58,17 +59,24 @@ def _threshold(review: Review) -> float:
 def _along(review: Review, feature: str, means: ObservedMeans) -> Finding:
     output = int(means.p_value.argmin())
     gaps = (means.observed - means.predicted)[:, output]
-    entry = int(np.argmax(means.weight * gaps**2))
+    # Quote the surest gap: the largest beside the arm of the interval that points to the model.
+    bounds = np.where(gaps > 0, means.lower[:, output], means.upper[:, output])
+    arms = np.abs(means.observed[:, output] - bounds)
+    entry = int(np.argmax(np.abs(gaps) / np.maximum(arms, 1e-9 * np.abs(gaps).max())))
     name = review.context.words.feature(feature)
     if entry == len(means.values):
         place = "where it is missing"
     else:
         names = phrases.point_names(means.values, are_levels=not means.are_bins)
         place = f"{'around' if means.are_bins else 'for'} {names[entry]}"
-    ignored = ", which the model does not take" if feature in review.observed_unused else ""
+    amount = f"{wording.amount_name(review.curves[0])}: {wording.count(means.weight[entry])}"
+    ignored = caveat = ""
+    if not any(curve.feature == feature and not is_idle(review, curve) for curve in review.curves):
+        ignored = ", which the model ignores"
+        caveat = f"; this is no fault if {name} is itself an outcome"
     message = (
         f"Along {name}{ignored}, the predictions and the data differ by more than chance allows: "
-        f"{place}, {_comparison(review, means, entry, output)}."
+        f"{place} ({amount}), {_comparison(review, means, entry, output)}{caveat}."
     )
     return Finding("misfit", (feature,), message, _size(review, means, output, about_mean=True))
 

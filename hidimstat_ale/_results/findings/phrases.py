@@ -15,6 +15,7 @@ from hidimstat_ale._results.subsets import rule_text
 from hidimstat_ale._types import Array
 
 _MOST_NAMES = 6
+_BEYOND_RANGE = 1.25  # a feature that is nearly all of a model may exceed its range a little
 _LONGEST_SET = 30  # characters
 
 
@@ -68,6 +69,17 @@ def change_in(subject: str, effect: Curve, output: int, difference: float) -> st
         return f"multiplies {subject} by {_ratio(difference)}"
     verb = "raises" if difference > 0 else "lowers"
     return f"{verb} {subject} by {wording.number(abs(difference))}"
+
+
+def is_out_of_reach(curve: Curve, output: int, difference: float) -> bool:
+    """Whether local effects add up to well beyond the distance between any two predictions."""
+    context = curve.details.context
+    reach = math.inf
+    if context.response_range is not None:
+        reach = _BEYOND_RANGE * context.response_range[output]
+    if context.link is None and context.scale in ("probability", "share"):
+        reach = min(reach, 1)
+    return bool(abs(difference) > reach + context.noise[output])
 
 
 def _ratio(logarithm: float) -> str:

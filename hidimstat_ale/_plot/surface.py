@@ -160,7 +160,8 @@ class _Side:
         self._share = 1.0 if strip else 1 - _STRIP  # of the axis, for the mesh
         self._place = Place(strip or ax, 0.9, sideways=side == 1)
         if strip is None:
-            self._place = self._place._replace(base=1 - _STRIP, size=0.85 * _STRIP)
+            # A gap keeps the grey bars apart from the grey of empty cells.
+            self._place = self._place._replace(base=1 - 0.85 * _STRIP, size=0.75 * _STRIP)
         self._ruler = None
         if surface.kinds[side] == "continuous":
             self._ruler = Ruler(self._name, self._grid)

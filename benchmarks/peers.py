@@ -1,7 +1,5 @@
 """The same work from each package, at its cheapest settings."""
 
-from types import SimpleNamespace
-
 import effector
 import pandas as pd
 import PyALE
@@ -32,13 +30,6 @@ def effector_regions(predict, X, feature):
     return _effector_on_all_rows(predict, X).find_regions(feature)
 
 
-def pyale(model, X):
-    frame = pd.DataFrame(X).rename(columns=str)
-    on_frames = SimpleNamespace(predict=lambda rows: model.predict(rows.to_numpy()))
-    for name in frame:
-        PyALE.ale(frame, on_frames, [name], "continuous", include_CI=False, plot=False)
-
-
 def pyale_on_a_frame(pipeline, frame):
     """PyALE asks how to encode a categorical column. The Pipeline does that, so it stays as is."""
     as_is = {"encode_fun": lambda column: column, "predictors": list(frame)}
@@ -47,4 +38,4 @@ def pyale_on_a_frame(pipeline, frame):
         PyALE.ale(frame.copy(), pipeline, [name], kind, include_CI=False, plot=False, **as_is)
 
 
-PEERS = {"hidimstat": hidimstat, "effector": effector_curves, "PyALE": pyale}
+PEERS = {"hidimstat": hidimstat, "effector": effector_curves}

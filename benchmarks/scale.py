@@ -38,7 +38,7 @@ def memory(_):
 
 def growth(repeats):
     def task(n_rows, n_features, engine):
-        model = MODELS["HistGradientBoosting"]().set_params(max_iter=100)
+        model = MODELS["HistGradientBoosting"]().set_params(max_iter=50)
         model.fit(*synthetic(10_000, n_features))
         X, _ = synthetic(n_rows, n_features)
         return partial(ALE(model).explain, X, interactions=None, engine=engine, progress=False)

@@ -1,11 +1,12 @@
 """Time beside other packages, and beside the model's bare predictions."""
 
+import time
 from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
 from hidimstat.visualization import ALE as HidimstatALE
-from measure import at_least, at_most, heading, medians, row
+from measure import at_least, at_most, heading, medians, row, seconds
 from peers import PEERS, effector_regions, our_curves, pyale_on_a_frame
 from workloads import fitted, fitted_pipeline
 
@@ -38,15 +39,15 @@ def curves(repeats):
     heading("All curves, no bands (seconds)", "Data", "Model", *names, "Speed-up", "Target")
     for (data, name), target in CURVE_TARGETS.items():
         model, X = fitted(data, name)
-        # PyALE is the slowest of the three, so the long runs leave it out.
-        peers = [peer for peer in PEERS if data == "diamonds" or peer != "PyALE"]
+        # The peers all wait for the same predictions, so one will do for the long runs.
+        peers = list(PEERS) if data == "diamonds" else ["hidimstat"]
         tasks = {"ours": partial(our_curves, model, X)}
         tasks |= {peer: partial(PEERS[peer], model, X) for peer in peers}
         tasks["ours"]()
-        seconds = medians(tasks, repeats + 2, once=peers)
-        ratio = min(seconds[peer] for peer in peers) / seconds["ours"]
+        took = medians(tasks, repeats + 2, once=peers)
+        ratio = min(took[peer] for peer in peers) / took["ours"]
         verdict = at_least(ratio, target) if target else (f"{ratio:.1f}x", "")
-        row(data, name, *(f"{seconds[n]:.2f}" if n in seconds else "" for n in names), *verdict)
+        row(data, name, *(f"{took[n]:.2f}" if n in took else "" for n in names), *verdict)
 
 
 def pipelines(repeats):
@@ -123,10 +124,11 @@ def regions(repeats):
     row(work, f"{ours:.2f}", "effector", f"{theirs:.2f}", *_faster(ours, theirs, 5))
 
     searching = partial(explain, *fitted("diamonds", "MLP"))
+    start = time.perf_counter()
     found = searching().interactions()
+    ours = time.perf_counter() - start
     pairs = list(found.iloc[:, :2].itertuples(index=False, name=None))
-    told = partial(searching, interactions=pairs, regions=False)
-    ours, theirs = medians({"searching": searching, "told": told}, repeats=1).values()
+    theirs = seconds(partial(searching, interactions=pairs, regions=False))
     work, beside = "default `explain`, MLP on diamonds", "the same pairs given, no regions"
     row(work, f"{ours:.2f}", beside, f"{theirs:.2f}", *_slower(ours, theirs, 1.25))
 

@@ -13,6 +13,7 @@ from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._analysis.observed import bins_of_spare_columns, overall_means, overall_sums
 from hidimstat_ale._analysis.planner import Pair, Planner
 from hidimstat_ale._analysis.requests import check_per_feature_options
+from hidimstat_ale._analysis.scout import MOST_VARIED, Scout
 from hidimstat_ale._analysis.settings import record_settings
 from hidimstat_ale._analysis.survey import (
     CurveSurvey,
@@ -49,7 +50,8 @@ def review_model(job: Job, features: Any, interactions: Any) -> Review:
         placed = map(planner.curve, chosen)
     check_per_feature_options(job, chosen, listed_pairs or [])
 
-    main = survey_curves(job, placed, len(chosen))
+    scout = Scout(job, MOST_VARIED, searches=listed_pairs is None or job.options.regions)
+    main = survey_curves(job, placed, len(chosen), scout)
     if not main.estimates:
         reasons = "".join(f" {name!r}: {why}." for name, why in list(skipped.items())[:5])
         raise ValueError(f"There are no features to explain.{reasons}")

@@ -27,7 +27,7 @@ def compute_effects(job: Job, wanted: Sequence[Any]) -> list[Curve | Surface]:
     check_per_feature_options(job, singles, pairs)
 
     planner = Planner(job.data, job.options)
-    scout = Scout(job, len(singles)) if job.options.regions else None
+    scout = Scout(job, len(singles), searches=True) if job.options.regions else None
     curves = estimate_curves(job, map(planner.curve, singles), len(singles), scout)
     surfaces = estimate_surfaces(job, map(planner.surface, pairs), len(pairs))
     finished = finish(job, [curve for curve, _ in curves], [surface for surface, _ in surfaces])

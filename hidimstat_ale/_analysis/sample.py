@@ -7,15 +7,13 @@ from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.features import Feature
 
-SAMPLE_ROWS = 20_000
-
 
 class Sample:
     """Seeded rows of a job, with their weights."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, most_rows: int) -> None:
         self.data = data = job.data
-        self.rows = job.sample_rows(SAMPLE_ROWS)
+        self.rows = job.sample_rows(most_rows)
         size = len(self.rows)
         self.has_all_rows = size == job.n_rows
         self.weights = np.ones(size) if data.weights is None else data.weights[self.rows]

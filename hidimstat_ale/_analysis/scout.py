@@ -13,6 +13,8 @@ from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._results.effects import overall
 
 MOST_VARIED = 40
+_ROWS_TO_SEARCH = 20_000  # for pairs or regions
+_ROWS_TO_RANK = 2_500  # enough to say whose local effects vary most
 _CLASSES = 8
 _ROWS_PER_LEVEL = 300  # with this many, more levels than _CLASSES are told apart
 
@@ -20,10 +22,10 @@ _ROWS_PER_LEVEL = 300  # with this many, more levels than _CLASSES are told apar
 class Scout:
     """Sees each feature's local effects once, and remembers those that vary most."""
 
-    def __init__(self, job: Job, most_varied: int) -> None:
+    def __init__(self, job: Job, most_varied: int, *, searches: bool) -> None:
         self._job = job
         self._limit = most_varied
-        self._sample = Sample(job)
+        self._sample = Sample(job, _ROWS_TO_SEARCH if searches else _ROWS_TO_RANK)
         self._grower = RegionGrower(self._sample)
         self.heterogeneity: dict[Feature, float] = {}
         self.most_varied: dict[Feature, Variation] = {}

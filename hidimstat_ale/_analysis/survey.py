@@ -9,7 +9,7 @@ import numpy as np
 from hidimstat_ale._analysis.curves import CurveEstimate, estimate_curves
 from hidimstat_ale._analysis.job import Job
 from hidimstat_ale._analysis.plan import Placed, place_together
-from hidimstat_ale._analysis.scout import MOST_VARIED, Scout
+from hidimstat_ale._analysis.scout import Scout
 from hidimstat_ale._analysis.surfaces import SurfaceEstimate, estimate_surfaces
 from hidimstat_ale._estimate import statistics
 from hidimstat_ale._estimate.surface import read_surface
@@ -28,11 +28,12 @@ class CurveSurvey(NamedTuple):
 
     estimates: list[CurveEstimate]
     explained: Array  # each row's sum of their effects, (rows, outputs)
+    leading: dict[CurveEstimate, Array]  # the largest effects, each at the compared rows
     scout: Scout
 
     def most_important(self, count: int) -> list[CurveEstimate]:
         """List them in the order of the columns."""
-        ranked = sorted(self.estimates, key=lambda estimate: -overall(estimate.importance[0]))
+        ranked = sorted(self.estimates, key=_size, reverse=True)
         return [estimate for estimate in self.estimates if estimate in ranked[:count]]
 
 
@@ -44,14 +45,23 @@ class SurfaceSurvey(NamedTuple):
     added_variance: dict[str, Array]  # what a feature's surfaces add to its curve's, (outputs,)
 
 
-def survey_curves(job: Job, features: Iterable[Placed], count: int) -> CurveSurvey:
-    scout = Scout(job, MOST_VARIED)
+def survey_curves(job: Job, features: Iterable[Placed], count: int, scout: Scout) -> CurveSurvey:
+    rows = job.sample_rows(_COMPARED_ROWS)
     estimates = []
     explained = np.zeros((job.data.n_rows, 1))
+    leading: dict[CurveEstimate, Array] = {}
     for estimate, effects in estimate_curves(job, features, count, scout):
         estimates.append(estimate)
-        explained = explained + effects.placement.read(estimate.values[0])
-    return CurveSurvey(estimates, explained, scout)
+        at_rows = effects.placement.read(estimate.values[0])
+        explained = explained + at_rows
+        leading[estimate] = at_rows[rows]
+        if len(leading) > _FEATURES_TO_COMPARE:
+            del leading[min(leading, key=_size)]
+    return CurveSurvey(estimates, explained, leading, scout)
+
+
+def _size(estimate: CurveEstimate) -> float:
+    return overall(estimate.importance[0])
 
 
 def survey_surfaces(
@@ -73,7 +83,7 @@ def survey_surfaces(
     for curve in main.estimates:
         feature = curve.plan.feature
         if feature in interactions:
-            alone = _read_curve(job, curve, rows)
+            alone = main.leading[curve] if curve in main.leading else _read_curve(job, curve, rows)
             total = statistics.spread(alone + interactions[feature], weights)
             added_variance[feature.name] = total**2 - statistics.spread(alone, weights) ** 2
     return SurfaceSurvey(estimates, explained, added_variance)
@@ -81,22 +91,21 @@ def survey_surfaces(
 
 def find_offsets(job: Job, main: CurveSurvey) -> tuple[Offset, ...]:
     """Find the important effects that rise and fall against each other over the rows."""
-    rows = job.sample_rows(_COMPARED_ROWS)
-    weights = job.data.weights_of(rows)
-    effects = {
-        curve.plan.feature.name: _read_curve(job, curve, rows)
-        for curve in main.most_important(_FEATURES_TO_COMPARE)
-    }
-    sizes = {name: overall(statistics.spread(each, weights)) for name, each in effects.items()}
-    real = [name for name in effects if sizes[name] > overall(job.context.noise)]
+    real = [curve for curve in main.leading if _size(curve) > overall(job.context.noise)]
+    if len(real) < 2:
+        return ()
+    weights = job.data.weights_of(job.sample_rows(_COMPARED_ROWS))
+    by_output = np.array([main.leading[curve].T for curve in real]).swapaxes(0, 1)
+    covariances = [np.cov(effects, bias=True, aweights=weights) for effects in by_output]
+    covariance = np.mean(covariances, axis=0)  # (features, features)
     offsets = []
-    for first, second in combinations(real, 2):
-        # Var(a + b) = Var(a) + Var(b) + 2 * correlation * SD(a) * SD(b)
-        joint = overall(statistics.spread(effects[first] + effects[second], weights))
-        covariance = (joint**2 - sizes[first] ** 2 - sizes[second] ** 2) / 2
-        correlation = max(covariance / (sizes[first] * sizes[second]), -1.0)
-        if correlation < _OFFSETTING:
-            offsets.append(Offset((first, second), correlation, joint))
+    for first, second in combinations(range(len(real)), 2):
+        variances, shared = covariance.diagonal()[[first, second]], covariance[first, second]
+        scale = np.sqrt(variances.prod())
+        if shared < _OFFSETTING * scale:
+            names = (real[first].plan.feature.name, real[second].plan.feature.name)
+            joint = np.sqrt(max(variances.sum() + 2 * shared, 0))  # the SD of their sum
+            offsets.append(Offset(names, max(float(shared / scale), -1.0), float(joint)))
     return tuple(offsets)
 
 

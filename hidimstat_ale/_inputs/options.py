@@ -124,8 +124,10 @@ class Options:
 
     def sample_rows(self, n_rows: int, size: int) -> Any:
         """Choose rows. These move the estimate itself, so they are seeded in any case."""
+        if size >= n_rows:
+            return np.arange(n_rows)
         rng = np.random.default_rng(0 if self.random_state is None else self.seed)
-        return np.sort(rng.choice(n_rows, min(size, n_rows), replace=False))
+        return np.sort(rng.choice(n_rows, size, replace=False))
 
 
 def is_integer(value: Any) -> TypeGuard[int]:

@@ -108,7 +108,8 @@ def test_pdp_of_an_additive_model_is_its_ale(rng):
     X = correlated(rng, 3000, 0.9)
     curve = ALE(spy).compute(X, 0, pdp=True)
     assert_allclose(curve.pdp, curve.values, atol=1e-12)
-    assert spy.rows <= 3 * 3000 + 1000 * len(curve.grid)
+    asked_again = 64  # to check that rows are predicted by themselves
+    assert spy.rows <= 3 * 3000 + 1000 * len(curve.grid) + asked_again
 
 
 def test_pdp_gap(rng):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hidimstat_ale._types import Array
+from hidimstat_ale._types import ALL_ROWS, Array
 
 _ROUNDING = 1e-13  # n * k / K may come out just above the whole number that it is
 
@@ -63,12 +63,16 @@ class RankedColumn:
         ordered = values[order]
         is_first = np.ones(len(order), dtype=bool)
         is_first[1:] = ordered[1:] != ordered[:-1]
-        distinct = ordered[is_first]
+        firsts = ALL_ROWS if is_first.all() else np.flatnonzero(is_first)
+        distinct = ordered[firsts]
         del ordered  # on long data, these arrays set the peak of memory
         ranks = np.full(len(values), len(distinct), dtype=np.int32)
         ranks[order] = np.cumsum(is_first, dtype=np.int32) - 1
-        examples = order[is_first].astype(np.int32)
-        del order
+        examples = order[firsts].astype(np.int32)
+        n_present = len(order)
+        del order, firsts
+        if weights is None and len(distinct) == n_present:
+            return cls(Distribution(distinct, np.arange(1.0, n_present + 1)), ranks, examples)
         masses = np.bincount(ranks, weights)[: len(distinct)].astype(float)
         return cls(Distribution(distinct, np.cumsum(masses, out=masses)), ranks, examples)
 

@@ -98,4 +98,6 @@ class Tally:
 def ratio(totals: Array, weights: Array, if_empty: Array | float = 0.0) -> Array:
     """Turn sums into means, with another value where no row was summed."""
     has_rows = weights > 0
+    if np.all(has_rows):
+        return totals / weights
     return np.where(has_rows, totals / np.where(has_rows, weights, 1), if_empty)

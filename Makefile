@@ -25,14 +25,15 @@ docs: $(VENV)/.docs
 
 bench: $(BIN)/uv
 	$(BIN)/uv venv -q --allow-existing -p $(BIN)/python .venv-bench
-	$(BIN)/uv pip install -q -p .venv-bench --compile-bytecode -e '.[fast]' --group bench
+	$(BIN)/uv pip install -q -p .venv-bench --compile-bytecode -e '.[fast,dask]' --group bench
 	.venv-bench/bin/python benchmarks/run.py $(ARGS)
 
 test-oldest: $(BIN)/uv
 	$(BIN)/uv venv -q --allow-existing -p $(BIN)/python .venv-oldest
 	$(BIN)/uv pip install -q -p .venv-oldest --resolution lowest-direct -c .ci/oldest.txt \
 		-e '.[fast,dask]' --group core-test
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-oldest/bin/pytest -q -n auto --maxprocesses 4 tests
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-oldest/bin/pytest -q -n auto --maxprocesses 4 \
+		-m 'not simulation' tests
 
 test-install: $(BIN)/uv
 	bash .ci/check_install.sh $(CURDIR)/$(BIN)

@@ -26,14 +26,17 @@ def simulate(rng, runs, **options):
         yield covers(curve, 0.5 * (curve.grid**2 - 1) / 2)
 
 
+@pytest.mark.simulation
 def test_pointwise_coverage(rng):
     assert 0.92 <= np.mean([hits.mean() for hits in simulate(rng, 400)]) <= 0.98
 
 
+@pytest.mark.simulation
 def test_simultaneous_coverage(rng):
     assert np.mean([hits.all() for hits in simulate(rng, 200, band="simultaneous")]) >= 0.89
 
 
+@pytest.mark.simulation
 def test_refit_covers_the_true_effect(rng):
     refit, data = [], []
     for seed in range(200):

@@ -104,8 +104,9 @@ def test_integers_become_floats_only_for_an_edge(make_frame):
         spy = Spy(lambda X: numbers(X, "x"))
         curve = ALE(spy).compute(X, "x", grid_points=edges)
         assert_allclose(curve.values[:, 0], np.array(edges) - 10)
-        assert np.asarray(spy.batches[-1]["x"]).dtype == dtype
-        assert int(np.asarray(spy.batches[-1]["id"])[0]) == 2**53 + 1
+        moved = spy.batches[-2]  # the last one asks for some rows again, as they are
+        assert np.asarray(moved["x"]).dtype == dtype
+        assert int(np.asarray(moved["id"])[0]) == 2**53 + 1
 
 
 @pytest.mark.parametrize("unused_at", [0, 2, 3])

@@ -48,6 +48,7 @@ def refits(X, y, feature=0, model=Line, **options):
     return ale.compute(X, feature, uncertainty="refit", y=y, **{"random_state": 0} | options)
 
 
+@pytest.mark.simulation
 def test_refit_band_of_a_site_level_feature(rng):
     by_row, by_site = [], []
     for seed in range(150):
@@ -118,6 +119,7 @@ def test_refits_give_each_group_its_own_band(rng):
 @pytest.mark.parametrize(
     ("slope", "runs", "least", "most"), [(0, 400, 0, 0.08), (0.4, 40, 0.75, 1)]
 )
+@pytest.mark.simulation
 def test_p_value_has_its_size_and_power(rng, slope, runs, least, most):
     p_values = []
     for seed in range(runs):

@@ -81,6 +81,7 @@ def test_groups_and_regions_have_their_own_means_and_are_saved(rng):
 
 
 @pytest.mark.parametrize("is_binary", [False, True])
+@pytest.mark.simulation
 def test_intervals_count_clusters(rng, is_binary):
     hits = {True: [], False: []}
     for _ in range(300):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import WHOLE, Spy, as_pandas
+from matplotlib.legend import Legend
 from numpy.testing import assert_allclose
 from sklearn.ensemble import HistGradientBoostingRegressor
 
@@ -167,3 +168,13 @@ def test_search_finds_hidden_pairs_among_correlated_features(rng):
     assert sorted(found) == [["X10", "X44"], ["X20", "X31"]]
     assert len(review.interactions()) <= 25
     assert list(review["X10"].regions) == ["X44 <= 0", "X44 > 0"]
+
+
+def test_a_legend_keeps_the_sense_of_long_rules(rng):
+    names = [f"A rather long name, no. {number}" for number in range(12)]
+    X = normal(rng, 3000).assign(place=rng.choice(names, 3000))
+    ale = ALE(lambda X: X["a"] * X["place"].isin(names[:5]))
+    legend = ale.plot(X, "a", regions=True)[1].figure.findobj(Legend)[0]
+    texts = [" ".join(text.get_text().split()) for text in legend.get_texts()]
+    assert [text.partition(" {")[0] for text in texts[1:]] == ["place in", "place not in"]
+    assert all(text.endswith("(5 levels)") for text in texts[1:])

@@ -84,6 +84,7 @@ def test_reference_is_a_shown_point_with_no_empty_bin(X, quantile, grid_points):
     assert_allclose(curve.details.mean_effect, np.sin(X["a"]).mean() - np.sin(at))
 
 
+@pytest.mark.simulation
 def test_band_is_for_the_contrast(rng):
     hits = []
     for seed in range(150):

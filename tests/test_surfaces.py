@@ -74,6 +74,7 @@ def coverage(surface, truth):
     return ((surface.lower[..., 0] <= truth) & (truth <= surface.upper[..., 0])).mean()
 
 
+@pytest.mark.simulation
 def test_pointwise_coverage_of_the_data_band(rng):
     """With independent features the interaction in x0 * x1 * (1 + x2) is x0 * x1."""
     edges = dict.fromkeys([0, 1], np.linspace(-1, 1, 6))
@@ -86,6 +87,7 @@ def test_pointwise_coverage_of_the_data_band(rng):
     assert 0.92 <= np.mean(hits) <= 0.98
 
 
+@pytest.mark.simulation
 def test_pointwise_coverage_of_the_refit_band(rng):
     edges = dict.fromkeys([0, 1], np.linspace(-1, 1, 4))
     model = make_pipeline(PolynomialFeatures(2), LinearRegression())

@@ -23,38 +23,40 @@ def write_rules(data: Dataset, regions: tuple[Region, ...]) -> tuple[Rule, ...]:
         conditions = []
         for feature in dict.fromkeys(turn.feature for turn in region):
             turns = [turn for turn in region if turn.feature == feature]
-            relation = _relation(columns[feature], distinct[feature], turns)
-            conditions.append(Condition(feature.name, relation))
+            relation, n_levels = _relation(columns[feature], distinct[feature], turns)
+            conditions.append(Condition(feature.name, relation, n_levels))
         rules.append(tuple(conditions))
     return tuple(rules)
 
 
-def _relation(column: Column, distinct: Array, turns: list[Turn]) -> str:
-    """Describe the values that take all of these turns."""
+def _relation(column: Column, distinct: Array, turns: list[Turn]) -> tuple[str, int]:
+    """Describe the values that take all of these turns, and count the levels that this lists."""
     none_missing = np.zeros(len(distinct), dtype=bool)
     is_inside = np.all([turn.holds(distinct, none_missing) for turn in turns], axis=0)
     takes_missing = all(turn.cut.takes_missing == turn.is_left for turn in turns)
     if not is_inside.any():
-        return "is missing"
+        return "is missing", 0
     if is_inside.all():
-        return "is not missing"
-    has_missing = column.missing.any()
+        return "is not missing", 0
+    has_missing, n_levels = column.missing.any(), 0
     if column.nature == "nominal":
         names = np.array(level_names(list(column.decode(distinct))), dtype=object)
         may_negate = takes_missing or not has_missing  # or "not" would seem to include them
-        relation = _among(names, is_inside, may_negate=may_negate)
+        relation, n_levels = _among(names, is_inside, may_negate=may_negate)
     elif is_inside.sum() == 1:
         relation = f"= {_written(column, distinct[is_inside][0])}"
     else:
         relation = _between(column, turns)
-    return f"{relation} or missing" if has_missing and takes_missing else relation
+    return f"{relation} or missing" if has_missing and takes_missing else relation, n_levels
 
 
-def _among(names: Array, is_inside: Array, *, may_negate: bool) -> str:
-    inside, outside = names[is_inside], names[~is_inside]
-    if may_negate and len(inside) > max(3, len(outside)):
-        return f"!= {outside[0]}" if len(outside) == 1 else f"not in {{{', '.join(outside)}}}"
-    return f"= {inside[0]}" if len(inside) == 1 else f"in {{{', '.join(inside)}}}"
+def _among(names: Array, is_inside: Array, *, may_negate: bool) -> tuple[str, int]:
+    listed, equals, among = names[is_inside], "=", "in"
+    if may_negate and len(listed) > max(3, len(names) - len(listed)):
+        listed, equals, among = names[~is_inside], "!=", "not in"
+    if len(listed) == 1:
+        return f"{equals} {listed[0]}", 0
+    return f"{among} {{{', '.join(listed)}}}", len(listed)
 
 
 def _between(column: Column, turns: list[Turn]) -> str:

@@ -15,6 +15,7 @@ from hidimstat_ale._plot.styles import Pen
 Names = tuple[str, ...]
 _SPACING: dict[str, Any] = {"handlelength": 2.4, "handletextpad": 0.5, "columnspacing": 1.1}
 _KEY_WIDTH = sum(_SPACING.values())  # of an entry without its text, in units of the font's size
+_LONGEST_WHOLE = 250  # letters
 
 
 class Legend:
@@ -154,7 +155,9 @@ def _wrap(entry: str, room: float, size: float) -> str:
     by_clause = entry.replace(" and ", "\nand ", 1)
     if text.width(by_clause, size) <= room < text.width(entry, size):
         return by_clause
-    return text.shorten_to(entry, room, size, 3)
+    if len(entry) <= _LONGEST_WHOLE:  # a rule without its middle could mean the opposite
+        return text.wrap_to(entry, room, size)
+    return text.shorten_to(entry, room, size, 6)
 
 
 def write_entries(legend: Any, texts: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ from hidimstat_ale._plot.axis import Trace
 from hidimstat_ale._plot.levels import MAX_LEVELS_DRAWN
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve, Surface
-from hidimstat_ale._results.subsets import levelled, rule_text
+from hidimstat_ale._results.subsets import levelled, rule_text, short_rule
 from hidimstat_ale._types import Array
 
 _LARGEST_LOG = 230.0  # a log axis overflows not far beyond ratios of 1e100
@@ -75,7 +75,10 @@ def named_groups(curve: Curve) -> list[tuple[str, Curve]]:
 def _named_regions(curve: Curve) -> list[tuple[str, Curve]]:
     if not curve.regions:
         return []
-    names = [rule_text(rule, curve.details.context.words) for rule in curve.details.rules]
+    words = curve.details.context.words
+    names = [short_rule(rule, words) for rule in curve.details.rules]
+    if len(set(names)) < len(names):  # two sets begin alike, and are as large
+        names = [rule_text(rule, words) for rule in curve.details.rules]
     return list(zip(names, curve.regions.values(), strict=True))
 
 

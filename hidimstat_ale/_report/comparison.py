@@ -72,6 +72,8 @@ def _card(lineup: Lineup, feature: ComparedFeature, link: Link) -> Card:
         bars.append(Bar(label, feature.largest_gap, feature.largest_gap / largest))
     amount = wording.amount_name(base)
     sentences = [_sentence(model, each, amount) for model, each in feature.differences.items()]
+    if feature.has_other_orders:
+        sentences.append("Part of the gap may come from another order of the levels.")
     return Card(
         anchor=link.anchor,
         title=link.text,
@@ -129,7 +131,9 @@ def _model_table(lineup: Lineup) -> Table:
             facts.r_squared(review.r2_main),
         ]
         rows.append(row)
-    return Table(["Name", "Model", "Rows", mean_name, "R², main effects"], rows, caption)
+    return Table(
+        ["Name", "Model", "Rows", mean_name, "Variance shown (R², not accuracy)"], rows, caption
+    )
 
 
 def _difference_table(links: Mapping[ComparedFeature, Link]) -> Table:

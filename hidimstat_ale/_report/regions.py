@@ -6,8 +6,7 @@ from string import ascii_uppercase
 from hidimstat_ale._report.page import Table, percent
 from hidimstat_ale._results.details import Condition
 from hidimstat_ale._results.effects import Curve
-from hidimstat_ale._results.findings.phrases import short_rule
-from hidimstat_ale._results.subsets import rule_text
+from hidimstat_ale._results.subsets import rule_text, short_rule
 
 _LONGEST_SET = 48  # letters, in the key
 

@@ -34,6 +34,15 @@ def about(lineup: Lineup, model: str, links: Mapping[ComparedFeature, Link]) -> 
     yield from _on_effects(found, both, lineup.largest_importance)
     yield from _on_data(found, both)
 
+    least = GAP_MATTERS * lineup.largest_importance
+    reordered = [
+        link
+        for each, link in links.items()
+        if link in found and each.has_other_orders and found[link].effect_gap > least
+    ]
+    if reordered:
+        start = f"{both} step through the levels in other orders, which alone can make a gap, for"
+        yield _naming("order", start, reordered)
     blocked = [link for link, difference in found.items() if difference.obstacle is not None]
     if blocked:
         yield _naming("no overlap", f"The curves of {both} cannot be compared for", blocked)

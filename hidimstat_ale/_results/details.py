@@ -67,6 +67,7 @@ class Condition(NamedTuple):
 
     feature: str
     relation: str
+    n_levels: int = 0  # that the relation lists between braces
 
 
 Rule = tuple[Condition, ...]

@@ -90,7 +90,7 @@ _OBSERVED = record(
     upper=ARRAY,
     p_value=ARRAY,
 )
-_RULE = sequence(record(details.Condition, feature=TEXT, relation=TEXT))
+_RULE = sequence(record(details.Condition, feature=TEXT, relation=TEXT, n_levels=INTEGER))
 _OFFSET = record(Offset, features=sequence(TEXT, 2), correlation=NUMBER, joint_importance=NUMBER)
 _EFFECT_KEYS = {
     "values": ARRAY,

@@ -1,5 +1,6 @@
 """Groups and regions as a reader should see them: named, and on one level."""
 
+import textwrap
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +14,25 @@ from hidimstat_ale._types import Array
 def rule_text(rule: Rule, words: Words) -> str:
     """Write a region's rule. With no words of the user's, it is the key in ``Curve.regions``."""
     clauses = []
-    for feature, relation in rule:
+    for feature, relation, _ in rule:
         clause = f"{words.feature(feature)} {relation}"
         is_ambiguous = len(rule) > 1 and relation.endswith(" or missing")
         clauses.append(f"({clause})" if is_ambiguous else clause)
     return " and ".join(clauses)
+
+
+def short_rule(rule: Rule, words: Words, longest: int = 30) -> str:
+    """Write a rule, with a set of levels cut short if it has over ``longest`` letters."""
+    conditions = []
+    for condition in rule:
+        opening, _, rest = condition.relation.partition("{")
+        levels, _, closing = rest.rpartition("}")
+        if condition.n_levels and len(levels) > longest:
+            first = textwrap.shorten(levels, longest, placeholder=" …")
+            relation = f"{opening}{{{first}}} ({condition.n_levels} levels){closing}"
+            condition = condition._replace(relation=relation)
+        conditions.append(condition)
+    return rule_text(tuple(conditions), words)
 
 
 def levelled(part: Curve, whole: Curve) -> Curve:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from hidimstat_ale._results.comparing import gaps
 from hidimstat_ale._results.comparing.gaps import Difference
@@ -34,6 +35,19 @@ class ComparedFeature:
     @property
     def has_shift(self) -> bool:
         return any(each.data_shift >= 0 for each in self.differences.values())
+
+    @property
+    def has_other_orders(self) -> bool:
+        """Whether the path through the levels differs, which matters if the feature interacts."""
+        base, *others = self.curves.values()
+        if base.kind != "categorical" or not self.largest_gap or base.details.heterogeneity == 0:
+            return False
+        for other in others:
+            places = pd.Index(base.grid, tupleize_cols=False).get_indexer(other.grid)
+            steps = np.diff(places[places >= 0])
+            if (steps > 0).any() and (steps < 0).any():  # the reverse order has the same steps
+                return True
+        return False
 
     @property
     def widest_output(self) -> int:

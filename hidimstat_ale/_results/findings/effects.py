@@ -40,7 +40,8 @@ def describe(curve: Curve) -> str:
     if varies and phrases.is_out_of_reach(curve, output, np.ptp(shown.values[:, output])):
         clauses = [_sum_of_steps(shown, name, output)]
     else:
-        clauses = [_course(shown, name, output, varies=varies)]
+        is_mixed = summary.shape(curve) == "mixed"
+        clauses = [_course(shown, name, output, varies=varies, is_mixed=is_mixed)]
     clauses += filter(None, [_missing(shown, output), _evidence(curve)])
     sentence = "; ".join(clauses)
     return f"{sentence[0].upper()}{sentence[1:]}."
@@ -59,7 +60,7 @@ def _sum_of_steps(curve: Curve, name: str, output: int) -> str:
     )
 
 
-def _course(curve: Curve, name: str, output: int, *, varies: bool) -> str:
+def _course(curve: Curve, name: str, output: int, *, varies: bool, is_mixed: bool) -> str:
     """Give the direction and size. The clause starts with a word of ours, not with a name."""
     effect = "the average effect" if varies else "the effect"
     values = curve.values[:, output]
@@ -72,7 +73,9 @@ def _course(curve: Curve, name: str, output: int, *, varies: bool) -> str:
         return f"{effect} of {name} is flat {span}"
 
     if len(values) == 2 or (is_ordered and _runs_end_to_end(values, shape)):
-        first, last = phrases.point_names(curve.grid[[0, -1]], are_levels=are_levels)
+        span = _without_rare_ends(curve, values)
+        first, last = phrases.point_names(curve.grid[span][[0, -1]], are_levels=are_levels)
+        values = values[span]
         rise = values[-1] - values[0]
         opening = "on average, changing" if varies else "changing"
         unevenly = ", though not at every step" if _setback(values) > 0.05 * abs(rise) else ""
@@ -95,10 +98,21 @@ def _course(curve: Curve, name: str, output: int, *, varies: bool) -> str:
     step = f"a step that {phrases.change(curve, output, values[highest] - values[lowest])}"
     if are_levels:
         return f"{among}{effect} of {name} is lowest for {low} and highest for {high}, {step}"
+    turns = " both rises and falls: it" if is_mixed and shape == "mixed" else ""
     return (
-        f"from {first} to {last}, {effect} of {name} both rises and falls: "
-        f"it is lowest at {low} and highest at {high}, {step}"
+        f"from {first} to {last}, {effect} of {name}{turns} "
+        f"is lowest at {low} and highest at {high}, {step}"
     )
+
+
+def _without_rare_ends(curve: Curve, values: Array) -> slice:
+    """Leave out rare levels at either end, unless much of the effect lies there."""
+    common = np.flatnonzero(curve.counts >= _RARE_LEVEL * curve.counts.sum())
+    if curve.kind == "categorical" and len(common) > 1:
+        span = slice(common[0], common[-1] + 1)
+        if np.ptp(values[span]) > np.ptp(values) / 2:
+            return span
+    return slice(None)
 
 
 def _runs_end_to_end(values: Array, shape: str) -> bool:

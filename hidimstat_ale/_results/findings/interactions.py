@@ -13,7 +13,7 @@ from hidimstat_ale._results.findings import phrases
 from hidimstat_ale._results.findings.phrases import Finding
 from hidimstat_ale._results.review import Review
 from hidimstat_ale._results.shape import point_weights
-from hidimstat_ale._results.subsets import region_gap
+from hidimstat_ale._results.subsets import region_gap, short_rule
 from hidimstat_ale._types import Array
 
 _MOST_PAIRS = 3
@@ -133,7 +133,7 @@ def _sentence(curve: Curve, contrast: _Contrast) -> str:
         f"The effect of {words.feature(curve.feature)} "
         f"{'reverses' if contrast.reverses else 'differs'} between regions: changing it from "
         f"{start} to {end} {phrases.change(curve, output, contrast.changes[larger])} where "
-        f"{phrases.short_rule(contrast.rules[larger], words)}, but "
+        f"{short_rule(contrast.rules[larger], words)}, but "
         f"{phrases.change_in(pronoun, curve, output, contrast.changes[smaller])} where "
-        f"{phrases.short_rule(contrast.rules[smaller], words)}."
+        f"{short_rule(contrast.rules[smaller], words)}."
     )

@@ -1,7 +1,6 @@
 """A finding, and the pieces that its sentence is built from."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._results import wording
-from hidimstat_ale._results.details import Condition, Rule, Words
+from hidimstat_ale._results.details import Words
 from hidimstat_ale._results.effects import Curve, Surface
-from hidimstat_ale._results.subsets import rule_text
 from hidimstat_ale._types import Array
 
 _MOST_NAMES = 6
 _BEYOND_RANGE = 1.25  # a feature that is nearly all of a model may exceed its range a little
-_LONGEST_SET = 30  # characters
 
 
 class Finding(NamedTuple):
@@ -124,16 +121,3 @@ def _rounded(value: float, digits: int) -> str:
     else:
         text = f"{value + 0:.{digits}g}"
     return text.replace("-", "−", 1) if value < 0 else text
-
-
-def short_rule(rule: Rule, words: Words, longest: int = _LONGEST_SET) -> str:
-    """Write a rule, with a long set of levels cut short."""
-    conditions = []
-    for feature, relation in rule:
-        opening, brace, rest = relation.partition("{")
-        levels, _, closing = rest.rpartition("}")
-        if brace and len(levels) > longest:
-            levels = textwrap.shorten(levels, longest, placeholder=" …")
-            relation = f"{opening}{{{levels}}}{closing}"
-        conditions.append(Condition(feature, relation))
-    return rule_text(tuple(conditions), words)

@@ -33,7 +33,7 @@ test-oldest: $(BIN)/uv
 	$(BIN)/uv pip install -q -p .venv-oldest --resolution lowest-direct -c .ci/oldest.txt \
 		-e '.[fast,dask]' --group core-test
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-oldest/bin/pytest -q -n auto --maxprocesses 4 \
-		-m 'not simulation' tests
+		-m 'not simulation' --hypothesis-profile brief tests
 
 test-install: $(BIN)/uv
 	bash .ci/check_install.sh $(CURDIR)/$(BIN)

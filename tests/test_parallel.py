@@ -2,6 +2,7 @@
 
 import _thread
 import os
+import signal
 import threading
 import time
 from types import SimpleNamespace
@@ -148,7 +149,9 @@ def test_moving_to_processes_midway_changes_no_digit(clock):
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 @pytest.mark.parametrize("problem", [RuntimeError, KeyboardInterrupt])
-def test_job_ends_without_finishing_its_batches(tmp_path, backend, problem):
+def test_job_ends_without_finishing_its_batches(tmp_path, request, backend, problem):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     first, log = X["b"][0], tmp_path / "calls"
     log.touch()
 

@@ -73,9 +73,9 @@ def _course(curve: Curve, name: str, output: int, *, varies: bool, is_mixed: boo
         return f"{effect} of {name} is flat {span}"
 
     if len(values) == 2 or (is_ordered and _runs_end_to_end(values, shape)):
-        span = _without_rare_ends(curve, values)
-        first, last = phrases.point_names(curve.grid[span][[0, -1]], are_levels=are_levels)
-        values = values[span]
+        usual = _without_rare_ends(curve, values)
+        first, last = phrases.point_names(curve.grid[usual][[0, -1]], are_levels=are_levels)
+        values = values[usual]
         rise = values[-1] - values[0]
         opening = "on average, changing" if varies else "changing"
         unevenly = ", though not at every step" if _setback(values) > 0.05 * abs(rise) else ""

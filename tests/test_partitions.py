@@ -183,3 +183,12 @@ def test_a_killed_worker_changes_nothing(rng, tmp_path):
         found = ALE(fatal_once).compute(da.from_array(X, chunks=(200, 2)), 0, **options)
     assert Path(mark).exists()
     assert_same(found, ALE(fatal_once).compute(X, 0, **options))
+
+
+def test_small_partitions_use_the_engine_that_the_whole_table_earns(rng, monkeypatch):
+    pytest.importorskip("treelite")
+    monkeypatch.setattr("hidimstat_ale._engines.evaluator._WORTHWHILE_WORK", 4000 * 2 * 5)
+    X = rng.normal(size=(4000, 2)).round(1)
+    fitted = HistGradientBoostingClassifier(max_iter=5).fit(X, X[:, 0] > 0)
+    curve = ALE(fitted).compute(da.from_array(X, chunks=(1000, 2)), 0, method="predict_proba")
+    assert curve.engine == "trees"

@@ -74,7 +74,7 @@ class Job:
     @cached_property
     def evaluator(self) -> Evaluator:
         """Made on first use, so that bad input is refused before the model is touched."""
-        return Evaluator(self.data.table, self.response, self.options)
+        return Evaluator(self.data.table, self.response, self.options, self.n_rows)
 
     @property
     def plain(self) -> Array:

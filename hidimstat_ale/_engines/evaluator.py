@@ -35,7 +35,9 @@ _WORTHWHILE_WORK = 20_000_000
 class Evaluator:
     """Evaluate moves by the tree engine where it is sure of the answer, else by predicting."""
 
-    def __init__(self, table: Table, response: Response, options: Options) -> None:
+    def __init__(self, table: Table, response: Response, options: Options, n_rows: int) -> None:
+        """``n_rows`` counts all partitions, so that each of them chooses the same engine."""
+        self._n_rows = n_rows
         self.predictor = PredictEngine(table, response, options.batch_size, options.n_jobs)
         self._insist = options.engine == "trees"
         self._trees: TreeEngine | None = None
@@ -54,7 +56,7 @@ class Evaluator:
             raise NotCoveredError("sparse input is not covered")
         if response.is_multilabel and response.scale == "share":
             raise NotCoveredError("the labels of a multilabel classifier are not covered")
-        work = table.n_rows * table.n_columns * model.count_trees()
+        work = self._n_rows * table.n_columns * model.count_trees()
         if work < _WORTHWHILE_WORK and not self._insist:
             raise NotCoveredError("the job is too small")
         lineage = trace(model.steps, table.n_columns)

@@ -17,9 +17,11 @@ from hidimstat_ale._plot.series import View
 from hidimstat_ale._plot.single import add_observed
 from hidimstat_ale._plot.surface import draw_surface, extra_inches
 from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._results.subsets import short_rule
 from hidimstat_ale._types import Array
 
 _PLOT_WIDTH = 3.0  # inches of a panel, less its labels
+_LETTERS_PER_LINE = 28  # of a legend above a panel, about
 _LEGEND_ROW = 0.17  # inches
 
 
@@ -53,7 +55,11 @@ class _Item(NamedTuple):
             return PANEL_SIZE[1] + extra_inches(effect, _PLOT_WIDTH)[1]
         height = max(PANEL_SIZE[1], height_if_sideways(effect, _PLOT_WIDTH) + 0.8)
         if effect.regions:
-            height += _LEGEND_ROW * (1 + len(effect.regions)) * len(effect.outputs)
+            rules = [
+                short_rule(rule, effect.details.context.words) for rule in effect.details.rules
+            ]
+            n_lines = 1 + sum(1 + len(rule) // _LETTERS_PER_LINE for rule in rules)
+            height += _LEGEND_ROW * n_lines * len(effect.outputs)
         return height if effect.details.observed is None else 2 * height
 
 

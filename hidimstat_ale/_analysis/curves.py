@@ -82,7 +82,7 @@ def estimate_curve(
 
 def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEstimate:
     """Add the band that ``replicates``, (replicates, curves, n_points + 1, outputs), give."""
-    plan = estimate.plan
+    plan, rule = estimate.plan, job.band_rule
     p_value = overall_p_value = None
     if job.options.refits:
         deviations = statistics.curve_spread(plan.grid, replicates - estimate.values, estimate.rows)
@@ -90,11 +90,13 @@ def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEsti
         sizes = (estimate.importance, deviations, job.context.noise)
         overall_p_value = bands.p_value(*(np.linalg.norm(size, axis=-1) for size in sizes))
     values, replicates = plan.rebase(estimate.values), plan.rebase(replicates)
-    all_points = slice(0, plan.grid.n_points)
+    half_width = whole_half_width = bands.half_width(values, replicates, plan.grid.window, rule)
+    if rule.is_simultaneous:  # only then does it depend on the points that are shown
+        whole_half_width = bands.half_width(values, replicates, slice(0, plan.grid.n_points), rule)
     return replace(
         estimate,
-        half_width=bands.half_width(values, replicates, plan.grid.window, job.band_rule),
-        whole_half_width=bands.half_width(values, replicates, all_points, job.band_rule),
+        half_width=half_width,
+        whole_half_width=whole_half_width,
         p_value=p_value,
         overall_p_value=overall_p_value,
     )

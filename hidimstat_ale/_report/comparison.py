@@ -7,7 +7,7 @@ import numpy as np
 
 from hidimstat_ale._plot.card import overlay_figure
 from hidimstat_ale._report import facts, numbers, page, remarks
-from hidimstat_ale._report.page import Bar, Card, Link, Panel, Table, listed, percent
+from hidimstat_ale._report.page import Bar, Card, Link, Panel, Table, percent
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.comparing.gaps import Difference, read_at_grid
 from hidimstat_ale._results.comparing.lineup import ComparedFeature, Lineup
@@ -25,7 +25,7 @@ def render_comparison(
     largest = lineup.largest_importance or 1.0
     links = _links(lineup, largest)
     content = {
-        "title": title or f"{listed(list(map(str, others)), 4)} against {baseline}",
+        "title": title or f"{wording.listed(list(map(str, others)), 4)} against {baseline}",
         "notes": notes,
         "lineup": lineup,
         "review": reviews[baseline],
@@ -119,7 +119,7 @@ def _model_table(lineup: Lineup) -> Table:
     caption = f"Response: {wording.response_name(first)}"
     if len(first.outputs) > 1:
         names = [wording.output_name(first, at) for at in range(len(first.outputs))]
-        caption += f", for {listed(names, _MOST_MEANS)}"
+        caption += f", for {wording.listed(names, _MOST_MEANS)}"
     rows = []
     for model, review in lineup.reviews.items():
         _, means = facts.mean_prediction(review)
@@ -127,7 +127,7 @@ def _model_table(lineup: Lineup) -> Table:
             f"{model} (baseline)" if model == lineup.baseline else str(model),
             page.model_name(review),
             f"{review.n_rows:,}" + (", weighted" if review.context.is_weighted else ""),
-            listed(list(map(wording.number, means)), _MOST_MEANS),
+            wording.listed(list(map(wording.number, means)), _MOST_MEANS),
             facts.r_squared(review.r2_main),
         ]
         rows.append(row)

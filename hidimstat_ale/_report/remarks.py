@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from hidimstat_ale._report.page import Link, listed, percent
+from hidimstat_ale._report.page import Link, percent
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.comparing.gaps import Difference
 from hidimstat_ale._results.comparing.lineup import ComparedFeature, Lineup, Unmatched
@@ -113,7 +113,7 @@ def _naming(
 ) -> tuple[Remark, list[Link]]:
     """End a sentence with the first of these features."""
     names = [f"{link.text} ({sizes[link]})" if sizes else link.text for link in links]
-    return Remark(kind, f"{start} {listed(names, _MOST_NAMED)}."), links[:_MOST_NAMED]
+    return Remark(kind, f"{start} {wording.listed(names, _MOST_NAMED)}."), links[:_MOST_NAMED]
 
 
 def _tails(lineup: Lineup, model: str) -> set[str]:
@@ -129,14 +129,15 @@ def _unmatched_in_brief(lineup: Lineup, model: str) -> Iterator[str]:
             if (each.model, each.only_in) != (model, owner):
                 continue
             if each.levels:
-                names = listed(wording.level_names(each.levels), _MOST_NAMED)
+                names = wording.listed(wording.level_names(each.levels), _MOST_NAMED)
                 levels.append(f"{name_of(each.feature)} = {names}")
             else:
                 curve = curves[each.feature]
                 importance = wording.number(beyond_rounding(curve.importance, curve))
                 features.append(f"{name_of(each.feature)} (importance {importance})")
         if features:
-            yield f"Explained in {owner} but not in {lacking}: {listed(features, _MOST_NAMED)}."
+            named = wording.listed(features, _MOST_NAMED)
+            yield f"Explained in {owner} but not in {lacking}: {named}."
         if levels:
             named = "; ".join(levels[:_MOST_NAMED]) + ("; and more" if levels[_MOST_NAMED:] else "")
             yield f"In the data of {owner} but not of {lacking}: {named}."
@@ -149,7 +150,7 @@ def unmatched(lineup: Lineup, entry: Unmatched) -> tuple[str, str]:
     review = lineup.reviews[lacking]
     sides = f"in {owner} but not in {lacking}"
     if levels:
-        sentence = f"{listed(wording.level_names(levels), _MOST_LEVELS_NAMED)}: {sides}."
+        sentence = f"{wording.listed(wording.level_names(levels), _MOST_LEVELS_NAMED)}: {sides}."
     elif feature in review.skipped:
         sentence = f"Explained {sides}, where {review.skipped[feature]}."
     else:

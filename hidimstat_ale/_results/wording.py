@@ -138,3 +138,10 @@ def number(value: float) -> str:
 
 def count(value: float) -> str:
     return f"{value:,.0f}" if value % 1 == 0 or value >= 100 else f"{value:.3g}"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """Join names as in a sentence, and count those that have no room."""
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -12,7 +12,7 @@ from hidimstat_ale._results.details import Words
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._types import Array
 
-_MOST_NAMES = 6
+_MOST_NAMES = 5
 _BEYOND_RANGE = 1.25  # a feature that is nearly all of a model may exceed its range a little
 
 
@@ -25,15 +25,10 @@ class Finding(NamedTuple):
     size: float  # of what it is about, on the scale of importance; it sets the order
 
 
-def listing(names: Sequence[str]) -> str:
-    """Write "a, b and c"."""
-    if len(names) > _MOST_NAMES:
-        names = [*names[: _MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1:,} more"]
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
-
-
 def feature_listing(features: Sequence[str], words: Words) -> str:
-    return listing([words.feature(feature) for feature in features])
+    """Write "a, b and c". One name too many is as short as "1 more", so it stays."""
+    most = _MOST_NAMES + 1 if len(features) == _MOST_NAMES + 1 else _MOST_NAMES
+    return wording.listed([words.feature(feature) for feature in features], most)
 
 
 def percent(share: float) -> str:

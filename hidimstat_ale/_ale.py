@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hidimstat_ale._analysis.explain import review_model
-from hidimstat_ale._analysis.job import Job
-from hidimstat_ale._analysis.requests import compute_effects
+from hidimstat_ale._compute.explain import review_model
+from hidimstat_ale._compute.job import Job
+from hidimstat_ale._compute.requests import compute_effects
+from hidimstat_ale._dask import open_job
 from hidimstat_ale._explanation import Explanation
-from hidimstat_ale._inputs.filters import shared_warning_filters
 from hidimstat_ale._inputs.options import Options
-from hidimstat_ale._partitions import open_job
+from hidimstat_ale._models.filters import shared_warning_filters
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._types import Array
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from hidimstat_ale._comparing.lineup import ComparisonData, line_up
 from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._explanation import Explanation, check_text
 from hidimstat_ale._files import return_or_write
 from hidimstat_ale._inputs.features import suggest
-from hidimstat_ale._results.comparing.lineup import Lineup, line_up
 
 _FEATURES_DRAWN = 12
 
@@ -64,7 +64,7 @@ class Comparison:
     It shows as a report in a notebook.
     """
 
-    def __init__(self, _lineup: Lineup, /) -> None:
+    def __init__(self, _lineup: ComparisonData, /) -> None:
         self._lineup = _lineup
 
     def __repr__(self) -> str:

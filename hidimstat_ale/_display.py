@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from hidimstat_ale._analysis.requests import compute_effects
+from hidimstat_ale._compute.requests import compute_effects
+from hidimstat_ale._dask import open_job
 from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._inputs.options import Options, check_choice, check_integer, is_sequence
-from hidimstat_ale._partitions import open_job
 from hidimstat_ale._results.effects import Curve, Surface
 
 

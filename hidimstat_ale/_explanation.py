@@ -9,13 +9,13 @@ import pandas as pd
 
 from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._files import return_or_write
+from hidimstat_ale._findings import find
 from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._results import summary
-from hidimstat_ale._results.details import Words
+from hidimstat_ale._results.details import DisplayNames
 from hidimstat_ale._results.effects import Curve, Surface, overall, transposed
-from hidimstat_ale._results.findings import find
 from hidimstat_ale._results.relabel import named_columns, relabelled
-from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.review import ExplanationData
 from hidimstat_ale._results.saving import review_from_json, review_to_json
 from hidimstat_ale._types import Array
 
@@ -42,7 +42,7 @@ class Explanation:
     array([1.])
     """
 
-    def __init__(self, _review: Review, /) -> None:
+    def __init__(self, _review: ExplanationData, /) -> None:
         self._review = _review
 
     @property
@@ -202,7 +202,7 @@ class Explanation:
         check_text("model", model)
         check_text("response", response)
         labels = {**earlier.features, **_checked_labels(features, review)}
-        words = Words(model or earlier.model, response or earlier.response, labels)
+        words = DisplayNames(model or earlier.model, response or earlier.response, labels)
         return type(self)(relabelled(review, words))
 
     def plot(self, features: Any = None, *, regions: bool = False, **kwargs: Any) -> ALEDisplay:
@@ -325,7 +325,7 @@ def check_text(name: str, text: Any) -> None:
         raise TypeError(f"{name} must be a string, got {text!r:.60}.")
 
 
-def _checked_labels(features: Any, review: Review) -> dict[str, str]:
+def _checked_labels(features: Any, review: ExplanationData) -> dict[str, str]:
     if features is None:
         return {}
     if not isinstance(features, Mapping):

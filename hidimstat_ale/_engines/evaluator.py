@@ -20,8 +20,8 @@ from hidimstat_ale._engines.trees.lineage import trace
 from hidimstat_ale._engines.workers import count_workers
 from hidimstat_ale._inputs.features import excerpt
 from hidimstat_ale._inputs.options import Options
-from hidimstat_ale._inputs.response import Response
 from hidimstat_ale._inputs.tables import SparseTable, Table
+from hidimstat_ale._models.response import Response
 from hidimstat_ale._types import Array
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ import numpy as np
 
 from hidimstat_ale._engines.moves import Advance, AtPoints, Move, bounded, destinations
 from hidimstat_ale._engines.workers import WorkerPool
-from hidimstat_ale._inputs.response import Response
 from hidimstat_ale._inputs.tables import Entries, Table
+from hidimstat_ale._models.response import Response
 from hidimstat_ale._types import Array
 
 BATCH_ENTRIES = 2**21  # 16 MB of floats

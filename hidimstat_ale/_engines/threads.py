@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from threadpoolctl import ThreadpoolController
 
-from hidimstat_ale._inputs import models
+from hidimstat_ale._models import models
 
 
 def own_threads(model: Any) -> int:

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._inputs import declared, models
 from hidimstat_ale._inputs.columns import Column, UnreadableError
-from hidimstat_ale._inputs.features import Catalogue, Feature
-from hidimstat_ale._inputs.matching import order_of_fit
+from hidimstat_ale._inputs.features import Feature, FeatureIndex
 from hidimstat_ale._inputs.options import Options, is_sequence
-from hidimstat_ale._inputs.response import Response
 from hidimstat_ale._inputs.rows import interpret_weights, read_per_row, read_weights, rows_in_use
 from hidimstat_ale._inputs.tables import Entries, SparseTable, Table, as_table
+from hidimstat_ale._models import declared, models
+from hidimstat_ale._models.matching import order_of_fit
+from hidimstat_ale._models.response import Response
 from hidimstat_ale._types import ALL_ROWS, Array, Rows, UnexplainableError
 
 DROPPED_LEVEL = "(baseline)"
@@ -42,7 +42,7 @@ class Dataset:
                 "X needs at least 2 rows and 1 column, got "
                 f"{given.n_rows} row(s) and {given.n_columns} column(s)."
             )
-        self.catalogue = Catalogue(given, feature_names, one_hot)
+        self.catalogue = FeatureIndex(given, feature_names, one_hot)
         self._options = options
         self._n_given = given.n_rows
         self.role_features = self._find_roles()

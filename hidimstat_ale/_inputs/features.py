@@ -19,7 +19,7 @@ class Feature:
     dummies: tuple[str, ...] = ()
 
 
-class Catalogue:
+class FeatureIndex:
     """The features of ``X``, by the user's names and positions."""
 
     def __init__(self, table: Table, feature_names: Any, one_hot: Any) -> None:

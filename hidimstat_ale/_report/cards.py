@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from hidimstat_ale._findings import describe
 from hidimstat_ale._plot.card import effect_figure, observed_figure, surface_figure
 from hidimstat_ale._report import numbers, regions
 from hidimstat_ale._report.page import Bar, Card, Link, Panel, Table, percent
 from hidimstat_ale._report.ranking import RankedFeature
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding
-from hidimstat_ale._results.findings import describe
-from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.review import ExplanationData
 from hidimstat_ale._results.shape import point_weights
 from hidimstat_ale._results.subsets import levelled, rule_text
 
@@ -119,7 +119,7 @@ def _worst_fitted(curve: Curve) -> int:
     return int(curve.details.observed.p_value.argmin())
 
 
-def pair_card(review: Review, surface: Surface, link: Link, largest: float) -> Card:
+def pair_card(review: ExplanationData, surface: Surface, link: Link, largest: float) -> Card:
     assert link.anchor is not None
     output = int(surface.strength.argmax())
     curves = {curve.feature: curve for curve in review.curves}

@@ -5,19 +5,19 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from hidimstat_ale._comparing.gaps import Difference, read_at_grid
+from hidimstat_ale._comparing.lineup import ComparedFeature, ComparisonData
 from hidimstat_ale._plot.card import overlay_figure
 from hidimstat_ale._report import facts, numbers, page, remarks
 from hidimstat_ale._report.page import Bar, Card, Link, Panel, Table, percent
 from hidimstat_ale._results import wording
-from hidimstat_ale._results.comparing.gaps import Difference, read_at_grid
-from hidimstat_ale._results.comparing.lineup import ComparedFeature, Lineup
 from hidimstat_ale._results.effects import beyond_rounding
 
 _MOST_MEANS = 6
 
 
 def render_comparison(
-    lineup: Lineup, title: str | None, notes: str | None, *, as_page: bool
+    lineup: ComparisonData, title: str | None, notes: str | None, *, as_page: bool
 ) -> str:
     reviews = lineup.reviews
     baseline, *others = reviews
@@ -43,7 +43,7 @@ def render_comparison(
     return page.render("comparison.html", content, as_page=as_page)
 
 
-def _links(lineup: Lineup, largest: float) -> dict[ComparedFeature, Link]:
+def _links(lineup: ComparisonData, largest: float) -> dict[ComparedFeature, Link]:
     """Give a card to each feature that differs, or that matters and is seen not to differ."""
     prefix = page.id_prefix(lineup.reviews.values())
     words = lineup.reviews[lineup.baseline].context.words
@@ -58,7 +58,7 @@ def _links(lineup: Lineup, largest: float) -> dict[ComparedFeature, Link]:
     return links
 
 
-def _card(lineup: Lineup, feature: ComparedFeature, link: Link) -> Card:
+def _card(lineup: ComparisonData, feature: ComparedFeature, link: Link) -> Card:
     assert link.anchor is not None
     largest = lineup.largest_importance or 1.0
     base = next(iter(feature.curves.values()))
@@ -112,7 +112,7 @@ def _effect_table(feature: ComparedFeature, title: str, output: int) -> Table:
     return numbers.table_of(title, names, columns, caption)
 
 
-def _model_table(lineup: Lineup) -> Table:
+def _model_table(lineup: ComparisonData) -> Table:
     baseline = lineup.reviews[lineup.baseline]
     mean_name, _ = facts.mean_prediction(baseline)
     first = baseline.curves[0]
@@ -151,7 +151,7 @@ def _difference_table(links: Mapping[ComparedFeature, Link]) -> Table:
     return Table(["Feature", "Model", "Effect gap", "Baseline covered", "Data shift"], rows)
 
 
-def _settings_table(lineup: Lineup) -> Table:
+def _settings_table(lineup: ComparisonData) -> Table:
     settings = [facts.settings(review) for review in lineup.reviews.values()]
     names = dict.fromkeys(name for each in settings for name in each)
     rows = [[name, *(each.get(name, numbers.NO_VALUE) for each in settings)] for name in names]

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from hidimstat_ale._report.page import Table, counted, model_name
 from hidimstat_ale._results import wording
-from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.review import ExplanationData
 from hidimstat_ale._types import Array
 
 
@@ -19,7 +19,7 @@ class Fact(NamedTuple):
     remark: str
 
 
-def facts(review: Review) -> list[Fact]:
+def facts(review: ExplanationData) -> list[Fact]:
     kind_of_model = review.model if review.context.words.model else ""
     return [
         Fact("Model", model_name(review), kind_of_model),
@@ -29,7 +29,7 @@ def facts(review: Review) -> list[Fact]:
     ]
 
 
-def _about_data(review: Review) -> str:
+def _about_data(review: ExplanationData) -> str:
     settings = review.settings
     parts = [counted(review.n_features, "feature")]
     if len(review.curves) < review.n_features:
@@ -43,7 +43,7 @@ def _about_data(review: Review) -> str:
     return "; ".join(parts)
 
 
-def _about_response(review: Review) -> str:
+def _about_response(review: ExplanationData) -> str:
     outputs = review.curves[0].outputs
     if len(outputs) > 1:
         is_class = review.context.scale != "prediction"
@@ -51,7 +51,7 @@ def _about_response(review: Review) -> str:
     return "; ".join(f"{name.lower()}: {wording.number(mean[0])}" for name, mean in means(review))
 
 
-def means(review: Review) -> list[tuple[str, Array]]:
+def means(review: ExplanationData) -> list[tuple[str, Array]]:
     """Name each level of the response that is known, (outputs,), on the response's own scale."""
     overall = review.observed_overall  # of a classifier's probability, whatever its response is
     if overall is not None and review.context.scale in ("prediction", "probability"):
@@ -59,7 +59,7 @@ def means(review: Review) -> list[tuple[str, Array]]:
     return [mean_prediction(review)]
 
 
-def mean_prediction(review: Review) -> tuple[str, Array]:
+def mean_prediction(review: ExplanationData) -> tuple[str, Array]:
     mean = review.curves[0].mean_prediction
     if review.context.link == "log":
         return "Geometric mean", np.exp(mean)
@@ -68,7 +68,7 @@ def mean_prediction(review: Review) -> tuple[str, Array]:
     return "Mean", mean
 
 
-def _coverage(review: Review) -> Fact:
+def _coverage(review: ExplanationData) -> Fact:
     remark = "by main effects"
     if review.surfaces:
         remark += f"; {r_squared(review.r2_pairs)} with {counted(len(review.surfaces), 'pair')}"
@@ -81,7 +81,7 @@ def r_squared(per_output: Array) -> str:
     return " to ".join(dict.fromkeys(ends))
 
 
-def output_table(review: Review) -> Table:
+def output_table(review: ExplanationData) -> Table:
     first = review.curves[0]
     levels = means(review)
     shares = [("R², main effects", review.r2_main)]
@@ -98,5 +98,5 @@ def output_table(review: Review) -> Table:
     return Table(["Output", *(name for name, _ in levels + shares)], rows)
 
 
-def settings(review: Review) -> dict[str, str]:
+def settings(review: ExplanationData) -> dict[str, str]:
     return review.settings.describe() | {"engine": review.engine}

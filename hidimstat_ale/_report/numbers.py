@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from hidimstat_ale._findings.phrases import point_names
 from hidimstat_ale._report.page import Table
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.details import ObservedMeans
 from hidimstat_ale._results.effects import Curve
-from hidimstat_ale._results.findings.phrases import point_names
 from hidimstat_ale._results.subsets import levelled
 from hidimstat_ale._types import Array
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hidimstat_ale._results import wording
-from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.review import ExplanationData
 
 MOST_CARDS = 100
 LEADING = 12  # features on the first screen, and cards that are not folded
@@ -84,7 +84,7 @@ def _environment() -> Environment:
     return environment
 
 
-def id_prefix(reviews: Iterable[Review]) -> str:
+def id_prefix(reviews: Iterable[ExplanationData]) -> str:
     """Keep apart the ids of different reports in one notebook, with nothing random."""
     digest = hashlib.sha256()
     for review in reviews:
@@ -94,7 +94,7 @@ def id_prefix(reviews: Iterable[Review]) -> str:
     return f"ale-{digest.hexdigest()[:8]}"
 
 
-def model_name(review: Review) -> str:
+def model_name(review: ExplanationData) -> str:
     return review.context.words.model or review.model
 
 

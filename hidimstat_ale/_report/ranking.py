@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hidimstat_ale._findings import Finding
 from hidimstat_ale._report.page import MOST_CARDS, Link
 from hidimstat_ale._results import summary
 from hidimstat_ale._results.effects import Curve, beyond_rounding
-from hidimstat_ale._results.findings import Finding
-from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.review import ExplanationData
 
 # These findings point to something that a card shows, however small the feature's own effect.
 _SHOWN_ON_CARDS = {"effect", "regions", "offsetting", "tail", "misfit"}
@@ -29,7 +29,7 @@ class RankedFeature:
         return max(self.importance, self.total or 0)
 
 
-def rank(review: Review, findings: Sequence[Finding], prefix: str) -> list[RankedFeature]:
+def rank(review: ExplanationData, findings: Sequence[Finding], prefix: str) -> list[RankedFeature]:
     """Sort by total importance, so that a feature that acts only in a pair is not lost."""
     importance = {curve: beyond_rounding(curve.importance, curve) for curve in review.curves}
     totals = {curve: summary.total_importance(review, curve) for curve in review.curves}

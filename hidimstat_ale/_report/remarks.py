@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from hidimstat_ale._comparing.gaps import Difference
+from hidimstat_ale._comparing.lineup import ComparedFeature, ComparisonData, Unmatched
 from hidimstat_ale._report.page import Link, percent
 from hidimstat_ale._results import wording
-from hidimstat_ale._results.comparing.gaps import Difference
-from hidimstat_ale._results.comparing.lineup import ComparedFeature, Lineup, Unmatched
 from hidimstat_ale._results.effects import beyond_rounding
 
 GAP_MATTERS = 0.05  # as a share of the greatest importance in any of the reviews
@@ -27,7 +27,7 @@ class Remark(NamedTuple):
 Remarks = Iterator[tuple[Remark, list[Link]]]  # each with the cards that show it
 
 
-def about(lineup: Lineup, model: str, links: Mapping[ComparedFeature, Link]) -> Remarks:
+def about(lineup: ComparisonData, model: str, links: Mapping[ComparedFeature, Link]) -> Remarks:
     """Say how one model differs from the baseline, and what the measures could not see."""
     found = {links[each]: each.differences[model] for each in links if model in each.differences}
     both = f"{model} and {lineup.baseline}"
@@ -116,11 +116,11 @@ def _naming(
     return Remark(kind, f"{start} {wording.listed(names, _MOST_NAMED)}."), links[:_MOST_NAMED]
 
 
-def _tails(lineup: Lineup, model: str) -> set[str]:
+def _tails(lineup: ComparisonData, model: str) -> set[str]:
     return {curve.feature for curve in lineup.reviews[model].curves if curve.details.tail}
 
 
-def _unmatched_in_brief(lineup: Lineup, model: str) -> Iterator[str]:
+def _unmatched_in_brief(lineup: ComparisonData, model: str) -> Iterator[str]:
     name_of = lineup.reviews[model].context.words.feature
     for owner, lacking in ((lineup.baseline, model), (model, lineup.baseline)):
         curves = {curve.feature: curve for curve in lineup.reviews[owner].curves}
@@ -143,7 +143,7 @@ def _unmatched_in_brief(lineup: Lineup, model: str) -> Iterator[str]:
             yield f"In the data of {owner} but not of {lacking}: {named}."
 
 
-def unmatched(lineup: Lineup, entry: Unmatched) -> tuple[str, str]:
+def unmatched(lineup: ComparisonData, entry: Unmatched) -> tuple[str, str]:
     """Name a feature, and say what one side lacks of it."""
     model, feature, levels, owner = entry
     lacking = lineup.baseline if owner == model else model

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
+from hidimstat_ale._findings import Finding, find
 from hidimstat_ale._report import cards, facts, numbers, page
 from hidimstat_ale._report.page import Link, Table
 from hidimstat_ale._report.ranking import RankedFeature, rank
 from hidimstat_ale._results import summary, wording
 from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding, overall
-from hidimstat_ale._results.findings import Finding, find
-from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.review import ExplanationData
 
 _FINDINGS_LENGTH = 1_200  # letters on the first screen; a finding takes a line's worth more
 _LINE = 50
@@ -19,7 +19,9 @@ _PAIRS_DRAWN = 4  # and any more that a finding names
 _PAIR_MATTERS = 0.02  # as a share of the greatest importance
 
 
-def render_review(review: Review, title: str | None, notes: str | None, *, as_page: bool) -> str:
+def render_review(
+    review: ExplanationData, title: str | None, notes: str | None, *, as_page: bool
+) -> str:
     prefix = page.id_prefix([review])
     first = review.curves[0]
     findings = find(review)
@@ -83,7 +85,7 @@ def _leading(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def _pair_links(
-    review: Review, findings: Sequence[Finding], largest: float, prefix: str
+    review: ExplanationData, findings: Sequence[Finding], largest: float, prefix: str
 ) -> dict[Surface, Link]:
     named = [set(finding.features) for finding in findings if finding.kind == "interaction"]
     links = {}
@@ -148,7 +150,7 @@ def _pair_table(pairs: Mapping[Surface, Link]) -> Table:
     return Table(["Pair", "Strength", "Cells with no data"], rows)
 
 
-def _pdp_table(review: Review, features: Sequence[RankedFeature]) -> Table:
+def _pdp_table(review: ExplanationData, features: Sequence[RankedFeature]) -> Table:
     """List the features whose PDP is far from their curve, the widest gap first."""
     gaps = {
         feature: overall(gap)
@@ -163,7 +165,7 @@ def _pdp_table(review: Review, features: Sequence[RankedFeature]) -> Table:
     return Table(["Feature", "Importance", "PDP gap"], rows)
 
 
-def _unused_tables(review: Review, findings: Sequence[Finding]) -> list[Table]:
+def _unused_tables(review: ExplanationData, findings: Sequence[Finding]) -> list[Table]:
     """Show the misfits along columns that the model does not take, which have no card."""
     misfits = {name for each in findings if each.kind == "misfit" for name in each.features}
     return [

@@ -4,12 +4,12 @@ from typing import Any
 
 from hidimstat_ale._results.details import Margin, ObservedMeans
 from hidimstat_ale._results.effects import Curve, Surface
-from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.review import ExplanationData
 from hidimstat_ale._results.wording import SCALES
 from hidimstat_ale._types import Array
 
 
-def check_review(review: Review) -> None:
+def check_review(review: ExplanationData) -> None:
     outputs = review.curves[0].outputs
     context = review.context
     _require(0 <= review.settings.confidence_level < 1, "confidence_level is wrong")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Words:
+class DisplayNames:
     """The user's own words for the model, the response and the features."""
 
     model: str | None = None
@@ -37,7 +37,7 @@ class Context:
     uncertainty: str | None = None  # what bands show: "data" or "refit"
     n_replicates: int | None = None  # behind the bands
     response_range: Array | None = None  # (outputs,), how far apart two rows are at most
-    words: Words = field(default_factory=Words)
+    words: DisplayNames = field(default_factory=DisplayNames)
 
 
 @dataclass(frozen=True, eq=False)

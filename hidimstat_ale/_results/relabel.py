@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from hidimstat_ale._results.details import Context, Words
+from hidimstat_ale._results.details import Context, DisplayNames
 from hidimstat_ale._results.effects import Curve
-from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.review import ExplanationData
 
 
-def relabelled(review: Review, words: Words) -> Review:
+def relabelled(review: ExplanationData, words: DisplayNames) -> ExplanationData:
     """Copy a review so that every effect in it, however deeply nested, has these words."""
     context = replace(review.context, words=words)
     curves = [_in_context(curve, context) for curve in review.curves]
@@ -20,7 +20,7 @@ def relabelled(review: Review, words: Words) -> Review:
     return replace(review, curves=tuple(curves), surfaces=tuple(surfaces))
 
 
-def named_columns(review: Review) -> list[str]:
+def named_columns(review: ExplanationData) -> list[str]:
     """List the columns that a figure, a finding or the report may name."""
     names = [curve.feature for curve in review.curves]
     names += [name for surface in review.surfaces for name in surface.features]

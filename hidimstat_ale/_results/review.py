@@ -19,7 +19,7 @@ class Offset:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Review:
+class ExplanationData:
     """The data behind an ``Explanation``."""
 
     curves: tuple[Curve, ...]  # strongest first

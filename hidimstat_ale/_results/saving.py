@@ -25,7 +25,7 @@ from hidimstat_ale._results.codecs import (
 from hidimstat_ale._results.consistency import check_review
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._results.migrations import MIGRATIONS
-from hidimstat_ale._results.review import Offset, Review
+from hidimstat_ale._results.review import ExplanationData, Offset
 from hidimstat_ale._results.settings import Settings
 
 FORMAT_VERSION = 2
@@ -43,7 +43,10 @@ _CONTEXT = record(
     n_replicates=optional(INTEGER),
     response_range=optional(ARRAY),
     words=record(
-        details.Words, model=optional(TEXT), response=optional(TEXT), features=mapping(TEXT, TEXT)
+        details.DisplayNames,
+        model=optional(TEXT),
+        response=optional(TEXT),
+        features=mapping(TEXT, TEXT),
     ),
 )
 _SETTINGS = record(
@@ -155,7 +158,7 @@ def _surface(context: details.Context) -> Codec:
 def _review(context: details.Context) -> Codec:
     """The context is saved once, beside these keys, and every effect is given it."""
     return record(
-        Review,
+        ExplanationData,
         model=TEXT,
         n_rows=INTEGER,
         n_features=INTEGER,
@@ -172,13 +175,13 @@ def _review(context: details.Context) -> Codec:
     )
 
 
-def review_to_json(review: Review) -> str:
+def review_to_json(review: ExplanationData) -> str:
     saved = {"format_version": FORMAT_VERSION, "context": _CONTEXT.write(review.context)}
     saved |= _review(review.context).write(review)
     return json.dumps(saved, allow_nan=False)
 
 
-def review_from_json(text: str | bytes) -> Review:
+def review_from_json(text: str | bytes) -> ExplanationData:
     try:
         saved = json.loads(text)
         version = INTEGER.read(saved["format_version"])
@@ -193,12 +196,12 @@ def review_from_json(text: str | bytes) -> Review:
     )
 
 
-def _read(saved: dict[str, Any], version: int) -> Review:
+def _read(saved: dict[str, Any], version: int) -> ExplanationData:
     if version < 1:
         raise ValueError(f"format_version {version} never existed")
     for older in range(version, FORMAT_VERSION):
         saved = MIGRATIONS[older](saved)
     context = _CONTEXT.read(saved["context"])
-    review: Review = _review(context).read(saved)
+    review: ExplanationData = _review(context).read(saved)
     check_review(review)
     return review

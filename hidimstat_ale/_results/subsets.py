@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from hidimstat_ale._results.details import Rule, Words
+from hidimstat_ale._results.details import DisplayNames, Rule
 from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._results.shape import point_weights
 from hidimstat_ale._types import Array
 
 
-def rule_text(rule: Rule, words: Words) -> str:
+def rule_text(rule: Rule, words: DisplayNames) -> str:
     """Write a region's rule. With no words of the user's, it is the key in ``Curve.regions``."""
     clauses = []
     for feature, relation, _ in rule:
@@ -21,7 +21,7 @@ def rule_text(rule: Rule, words: Words) -> str:
     return " and ".join(clauses)
 
 
-def short_rule(rule: Rule, words: Words, longest: int = 30) -> str:
+def short_rule(rule: Rule, words: DisplayNames, longest: int = 30) -> str:
     """Write a rule, with a set of levels cut short if it has over ``longest`` letters."""
     conditions = []
     for condition in rule:

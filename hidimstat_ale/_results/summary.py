@@ -3,7 +3,7 @@
 import numpy as np
 
 from hidimstat_ale._results.effects import Curve, beyond_rounding, overall
-from hidimstat_ale._results.review import Review
+from hidimstat_ale._results.review import ExplanationData
 from hidimstat_ale._results.shape import shape_of
 from hidimstat_ale._results.subsets import region_gap
 
@@ -14,7 +14,7 @@ _PDP_DISAGREES = 0.1  # as a share of the feature's importance
 _PDP_MATTERS = 0.01  # as a share of the largest importance
 
 
-def total_importance(review: Review, curve: Curve) -> float:
+def total_importance(review: ExplanationData, curve: Curve) -> float:
     """Give the SD of a curve plus its surfaces; NaN where a file of version 1 cannot say."""
     if curve.feature in review.totals:
         return overall(review.totals[curve.feature])
@@ -33,14 +33,14 @@ def shape(curve: Curve) -> str:
     return shape_of(curve.values, curve.counts, curve.details.context.noise)
 
 
-def largest_effect(review: Review) -> float:
+def largest_effect(review: ExplanationData) -> float:
     """Give the size beside which others are judged: of the strongest curve or surface."""
     curve = review.curves[0]
     sizes = [beyond_rounding(surface.strength, surface) for surface in review.surfaces[:1]]
     return max([beyond_rounding(curve.importance, curve), *sizes])
 
 
-def is_notable(review: Review, curve: Curve) -> bool:
+def is_notable(review: ExplanationData, curve: Curve) -> bool:
     """Whether a feature matters by itself, in a surface, or in some region."""
     strengths = [overall(s.strength) for s in review.surfaces if curve.feature in s.features]
     size = max([overall(curve.importance), region_gap(curve), *strengths])
@@ -48,7 +48,7 @@ def is_notable(review: Review, curve: Curve) -> bool:
     return size > max(share * largest_effect(review), overall(review.context.noise))
 
 
-def is_idle(review: Review, curve: Curve) -> bool:
+def is_idle(review: ExplanationData, curve: Curve) -> bool:
     """Whether moving a feature changed nothing, in any row."""
     surfaces = [surface for surface in review.surfaces if curve.feature in surface.features]
     interacts = any(beyond_rounding(surface.strength, surface) for surface in surfaces)
@@ -56,7 +56,7 @@ def is_idle(review: Review, curve: Curve) -> bool:
     return not (beyond_rounding(curve.importance, curve) or varies or interacts)
 
 
-def pdp_disagrees(review: Review, curve: Curve) -> bool:
+def pdp_disagrees(review: ExplanationData, curve: Curve) -> bool:
     if curve.details.pdp_gap is None:
         return False
     least = max(

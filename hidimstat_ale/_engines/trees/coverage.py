@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from sklearn.compose import TransformedTargetRegressor
 
 from hidimstat_ale._engines.moves import NotCoveredError
-from hidimstat_ale._inputs import models
 from hidimstat_ale._inputs.options import METHODS
+from hidimstat_ale._models import models
 
 _FAMILIES = {
     ("sklearn", "DecisionTree"): "tree",

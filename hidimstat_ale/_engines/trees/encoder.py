@@ -12,9 +12,9 @@ from hidimstat_ale._engines.trees.coverage import TreeModel
 from hidimstat_ale._engines.trees.forest import Forest
 from hidimstat_ale._engines.trees.lineage import Lineage
 from hidimstat_ale._engines.trees.readers import read_input_rules
-from hidimstat_ale._inputs.filters import shared_warning_filters
-from hidimstat_ale._inputs.response import Response
 from hidimstat_ale._inputs.tables import SparseTable, Table, as_table
+from hidimstat_ale._models.filters import shared_warning_filters
+from hidimstat_ale._models.response import Response
 from hidimstat_ale._types import Array
 
 

@@ -17,7 +17,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from hidimstat_ale._engines.moves import NotCoveredError
-from hidimstat_ale._inputs.models import library
+from hidimstat_ale._models.models import library
 from hidimstat_ale._types import Array
 
 UNTRACED = -1

@@ -6,8 +6,8 @@ import numpy as np
 
 from hidimstat_ale._engines.trees.coverage import TreeModel
 from hidimstat_ale._engines.trees.forest import LINKS, Forest
-from hidimstat_ale._inputs.filters import shared_warning_filters
-from hidimstat_ale._inputs.response import Response
+from hidimstat_ale._models.filters import shared_warning_filters
+from hidimstat_ale._models.response import Response
 from hidimstat_ale._types import Array
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from hidimstat_ale._analysis.job import Job
-from hidimstat_ale._analysis.plan import Placed
-from hidimstat_ale._analysis.planner import Planner, repaired_edges
-from hidimstat_ale._analysis.requests import compute_curves
+from hidimstat_ale._compute.job import Job
+from hidimstat_ale._compute.plan import Placed
+from hidimstat_ale._compute.planner import Planner, repaired_edges
+from hidimstat_ale._compute.requests import compute_curves
 from hidimstat_ale._estimate.adaptive import adaptive_edges, interpolated_quantiles
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._inputs.features import Feature

@@ -1,0 +1,69 @@
+"""Warn of a model whose effects would mislead."""
+
+import numpy as np
+
+from hidimstat_ale._compute.job import Job
+from hidimstat_ale._estimate import statistics
+from hidimstat_ale._inputs.features import excerpt
+from hidimstat_ale._types import Array, warn
+
+_RARELY = 0.01
+_ROWS_ASKED_AGAIN = (4, 64)  # the least and the most; between them, one row in 25
+# Differences up to these are rounding, even in float32: of the predictions' SD, and of their size.
+_OF_SPREAD = 5e-3
+_OF_SIZE = 1e-6
+
+
+def check_model(job: Job) -> None:
+    """Run once in a job, after the model has been evaluated."""
+    engine = job.evaluator.name_for(range(job.data.table.n_columns))
+    if engine == "predict":  # the tree engine has made its own comparison
+        _check_rows_are_independent(job)
+    if job.response.scale == "share":
+        _check_labels_vary(job)
+
+
+def _check_rows_are_independent(job: Job) -> None:
+    """Predict some rows again, in another order and batch. Their predictions must not change."""
+    plain = job.evaluator.plain
+    rows = _rows_to_ask_again(len(plain), job.evaluator.predictor.batch_size)
+    try:
+        again = job.response.keep(job.response(job.data.table.batch(rows, {})))
+    except Exception:  # a model that refuses a batch, say for a level it lacks, misleads nobody
+        return
+    differences = np.abs(again - plain[rows]).max(axis=0)  # (outputs,)
+    rounding = _OF_SPREAD * plain.std(axis=0) + _OF_SIZE * np.abs(plain).max(axis=0)
+    if (differences > rounding).any():
+        warn(
+            f"The model's predictions changed by up to {differences.max():.3g} when the same rows "
+            "came in another order and batch, so its effects cannot be trusted. It must predict "
+            "each row from that row alone: without randomness (such as dropout), statistics of "
+            "the batch (such as X.mean()), or the index of X. Turn the randomness off, fix the "
+            "statistics at their fitted values, or make an offset a column of X."
+        )
+
+
+def _rows_to_ask_again(n_rows: int, batch_size: int) -> Array:
+    wanted = int(np.clip(n_rows // 25, *_ROWS_ASKED_AGAIN))
+    size = min(wanted, n_rows // 2, batch_size)
+    # At random, since evenly spaced rows of a sorted X have its mean.
+    chosen = np.random.default_rng(0).choice(n_rows, size, replace=False)
+    return np.sort(chosen)[::-1].copy()
+
+
+def _check_labels_vary(job: Job) -> None:
+    """The indicator of a class that is never or always predicted has no effects to show."""
+    response = job.response
+    shares = statistics.mean(job.evaluator.plain, job.data.weights)
+    rarely = min(_RARELY, 0.1 / response.n_all_outputs)  # among many classes, each is rare
+    is_flat = (shares < rarely) | (shares > 1 - rarely)
+    flat = [response.outputs[at] for at in np.flatnonzero(is_flat)]
+    if not flat:
+        return
+    remedy = 'Pass method="predict_proba".'
+    if not hasattr(response.model, "predict_proba"):
+        remedy = 'Pass method="auto" for its scores, as it has no method="predict_proba".'
+    warn(
+        f"The model predicts the class {excerpt(flat)} for (almost) no rows or (almost) all, so "
+        f"effects on that label are flat whatever it has learnt. {remedy}"
+    )

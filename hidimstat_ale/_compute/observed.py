@@ -1,0 +1,149 @@
+"""Set the data beside the model along a feature."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from hidimstat_ale._compute.job import Job
+from hidimstat_ale._compute.plan import Plan
+from hidimstat_ale._estimate import levels
+from hidimstat_ale._estimate.distribution import RankedColumn, distance
+from hidimstat_ale._estimate.links import rounding_noise
+from hidimstat_ale._estimate.local import Subsets
+from hidimstat_ale._estimate.misfit import misfit_p_value
+from hidimstat_ale._estimate.observed import ObservedSums, observed_interval
+from hidimstat_ale._estimate.sums import ratio
+from hidimstat_ale._inputs.columns import Column
+from hidimstat_ale._inputs.features import Feature
+from hidimstat_ale._results.details import ObservedMeans
+from hidimstat_ale._types import ALL_ROWS, NO_ROWS, Array, UnexplainableError
+
+_MOST_BINS = 20
+_ROWS_PER_BIN = 10
+_DEFAULT_LEVEL = 0.95  # of the intervals, where no band is asked for
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """The levels, or the bins, over which means are taken. Missing rows come last."""
+
+    feature: Feature
+    ends: Array  # the largest value in each, (bins,)
+    minimum: Array | None  # (1,); None if each holds one value
+    decoder: Column  # without its rows
+    is_target: bool = False  # along which even a perfect model misfits
+
+    @classmethod
+    def along(cls, job: Job, plan: Plan) -> Self:
+        column = job.data.column(plan.feature)
+        if plan.grid.is_categorical:
+            bins = cls(plan.feature, plan.grid.points, None, column.take(NO_ROWS))
+        else:
+            bins = cls.of_values(job, plan.feature, column)
+        is_named = isinstance(job.options.y, str) and job.options.y == plan.feature.name
+        is_copy = np.array_equal(column.values, job.outcomes.y[:, 0])
+        return replace(bins, is_target=is_named or is_copy)
+
+    @classmethod
+    def of_values(cls, job: Job, feature: Feature, column: Column) -> Self:
+        data = RankedColumn.of(column.values, column.missing, job.data.weights).distribution
+        count = int(np.clip(data.total // _ROWS_PER_BIN, 2, _MOST_BINS))
+        if column.is_category or len(data) <= count:
+            return cls(feature, data.values, None, column.take(NO_ROWS))
+        ends = data.values[np.unique(data.quantiles(np.linspace(0, 1, count + 1)[1:]))]
+        return cls(feature, ends, data.values[:1], column.take(NO_ROWS))
+
+    def sums(self, job: Job) -> ObservedSums:
+        return self.sums_by_subset(job, ())[0]
+
+    def sums_by_subset(self, job: Job, divisions: Sequence[Subsets]) -> tuple[ObservedSums, ...]:
+        """Sum over all of a job's rows, and then over each subset of them."""
+        column = job.data.column(self.feature)
+        ascending = np.argsort(self.ends)
+        found = np.searchsorted(self.ends, column.values, sorter=ascending)
+        codes = np.where(column.missing, len(self.ends), ascending.take(found, mode="clip"))
+        positions = np.zeros(len(codes))
+        if self.minimum is not None:
+            positions = np.where(column.missing, 0, distance(self.minimum, column.values))
+        subsets = [each.codes == code for each in divisions for code in range(each.size)]
+        return tuple(
+            ObservedSums.of(
+                job.outcomes.take(rows), Subsets(codes[rows], len(self.ends) + 1), positions[rows]
+            )
+            for rows in [ALL_ROWS, *subsets]
+        )
+
+    def means(self, job: Job, sums: ObservedSums) -> ObservedMeans:
+        values = self.ends
+        if self.minimum is not None:
+            offsets = ratio(sums.position, sums.weight)[:-1]
+            if self.minimum.dtype.kind in "mM":
+                offsets = np.rint(offsets).astype(np.int64)  # in the column's own unit
+            values = self.minimum + offsets
+        labels = self.decoder.decode(values[sums.weight[:-1] > 0])
+        means = _means(job, sums, labels, are_bins=self.minimum is not None)
+        return replace(means, p_value=np.ones_like(means.p_value)) if self.is_target else means
+
+
+def overall_sums(job: Job) -> ObservedSums:
+    zeros = np.zeros(job.data.n_rows, dtype=np.intp)
+    return ObservedSums.of(job.outcomes, Subsets(zeros, 1), zeros)
+
+
+def overall_means(job: Job, sums: ObservedSums) -> ObservedMeans:
+    return _means(job, sums, np.zeros(1), are_bins=False)
+
+
+def _means(job: Job, sums: ObservedSums, values: Array, *, are_bins: bool) -> ObservedMeans:
+    """Describe the bins that have rows."""
+    level = job.options.confidence_level or _DEFAULT_LEVEL
+    outputs = range(sums.y.shape[1])
+    noise = rounding_noise(None, job.outcomes.y - job.outcomes.residuals)
+    lower, upper = np.stack([observed_interval(sums, at, level) for at in outputs], axis=-1)
+    has_rows = sums.weight > 0
+    weight = sums.weight[has_rows]
+    return ObservedMeans(
+        values=values,
+        are_bins=are_bins,
+        weight=job.data.as_counts(weight),
+        observed=sums.y[has_rows] / weight[:, None],
+        predicted=(sums.y - sums.residual)[has_rows] / weight[:, None],
+        lower=lower[has_rows],
+        upper=upper[has_rows],
+        p_value=np.array([misfit_p_value(sums, at, noise[at]) for at in outputs]),
+    )
+
+
+def bins_of_spare_columns(job: Job) -> list[Bins]:
+    """Bin the columns that the model does not take: it may be wrong to ignore them."""
+    data = job.data
+    spare = []
+    for feature in data.catalogue.features:
+        if data.is_used(feature) or feature in data.role_features:
+            continue
+        try:
+            column = data.column(feature)
+        except UnexplainableError:
+            continue
+        if _can_be_binned(column) and not _is_the_target(column, job.outcomes.y):
+            spare.append(Bins.of_values(job, feature, column))
+    return spare
+
+
+def _can_be_binned(column: Column) -> bool:
+    data = RankedColumn.of(column.values, column.missing, None).distribution
+    if column.is_category:
+        return len(data) > 1 and levels.has_usable_levels(data)
+    return len(data) > 1 and bool(np.isfinite(data.values[[0, -1]]).all())
+
+
+def _is_the_target(column: Column, y: Array) -> bool:
+    """Recognise the target left in ``X``, also as labels or on another scale."""
+    order = np.argsort(column.values)
+    values, rises = column.values[order], np.diff(y[order], axis=0)
+    is_tied = values[1:] == values[:-1]
+    if rises[is_tied].any():
+        return False
+    return column.is_category or bool((rises >= 0).all() or (rises <= 0).all())

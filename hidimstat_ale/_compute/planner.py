@@ -1,0 +1,269 @@
+"""Decide a feature's kind and grid."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from hidimstat_ale._compute.plan import Placed, Plan
+from hidimstat_ale._compute.reference import reference_level, reference_value
+from hidimstat_ale._engines.moves import MovableFeature
+from hidimstat_ale._estimate import levels
+from hidimstat_ale._estimate.distribution import RankedColumn
+from hidimstat_ale._estimate.edges import quantile_edges, repair_edges, with_edge
+from hidimstat_ale._estimate.grid import Grid
+from hidimstat_ale._estimate.histogram import histogram, knots
+from hidimstat_ale._estimate.surface import MAX_CELLS
+from hidimstat_ale._inputs.columns import Column
+from hidimstat_ale._inputs.dataset import Dataset
+from hidimstat_ale._inputs.features import Feature, excerpt
+from hidimstat_ale._inputs.options import MAX_BINS, Options, is_sequence
+from hidimstat_ale._inputs.tables import Entries
+from hidimstat_ale._results.details import Knots, Margin
+from hidimstat_ale._types import Array, UnexplainableError
+
+Pair = tuple[Feature, ...]
+
+
+class _Wishes(NamedTuple):
+    """All that the grid of a feature depends on, besides the data and ``grid_points``."""
+
+    feature: Feature
+    feature_type: str
+    bins: int | None
+    for_surface: bool
+    limited_by: Feature | None  # the other of a pair, if its missing values take rows away
+
+
+class Planner:
+    """Makes the plans of one job."""
+
+    def __init__(self, data: Dataset, options: Options) -> None:
+        self._data = data
+        self._options = options
+        self._profiles: dict[Feature, levels.Profile | None] = {}
+        # An entry goes as soon as nobody uses its rows, which are as long as the data.
+        self._in_use: WeakKeyDictionary[MovableFeature, tuple[_Wishes, Plan]] = WeakKeyDictionary()
+
+    def curve(self, feature: Feature, *, refuse_identifiers: bool = False) -> Placed:
+        column = self.read(feature)
+        wishes = self._wishes(feature, (feature,), limited_by=None)
+        return self._plan(wishes, column, column.missing, refuse_identifiers=refuse_identifiers)
+
+    def surface(self, pair: Pair, *, most_cells: int = MAX_CELLS) -> list[Placed]:
+        """Plan both grids on the rows that have both features."""
+        columns = [self.read(feature) for feature in pair]
+        missing = columns[0].missing | columns[1].missing
+        both = []
+        for feature, column, other in zip(pair, columns, pair[::-1], strict=True):
+            loses_rows = (missing != column.missing).any()
+            wishes = self._wishes(feature, pair, limited_by=other if loses_rows else None)
+            both.append(self._plan_once(wishes, column, missing))
+        n_cells = math.prod(len(plan.labels[plan.grid.window]) - 1 for plan, _ in both)
+        if n_cells > most_cells:
+            raise UnexplainableError(
+                " × ".join(feature.name for feature in pair),
+                f"it has {n_cells:,} cells, over the limit of {most_cells:,}; "
+                "lower grid_resolution, or group rare levels",
+            )
+        return both
+
+    def read(self, feature: Feature) -> Column:
+        """Read a feature that the model takes, and whose values can be moved."""
+        if not self._data.is_used(feature):
+            raise UnexplainableError(feature.name, "the model was not fitted on it")
+        column = self._data.column(feature)
+        if column.missing.all():
+            raise UnexplainableError(feature.name, "all of its values are missing")
+        if column.values.dtype.kind == "f" and (count := np.isinf(column.values).sum()):
+            raise UnexplainableError(
+                feature.name, f"it is infinite in {count:,} row(s); replace those values with NaN"
+            )
+        return column
+
+    def _wishes(self, feature: Feature, request: Pair, limited_by: Feature | None) -> _Wishes:
+        resolution = self._data.setting("grid_resolution", feature, request)
+        return _Wishes(
+            feature=feature,
+            feature_type=self._data.setting("feature_type", feature, request),
+            bins=None if resolution == "auto" else int(resolution),
+            for_surface=len(request) > 1,
+            limited_by=limited_by,
+        )
+
+    def _plan_once(self, wishes: _Wishes, column: Column, missing: Array) -> Placed:
+        """Reuse a feature's placement: surfaces that have it in common walk the trees together."""
+        for movable, (earlier, plan) in self._in_use.items():
+            if earlier == wishes:
+                return Placed(plan, movable)
+        placed = self._plan(wishes, column, missing, refuse_identifiers=False)
+        self._in_use[placed.movable] = (wishes, placed.plan)
+        return placed
+
+    def _plan(
+        self, wishes: _Wishes, column: Column, missing: Array, *, refuse_identifiers: bool
+    ) -> Placed:
+        feature = wishes.feature
+        ranked = RankedColumn.of(column.values, missing, self._data.weights)
+        data = ranked.distribution
+        if len(data) < 2:
+            among = " on the rows that have both features" if wishes.for_surface else ""
+            found = f"constant (always {column.decode(data.values)[0]})" if len(data) else "missing"
+            raise UnexplainableError(feature.name, f"it is {found}{among}")
+        points = self._data.setting("grid_points", feature, [feature])
+        if points is not None and not is_sequence(points):
+            raise TypeError(f"grid_points of {feature.name!r} must be a list, got {points!r}.")
+
+        if not _is_categorical(wishes.feature_type, column, len(data)):
+            plan = self._plan_bins(wishes, column, ranked, points)
+        elif refuse_identifiers and column.nature == "nominal" and levels.is_identifier(data):
+            raise UnexplainableError(
+                feature.name,
+                f"it is like an identifier: {len(data):,} values in {data.total:,.0f} rows",
+            )
+        else:
+            plan = self._plan_levels(feature, column, ranked, points)
+        if not wishes.for_surface:
+            plan = self._with_reference(plan, column, ranked)
+        return plan.place(ranked)
+
+    def _with_reference(self, plan: Plan, column: Column, ranked: RankedColumn) -> Plan:
+        """Make the user's reference a point of the grid."""
+        feature, grid = plan.feature, plan.grid
+        given = self._data.setting("reference", feature, [feature])
+        if given is None:
+            return plan
+        if grid.is_categorical:
+            return replace(plan, reference=reference_level(feature, plan.labels, given))
+        value = reference_value(feature, column, ranked.distribution, given)
+        edges, window = with_edge(ranked.distribution, grid.points, grid.window, value)
+        plan = self.on_edges(feature, column, ranked, edges, window)
+        return replace(plan, reference=int(np.searchsorted(edges, value[0])))
+
+    def _plan_bins(
+        self, wishes: _Wishes, column: Column, ranked: RankedColumn, points: Any
+    ) -> Plan:
+        feature = wishes.feature
+        if column.nature in ("nominal", "ordinal") and column.labels is not None:
+            raise UnexplainableError(
+                feature.name, "it holds no numbers or dates, so feature_type cannot be 'continuous'"
+            )
+        if points is not None:
+            edges, _ = repaired_edges(feature, column, ranked, points)
+            return self.on_edges(feature, column, ranked, edges)
+        positions, window = quantile_edges(
+            ranked.distribution,
+            wishes.bins,
+            self._options.percentiles,
+            self._options.min_bin_points,
+            for_surface=wishes.for_surface,
+        )
+        grid = Grid.of_bins(ranked.distribution, ranked.distribution.values[positions], window)
+        entries = self._data.observed_entries(feature, ranked.examples[positions])
+        return _plan_of_bins(feature, column, ranked, grid, entries)
+
+    def on_edges(
+        self,
+        feature: Feature,
+        column: Column,
+        ranked: RankedColumn,
+        edges: Array,
+        window: slice | None = None,
+    ) -> Plan:
+        """Plan on edges that cover the data, but need not be values of it."""
+        (position,) = self._data.table_positions(feature)
+        widen = edges.dtype != column.values.dtype
+        entries = self._data.table.new_entries(position, column.decode(edges), widen=widen)
+        grid = Grid.of_bins(ranked.distribution, edges, window or slice(0, len(edges)))
+        return _plan_of_bins(feature, column, ranked, grid, {position: entries})
+
+    def _plan_levels(
+        self, feature: Feature, column: Column, ranked: RankedColumn, points: Any
+    ) -> Plan:
+        data = ranked.distribution
+        if len(data) > levels.MAX_LEVELS:
+            raise UnexplainableError(
+                feature.name,
+                f"it has {len(data):,} levels, over the limit of {levels.MAX_LEVELS:,}; "
+                "group the rare ones",
+            )
+        labels = column.decode(data.values)
+        if points is not None:
+            order = _given_order(feature, labels, points)
+        elif column.nature == "nominal" and len(data) > 2:
+            others = [each for each in self._data.used_features if each != feature]
+            profiles = filter(None, map(self._profile, others))
+            order = levels.similarity_order(ranked, profiles, self._data.weights)
+        else:
+            order = np.arange(len(data))
+        is_ordered = points is not None or column.nature != "nominal"
+        return Plan(
+            feature=feature,
+            grid=Grid.of_levels(data, order),
+            entries=self._data.observed_entries(feature, ranked.examples[order]),
+            labels=labels[order],
+            margin=Margin(is_ordered, None, self._data.as_counts(data.masses[order])),
+        )
+
+    def _profile(self, feature: Feature) -> levels.Profile | None:
+        if feature not in self._profiles:
+            try:
+                column = self._data.column(feature)
+            except UnexplainableError:
+                return None
+            ranked = RankedColumn.of(column.values, column.missing, self._data.weights)
+            self._profiles[feature] = levels.profile(ranked, is_numeric=not column.is_category)
+        return self._profiles[feature]
+
+
+def repaired_edges(
+    feature: Feature, column: Column, ranked: RankedColumn, points: Any
+) -> tuple[Array, list[str]]:
+    """Fit the user's edges to the data, and say what that took."""
+    try:
+        if np.ndim(points) != 1 or not 0 < len(points) <= MAX_BINS + 1:
+            raise ValueError(f"they must be a flat list of 1 to {MAX_BINS + 1:,} values")
+        given = column.encode_edges(points)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"grid_points of {feature.name!r} are not usable: {error}.") from error
+    edges, repairs = repair_edges(ranked.distribution, given)
+    if edges.dtype != column.values.dtype:
+        edges = column.encode_edges(edges)  # the edges that needed floats may be gone
+    return edges, repairs
+
+
+def _is_categorical(feature_type: str, column: Column, n_distinct: int) -> bool:
+    if feature_type != "auto":
+        return feature_type == "categorical"
+    has_few_values = column.nature == "number" and n_distinct < levels.FEW_VALUES
+    return column.is_category or has_few_values
+
+
+def _plan_of_bins(
+    feature: Feature,
+    column: Column,
+    ranked: RankedColumn,
+    grid: Grid,
+    entries: Mapping[int, Entries],
+) -> Plan:
+    shown = grid.points[grid.window]
+    bar_edges, heights = histogram(ranked.distribution, shown[0], shown[-1])
+    values, below, up_to = knots(ranked.distribution)
+    margin = Margin(True, bar_edges, heights, Knots(column.decode(values), below, up_to))
+    return Plan(feature, grid, entries, column.decode(grid.points), margin)
+
+
+def _given_order(feature: Feature, labels: Array, points: Any) -> Array:
+    places = pd.Index(labels, tupleize_cols=False).get_indexer(pd.Index(points).unique())
+    order: Array = places[places >= 0]
+    if len(order) < len(labels):
+        raise ValueError(
+            f"grid_points of the categorical feature {feature.name!r} must list every level; it "
+            f"lacks {excerpt(np.delete(labels, order).tolist())}. "
+            "If they are bin edges, pass feature_type='continuous'."
+        )
+    return order

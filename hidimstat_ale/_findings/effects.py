@@ -1,0 +1,177 @@
+"""Findings about one curve: what it does, and what the window hides."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hidimstat_ale._findings import phrases
+from hidimstat_ale._findings.phrases import Finding
+from hidimstat_ale._results import summary, wording
+from hidimstat_ale._results.effects import Curve, beyond_rounding, overall
+from hidimstat_ale._results.review import ExplanationData
+from hidimstat_ale._results.shape import shape_of
+from hidimstat_ale._types import Array
+
+_MOST_EFFECTS = 3
+_MOST_TAILS = 2
+_LEAST_SHARE = 0.1  # of the largest effect
+_RARE_LEVEL = 0.01  # of the weight
+_SIGNIFICANT = 0.05
+
+
+def largest_effects(review: ExplanationData) -> Iterator[Finding]:
+    least = _LEAST_SHARE * summary.largest_effect(review)
+    for curve in review.curves[:_MOST_EFFECTS]:
+        size = beyond_rounding(curve.importance, curve)
+        if size > least:
+            yield Finding("effect", (curve.feature,), describe(curve), size)
+
+
+def describe(curve: Curve) -> str:
+    """Say in one sentence what a feature does to the output that it moves most."""
+    details = curve.details
+    name = wording.feature_name(curve, curve.feature)
+    varies = details.heterogeneity != 0  # version 1 does not say
+    if not beyond_rounding(curve.importance, curve):
+        average = " on average" if varies else ""
+        return f"The model's {wording.response_name(curve)} does not change with {name}{average}."
+    output = int(np.argmax(curve.importance))
+    shown = curve if details.tail is None else details.tail.whole
+    if varies and phrases.is_out_of_reach(curve, output, np.ptp(shown.values[:, output])):
+        clauses = [_sum_of_steps(shown, name, output)]
+    else:
+        is_mixed = summary.shape(curve) == "mixed"
+        clauses = [_course(shown, name, output, varies=varies, is_mixed=is_mixed)]
+    clauses += filter(None, [_missing(shown, output), _evidence(curve)])
+    sentence = "; ".join(clauses)
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _sum_of_steps(curve: Curve, name: str, output: int) -> str:
+    """Describe a curve that spans more than the model does: no row could make such a change."""
+    values = curve.values[:, output]
+    ends = np.sort([values.argmin(), values.argmax()])
+    first, last = phrases.point_names(curve.grid[ends], are_levels=curve.kind == "categorical")
+    total = wording.number(values[ends[1]] - values[ends[0]])
+    return (
+        f"from {first} to {last}, the local effects of {name} on "
+        f"{wording.linked_name(curve, output)} add up to {total}, more than any two predictions "
+        "differ: features that move with it offset each step, so do not read this curve alone"
+    )
+
+
+def _course(curve: Curve, name: str, output: int, *, varies: bool, is_mixed: bool) -> str:
+    """Give the direction and size. The clause starts with a word of ours, not with a name."""
+    effect = "the average effect" if varies else "the effect"
+    values = curve.values[:, output]
+    shape = shape_of(values[:, None], curve.counts, curve.details.context.noise[[output]])
+    is_ordered = curve.details.margin.is_ordered
+    are_levels = curve.kind == "categorical"
+    if shape == "flat":
+        first, last = phrases.point_names(curve.grid[[0, -1]], are_levels=are_levels)
+        span = f"from {first} to {last}" if is_ordered else "over its levels"
+        return f"{effect} of {name} is flat {span}"
+
+    if len(values) == 2 or (is_ordered and _runs_end_to_end(values, shape)):
+        usual = _without_rare_ends(curve, values)
+        first, last = phrases.point_names(curve.grid[usual][[0, -1]], are_levels=are_levels)
+        values = values[usual]
+        rise = values[-1] - values[0]
+        opening = "on average, changing" if varies else "changing"
+        unevenly = ", though not at every step" if _setback(values) > 0.05 * abs(rise) else ""
+        return (
+            f"{opening} {name} from {first} to {last} "
+            f"{phrases.change(curve, output, rise)}{unevenly}"
+        )
+
+    points, among = np.arange(len(values)), ""
+    if are_levels:
+        common = np.flatnonzero(curve.counts >= _RARE_LEVEL * curve.counts.sum())
+        has_rare_extreme = not np.isin([values.argmin(), values.argmax()], common).all()
+        if has_rare_extreme and np.ptp(values[common] if len(common) else 0) > np.ptp(values) / 4:
+            points = common
+            among = f"among levels with at least 1% of the {wording.amount_name(curve)}, "
+    lowest, highest = points[values[points].argmin()], points[values[points].argmax()]
+    first, last, low, high = phrases.point_names(
+        curve.grid[[0, -1, lowest, highest]], are_levels=are_levels
+    )
+    step = f"a step that {phrases.change(curve, output, values[highest] - values[lowest])}"
+    if are_levels:
+        return f"{among}{effect} of {name} is lowest for {low} and highest for {high}, {step}"
+    turns = " both rises and falls: it" if is_mixed and shape == "mixed" else ""
+    return (
+        f"from {first} to {last}, {effect} of {name}{turns} "
+        f"is lowest at {low} and highest at {high}, {step}"
+    )
+
+
+def _without_rare_ends(curve: Curve, values: Array) -> slice:
+    """Leave out rare levels at either end, unless much of the effect lies there."""
+    common = np.flatnonzero(curve.counts >= _RARE_LEVEL * curve.counts.sum())
+    if curve.kind == "categorical" and len(common) > 1:
+        span = slice(common[0], common[-1] + 1)
+        if np.ptp(values[span]) > np.ptp(values) / 2:
+            return span
+    return slice(None)
+
+
+def _runs_end_to_end(values: Array, shape: str) -> bool:
+    """Whether the two ends tell most of a monotone curve's size."""
+    direction = {"increasing": 1, "decreasing": -1}.get(shape, 0)
+    return bool(direction * (values[-1] - values[0]) > 0.8 * np.ptp(values))
+
+
+def _setback(values: Array) -> float:
+    """Give the largest move against the direction from the first value to the last."""
+    rising = values * np.sign(values[-1] - values[0])
+    return float(np.max(np.maximum.accumulate(rising) - rising))
+
+
+def _missing(curve: Curve, output: int) -> str | None:
+    """Mention missing values where they make up a tenth of the effect's variance."""
+    if curve.missing_effect is None:
+        return None
+    mean = 0 if curve.details.mean_effect is None else curve.details.mean_effect[output]
+    gap = curve.missing_effect[output] - mean
+    share = curve.n_missing / (curve.n_missing + curve.counts.sum())
+    if share * (1 - share) * gap**2 < 0.1 * curve.importance[output] ** 2:
+        return None
+    return f"a missing value {phrases.change(curve, output, gap)} against the average known one"
+
+
+def _evidence(curve: Curve) -> str | None:
+    p_value = curve.details.overall_p_value
+    if p_value is None:
+        return None
+    n_refits = curve.details.context.n_replicates or 0
+    if p_value <= _SIGNIFICANT:
+        return f"refits support an effect (p = {p_value:.2g})"
+    if p_value < 1.5 / (1 + n_refits):  # the smallest that there can be
+        return f"{n_refits} refits are too few for a test (p = {p_value:.2g})"
+    return f"refits do not rule out no effect (p = {p_value:.2g})"
+
+
+def tails(review: ExplanationData) -> Iterator[Finding]:
+    largest = summary.largest_effect(review)
+    hidden = [
+        (curve, curve.details.tail)
+        for curve in review.curves
+        if curve.details.tail and overall(curve.importance) > _LEAST_SHARE * largest
+    ]
+    n_alone = _MOST_TAILS if len(hidden) > _MOST_TAILS + 1 else len(hidden)
+    for curve, tail in hidden[:n_alone]:
+        first, last = phrases.point_names(curve.grid[[0, -1]], are_levels=False)
+        beyond = {"lower": f"below {first}", "upper": f"above {last}"}
+        message = (
+            f"Of the variance of the effect of {wording.feature_name(curve, curve.feature)}, "
+            f"{phrases.percent(tail.share)} comes from what it does "
+            f"{' and '.join(beyond[side] for side in tail.sides)}, beyond the usual window."
+        )
+        size = overall(curve.importance) * tail.share / 2
+        yield Finding("tail", (curve.feature,), message, size)
+    if others := tuple(curve.feature for curve, _ in hidden[n_alone:]):
+        message = (
+            f"For {phrases.feature_listing(others, review.context.words)} too, over a quarter of "
+            "the effect's variance lies beyond the usual window."
+        )
+        yield Finding("tail", others, message, 0.0)

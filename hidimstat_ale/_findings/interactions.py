@@ -1,0 +1,139 @@
+"""Findings about features whose effects depend on each other."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from hidimstat_ale._findings import phrases
+from hidimstat_ale._findings.phrases import Finding
+from hidimstat_ale._results import summary, wording
+from hidimstat_ale._results.details import Rule
+from hidimstat_ale._results.effects import Curve, beyond_rounding
+from hidimstat_ale._results.review import ExplanationData
+from hidimstat_ale._results.shape import point_weights
+from hidimstat_ale._results.subsets import region_gap, short_rule
+from hidimstat_ale._types import Array
+
+_MOST_PAIRS = 3
+_MOST_CURVES = 2
+_LEAST_SHARE = 0.1  # of the largest effect
+_LEAST_OVERLAP = 0.1  # of two regions' distributions
+_SMALL_STEP = 0.02  # as a share of all that two regions' curves part
+_OPPOSED = -0.5  # a correlation between two regions' curves
+_LEAST_DIFFERENCE = 0.25  # between the two changes that are quoted, as a share of the larger
+_LEAST_OPPOSITE = 0.15  # the smaller of two opposite changes, as a share of the larger
+
+
+def strong_pairs(review: ExplanationData) -> Iterator[Finding]:
+    least = _LEAST_SHARE * summary.largest_effect(review)
+    context = review.context
+    for rank, surface in enumerate(review.surfaces[:_MOST_PAIRS]):
+        strength = beyond_rounding(surface.strength, surface)
+        if strength <= least:
+            return
+        top = review.curves[0]
+        message = (
+            f"The effects of {phrases.feature_listing(surface.features, context.words)} depend on "
+            f"each other: the interaction has an SD of {phrases.spread(surface, strength)}, beside "
+            f"{wording.number(beyond_rounding(top.importance, top))} for the largest main effect"
+        )
+        if surface.empty.mean() > 0.5:
+            empty = phrases.percent(surface.empty.mean())
+            message += f"; {empty} of its cells hold no data, so read it only where there is some"
+        if rank == 0 and context.link is None and context.scale in ("probability", "share"):
+            message += "; effects that add in log odds also interact on this scale"
+        yield Finding("interaction", surface.features, message + ".", strength)
+
+
+class _Contrast(NamedTuple):
+    """Two regions, and the two grid points between which their curves part most."""
+
+    size: float
+    rules: tuple[Rule, Rule]
+    output: int
+    points: list[int]
+    changes: Array  # (2,), in each region from the first point to the second
+    reverses: bool
+
+
+def differing_regions(review: ExplanationData) -> Iterator[Finding]:
+    least = _LEAST_SHARE * summary.largest_effect(review)
+    gaps = {curve: region_gap(curve) for curve in review.curves}
+    found = []
+    for curve in [curve for curve in gaps if gaps[curve] > least]:
+        regions = dict(zip(curve.details.rules, (curve.regions or {}).values(), strict=True))
+        contrasts = [_contrast(regions, rules) for rules in combinations(regions, 2)]
+        best = max(filter(None, contrasts), key=lambda contrast: contrast.size, default=None)
+        if best is not None:
+            found.append(Finding("regions", (curve.feature,), _sentence(curve, best), gaps[curve]))
+    yield from sorted(found, key=lambda finding: -finding.size)[:_MOST_CURVES]
+
+
+def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast | None:
+    """Compare two regions where both have rows; elsewhere a curve is only inferred."""
+    pair = [regions[rule] for rule in rules]
+    if not all(curve.counts.any() for curve in pair):
+        return None
+    shares = [point_weights(curve.counts / curve.counts.sum(), len(curve.grid)) for curve in pair]
+    common = np.minimum(*shares)
+    if common.sum() < _LEAST_OVERLAP:
+        return None
+    both = np.array([curve.values for curve in pair])  # (2, points, outputs)
+    both = both - np.average(both, axis=1, weights=common)[:, None]
+    sizes = np.sqrt(common @ (both[0] - both[1]) ** 2)
+    output = int(np.argmax(sizes))
+    first, second = both[..., output]
+
+    stretches = _stretches(pair, first - second)
+    # Quote points with many rows if they show the difference, and else any that both regions have.
+    for least in (np.median(common[common > 0]) / 4, 0):
+        points = _widest_parting(first - second, stretches, common > least)
+        changes = both[:, points[1], output] - both[:, points[0], output]
+        if np.ptp(changes) > _LEAST_DIFFERENCE * np.abs(changes).max():
+            break
+    else:
+        return None
+    if phrases.is_out_of_reach(pair[0], output, np.abs(changes).max()):
+        return None
+    spreads = np.sqrt(common @ first**2 * (common @ second**2))
+    are_opposed = common @ (first * second) < _OPPOSED * spreads
+    are_opposite = -changes.prod() > _LEAST_OPPOSITE * np.max(changes**2)
+    reverses = bool(are_opposed and are_opposite)
+    return _Contrast(float(sizes[output]), rules, output, points, changes, reverses)
+
+
+def _stretches(pair: list[Curve], gaps: Array) -> Array:
+    """Number the points, (points,), anew after each sizeable step that a region only infers."""
+    is_inferred = np.zeros(len(gaps) - 1, dtype=bool)
+    for curve in pair:
+        is_empty = curve.counts == 0
+        is_inferred |= is_empty if curve.kind == "continuous" else is_empty[:-1] & is_empty[1:]
+    is_sizeable = np.abs(np.diff(gaps)) > _SMALL_STEP * np.ptp(gaps)
+    return np.concatenate([[0], np.cumsum(is_inferred & is_sizeable)])
+
+
+def _widest_parting(gaps: Array, stretches: Array, is_usable: Array) -> list[int]:
+    """Find the two usable points of one stretch between which the gap changes most."""
+    usable = [
+        np.flatnonzero(is_usable & (stretches == at)) for at in np.unique(stretches[is_usable])
+    ]
+    points = max(usable, key=lambda points: np.ptp(gaps[points]))
+    return sorted(int(points[at]) for at in (gaps[points].argmin(), gaps[points].argmax()))
+
+
+def _sentence(curve: Curve, contrast: _Contrast) -> str:
+    words, output = curve.details.context.words, contrast.output
+    are_levels = curve.kind == "categorical"
+    start, end = phrases.point_names(curve.grid[contrast.points], are_levels=are_levels)
+    larger, smaller = np.argsort(-np.abs(contrast.changes))
+    pronoun = "them" if curve.details.context.link == "logit" else "it"
+    return (
+        f"The effect of {words.feature(curve.feature)} "
+        f"{'reverses' if contrast.reverses else 'differs'} between regions: changing it from "
+        f"{start} to {end} {phrases.change(curve, output, contrast.changes[larger])} where "
+        f"{short_rule(contrast.rules[larger], words)}, but "
+        f"{phrases.change_in(pronoun, curve, output, contrast.changes[smaller])} where "
+        f"{short_rule(contrast.rules[smaller], words)}."
+    )

@@ -1,0 +1,186 @@
+"""The model as one function from a batch of rows to a (rows, outputs) array of floats."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hidimstat_ale._models import declared, models, predictions, targets
+from hidimstat_ale._models.filters import shared_warning_filters
+from hidimstat_ale._models.outputs import Outputs
+from hidimstat_ale._types import Array
+
+_HOW_TO_WRAP = (
+    "The model gets rows of X in the container that you passed, and must return a number or a "
+    "row of numbers for each. If it needs or returns something else, pass a function that "
+    "converts, such as: lambda X: model(torch.tensor(np.asarray(X)).float()).detach().numpy()"
+)
+
+
+class Response:
+    """A model, the method to call, and the outputs to keep.
+
+    Calling it gives all outputs, and may happen in a worker. ``keep`` then checks them and picks
+    the chosen ones, in the process that asked.
+    """
+
+    def __init__(self, estimator: Any, method: str, target: Any) -> None:
+        self.model, self.method = models.choose_method(estimator, method)
+        self.target = target
+        self.output_names: tuple[str, ...] | None = None  # of the kept outputs, for figures
+        self.is_multilabel = False  # whether a row can have several of the classes at once
+        self._classes = models.classes(self.model)
+        self._outputs: Outputs | None = None  # only a call shows them
+        self._gives_scores = self.method == "decision_function"
+        self._has_answered = False
+        # Boosters take arrays whatever they were fitted on, and want category dtypes in a frame.
+        receiver = models.receivers(self.model)[-1]
+        is_booster = models.built_on(receiver) in models.BOOSTING_LIBRARIES
+        self._names_for_arrays = None if is_booster else declared.fitted_names(self.model)
+
+    @property
+    def scale(self) -> str:
+        """What the outputs are, known for sure after the first call."""
+        if self._gives_scores:
+            return "score"
+        if self.method == "predict_proba":
+            return "probability"
+        return "prediction" if self._classes is None else "share"
+
+    @property
+    def outputs(self) -> tuple[Any, ...]:
+        """The labels of the kept outputs, known for sure after the first call."""
+        assert self._outputs is not None
+        return tuple(self._outputs.labels[at] for at in self._outputs.kept)
+
+    @property
+    def is_classifier(self) -> bool:
+        return self._classes is not None
+
+    @property
+    def n_all_outputs(self) -> int:
+        """The number of outputs, kept or not."""
+        assert self._outputs is not None
+        return len(self._outputs.labels)
+
+    def settle_classes(self, sample: Any) -> None:
+        """Choose a classifier's outputs, after a look at what it predicts for a few rows.
+
+        ``classes_`` alone does not tell: [0, 1] are two classes, but also two labels that a row
+        can have together. And the ``predict`` of some models gives scores.
+        """
+        assert self._classes is not None
+        labels = self._classes[0]
+        predicted = self._try_predict(sample) if len(self._classes) == 1 else None
+        if predicted is not None and predictions.are_multilabel(predicted):
+            self.is_multilabel = True
+            width = predicted.shape[1]
+            if width != len(labels):  # XGBoost lists the two values that each label takes
+                self._classes = [list(range(width))]
+        elif predicted is not None and self.method == "predict":
+            self._gives_scores = predictions.are_scores(predicted, labels)
+        self._outputs = self._label_outputs(len(self._classes[0]))
+
+    def _label_outputs(self, width: int) -> Outputs:
+        if self._classes is None:
+            return Outputs.of_positions(width, self.target)
+        return Outputs.of_classes(self._classes, self.target, is_multilabel=self.is_multilabel)
+
+    def _try_predict(self, sample: Any) -> Array | None:
+        try:
+            with shared_warning_filters():
+                raw = self.model.predict(self.prepare(sample))
+            return predictions.as_matrix(raw, sample.shape[0])
+        except Exception:  # it needs no predict; any other fault shows in the first real call
+            return None
+
+    def of_another(self, model: Any) -> "Response":
+        """Ask a clone of the model for the same outputs."""
+        other = copy(self)
+        other.model = model
+        return other
+
+    def of_probabilities(self) -> "Response":
+        """Ask a classifier for the probabilities of the same classes."""
+        other = copy(self)
+        other.method, other._gives_scores = "predict_proba", False
+        return other
+
+    def prepare(self, batch: Any) -> Any:
+        """Name the columns of an array, if the model was fitted on names."""
+        if self._names_for_arrays and isinstance(batch, np.ndarray):
+            return pd.DataFrame(batch, columns=self._names_for_arrays, copy=False).infer_objects()
+        return batch
+
+    def __call__(self, batch: Any) -> Array | pd.DataFrame:
+        """Call the model for all of its outputs: in a frame, if it has names for them."""
+        n_rows = batch.shape[0]
+        try:
+            with shared_warning_filters():
+                raw = models.call(self.model, self.method, self.prepare(batch))
+            values = self.read(raw, n_rows)
+        except Exception as error:
+            if not self._has_answered:
+                error.add_note(_HOW_TO_WRAP)
+            raise
+        needs_names = not (self._has_answered or self.is_classifier)
+        names = predictions.column_names(raw) if needs_names else None
+        return values if names is None else pd.DataFrame(values, columns=names)
+
+    def read(self, raw: Any, n_rows: int) -> Array:
+        """Turn what the model's method returned into a column for each output."""
+        classes = self._classes or []
+        if self.method == "predict_proba" and len(classes) > 1 and isinstance(raw, list):
+            raw = np.hstack(raw)  # a matrix for each target
+        matrix = predictions.as_matrix(raw, n_rows)
+        if matrix.shape[1] != len(classes):  # no classes, or a column for each already
+            return predictions.as_numbers(matrix)
+        if self.scale == "share":
+            return predictions.class_indicators(matrix, classes)
+        # One column for each binary target: that of its second class.
+        positive = predictions.as_numbers(matrix)
+        negative = 1 - positive if self.method == "predict_proba" else -positive
+        return np.stack([negative, positive], axis=-1).reshape(n_rows, -1)
+
+    def keep(self, answer: Array | pd.DataFrame) -> Array:
+        """Check all outputs, and keep the chosen ones: (rows, kept outputs)."""
+        values = np.asarray(answer)
+        width = values.shape[1]
+        if self._outputs is None:
+            self._outputs = self._label_outputs(width)
+        if width != self.n_all_outputs:
+            raise ValueError(
+                f"The model returned {width} outputs where {self.n_all_outputs} "
+                "were expected, from its classes or its earlier predictions."
+            )
+        if isinstance(answer, pd.DataFrame):
+            self.output_names = tuple(answer.columns[self._outputs.kept])
+            values = values.copy()  # pandas lends its values read-only
+        if not self._outputs.are_all_kept:
+            values = values[:, self._outputs.kept]
+        predictions.check_finite(values)
+        if self.scale == "probability" and not predictions.are_probabilities(values):
+            self._gives_scores = True  # as with XGBoost's objective "binary:logitraw"
+        self._has_answered = True
+        return values
+
+    def observed(self, y: Any) -> Array:
+        """Put the target on the scale of the outputs, (rows, kept outputs).
+
+        For a classifier that is a 0/1 indicator of each class, whatever the method. The outputs
+        of any other model are known only once it has been called.
+        """
+        if self.method == "predict_proba" and self.scale == "score":
+            raise ValueError(
+                "observed=True needs probabilities, but the model's predict_proba gives values "
+                "outside [0, 1]. Pass a function that turns them into probabilities."
+            )
+        assert self._outputs is not None
+        columns = targets.as_columns(y)
+        if self._classes is not None and not self.is_multilabel:
+            return targets.class_indicators(columns, self._classes)[:, self._outputs.kept]
+        numbers = targets.as_numbers(columns)
+        if self.is_multilabel and not np.isin(numbers, (0, 1)).all():
+            raise ValueError("y must hold 0 or 1 for each of the model's labels.")
+        return targets.of_kept_outputs(numbers, self._outputs)

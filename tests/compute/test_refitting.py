@@ -1,0 +1,154 @@
+"""A refit is the fit that the user would make on those rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import config_context
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import StackingRegressor, VotingRegressor
+from sklearn.feature_selection import RFE
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit, ShuffleSplit
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from hidimstat_ale import ALE
+from hidimstat_ale._compute.job import Job
+from hidimstat_ale._inputs.options import Options
+from hidimstat_ale._models import declared
+
+N = 120
+RNG = np.random.default_rng(0)
+X = pd.DataFrame(RNG.normal(size=(N, 3)), columns=list("abc"))
+Y = X["a"] + RNG.normal(size=N)
+WEIGHTS = RNG.exponential(3, N)
+HALF = np.arange(N) % 2 == 0
+REFIT = {"uncertainty": "refit", "n_bootstraps": 3, "random_state": 0}
+
+
+def refitter(model, X=X, **options):
+    return Job.of(model, X, Options(uncertainty="refit", **options), None, None).refitter
+
+
+def assert_weighted_like(model, argument):
+    fitted = model.fit(X, Y, **{argument: WEIGHTS})
+    drawn = HALF * WEIGHTS / WEIGHTS.mean()
+    refitted = refitter(fitted, y=Y, sample_weight=WEIGHTS).fit(drawn, RNG)
+    expected = model.fit(X[HALF], Y[HALF], **{argument: WEIGHTS[HALF]})
+    assert_allclose(refitted.predict(X), expected.predict(X))
+
+
+def scaled():
+    return make_pipeline(StandardScaler(), Ridge())
+
+
+@pytest.mark.parametrize(
+    ("model", "argument"),
+    [
+        (GridSearchCV(Ridge(), {"alpha": [1, 50]}, cv=2), "sample_weight"),
+        (VotingRegressor([("ridge", Ridge())]), "sample_weight"),
+        (StackingRegressor([("ridge", Ridge())], cv=2), "sample_weight"),
+        (RFE(Ridge(), n_features_to_select=2), "sample_weight"),
+        (
+            TransformedTargetRegressor(scaled(), transformer=StandardScaler()),
+            "ridge__sample_weight",
+        ),
+        (
+            make_pipeline(TransformedTargetRegressor(scaled())),
+            "transformedtargetregressor__ridge__sample_weight",
+        ),
+    ],
+)
+def test_weights_pass_through_wrappers(model, argument):
+    assert_weighted_like(model, argument)
+
+
+def test_weights_are_routed():
+    with config_context(enable_metadata_routing=True):
+        scaler = StandardScaler().set_fit_request(sample_weight=True)
+        ridge = Ridge(50).set_fit_request(sample_weight=True)
+        assert_weighted_like(make_pipeline(scaler, ridge), "sample_weight")
+
+
+def test_model_that_takes_no_weights():
+    model = GridSearchCV(make_pipeline(KNeighborsRegressor()), {}, cv=2).fit(X, Y)
+    with pytest.raises(TypeError, match="cannot pass sample_weight to KNeighborsRegressor"):
+        ALE(model).compute(X, "a", y=Y, sample_weight=WEIGHTS, **REFIT)
+
+
+@pytest.mark.parametrize("folds", [KFold(2, shuffle=True), ShuffleSplit(1)])
+def test_shuffled_folds_are_seeded(folds):
+    model = make_pipeline(RidgeCV(np.geomspace(1, 100, 6), cv=folds)).fit(X, Y)
+    first, second = (ALE(model).compute(X, "a", y=Y, **REFIT) for _ in range(2))
+    assert_array_equal(first.upper, second.upper)
+    assert folds.random_state is None
+
+
+@pytest.mark.parametrize("folds", [PredefinedSplit(HALF * 1), list(KFold(2).split(X))])
+def test_fixed_folds_are_refused(folds):
+    with pytest.raises(TypeError, match="lists fixed rows"):
+        ALE(GridSearchCV(Ridge(), {}, cv=folds).fit(X, Y)).compute(X, "a", y=Y, **REFIT)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda frozen: frozen,
+        make_pipeline,
+        lambda frozen: GridSearchCV(make_pipeline(frozen), {}, cv=2),
+        CalibratedClassifierCV,
+    ],
+)
+def test_frozen_predictor_is_refused(wrap):
+    model = wrap(FrozenEstimator(LogisticRegression().fit(X, Y > 0))).fit(X, Y > 0)
+    with pytest.raises(TypeError, match="clone and fit, got LogisticRegression in a Frozen"):
+        ALE(model).compute(X, "a", y=Y > 0, **REFIT)
+
+
+def test_frozen_transformer_stays_as_it_is():
+    scaler = StandardScaler().fit(X)
+    model = make_pipeline(FrozenEstimator(scaler), Ridge()).fit(X, Y)
+    expected = Ridge().fit(scaler.transform(X[HALF]), Y[HALF])
+    assert_allclose(refitter(model, y=Y).fit(HALF * 1.0, RNG)[-1].coef_, expected.coef_)
+
+
+@pytest.mark.parametrize("where", ["catboost constructor", "catboost fit", "lightgbm fit"])
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_boosters_keep_their_categories(where, in_pipeline):
+    data = X.assign(code=np.arange(N) // 30)
+    module = pytest.importorskip(where.split()[0])
+    if where == "lightgbm fit":
+        booster = module.LGBMRegressor(n_estimators=2, min_child_samples=2, verbose=-1, n_jobs=1)
+        booster.fit(data, Y, categorical_feature=["code"])
+    else:
+        quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+        early, late = (["code"], None) if "constructor" in where else (None, ["code"])
+        booster = module.CatBoostRegressor(2, cat_features=early, **quiet)
+        booster.fit(data, Y, cat_features=late)
+    model = make_pipeline(booster) if in_pipeline else booster
+    refitted = refitter(model, data, y=Y).fit(HALF * 1.0, RNG)
+    assert declared.categorical_columns(refitted, 4) == {3}
+
+
+def test_class_that_the_subsample_lost():
+    y = np.where(np.arange(N) == 0, "rare", np.where(Y > 0, "up", "down"))
+    with pytest.raises(ValueError, match=r"20 rows that subsample.*'rare'"):
+        ALE(LogisticRegression().fit(X, y)).compute(X, "a", y=y, subsample=20, **REFIT)
+
+
+def test_sparse_refits_read_only_the_feature(monkeypatch):
+    from hidimstat_ale._inputs.tables import SparseTable
+
+    read, entries = set(), SparseTable.entries
+    monkeypatch.setattr(
+        SparseTable, "entries", lambda table, at, rows: read.add(at) or entries(table, at, rows)
+    )
+    wide = sparse.csr_array((RNG.random((N, 50)) < 0.3) * 1.0)
+    curve = ALE(Ridge().fit(wide, Y)).compute(wide, 7, y=Y, **REFIT)
+    assert (curve.upper > curve.lower).all()
+    assert read == {7}

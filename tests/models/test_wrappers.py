@@ -1,0 +1,73 @@
+"""A wrapper changes no answer about the model inside it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.feature_selection import RFE
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from hidimstat_ale import ALE
+from hidimstat_ale._engines.threads import limit_jobs
+from hidimstat_ale._models import models
+
+
+@pytest.fixture
+def X(rng):
+    return pd.DataFrame(rng.normal(size=(200, 3)), columns=list("abc"))
+
+
+@pytest.mark.parametrize("method", ["predict_proba", "decision_function"])
+def test_layers_reproduce_the_model(X, method):
+    selector = RFE(LogisticRegression(), n_features_to_select=2)
+    pipeline = make_pipeline(StandardScaler(), "passthrough", selector)
+    search = GridSearchCV(pipeline, {"rfe__step": [1]}, cv=2).fit(X, X["a"] > X["c"])
+    model = FixedThresholdClassifier(FrozenEstimator(search), threshold=0.2)
+    chain = models.layers(model)
+    assert [layer.alters for layer in chain] == [("predict",), (), (), (), (), ()]
+    transformed = X
+    for step in (step for layer in chain for step in layer.steps):
+        transformed = step.transform(transformed)
+    assert_allclose(getattr(chain[-1].model, method)(transformed), getattr(search, method)(X))
+
+
+def test_samplers_are_no_steps(X):
+    imblearn = pytest.importorskip("imblearn")
+    sampler, scaler = imblearn.under_sampling.RandomUnderSampler(), StandardScaler()
+    model = imblearn.pipeline.make_pipeline(sampler, scaler, LogisticRegression())
+    assert models.layers(model.fit(X, X["a"] > 1))[0].steps == (scaler,)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model, X, y: FrozenEstimator(model.fit(X, y)),
+        lambda model, X, y: RFE(model, n_features_to_select=2).fit(X, y),
+        lambda model, X, y: make_pipeline(FrozenEstimator(make_pipeline(model).fit(X, y))),
+    ],
+)
+def test_scores_of_pairs_are_refused(X, wrap):
+    pairwise = SVC(kernel="linear", decision_function_shape="ovo")
+    model = wrap(pairwise, X, pd.qcut(X["a"], 3, labels=False))
+    with pytest.raises(ValueError, match="pairs of classes"):
+        ALE(model).compute(X, "a", method="decision_function")
+
+
+def test_threshold_around_a_fitted_model(X):
+    inner = LogisticRegression().fit(X, np.where(X["a"] > 0, "up", "down"))
+    curve = ALE(FixedThresholdClassifier(inner, threshold=0.9)).compute(X, "a")
+    expected = ALE(lambda X: inner.predict_proba(X)[:, 1] >= 0.9).compute(X, "a")
+    assert curve.outputs == ("up",)
+    assert_allclose(curve.values, expected.values)
+
+
+def test_jobs_are_limited_inside_a_frozen_model(X):
+    forest = RandomForestRegressor(2, n_jobs=4).fit(X, X["a"])
+    limit_jobs(make_pipeline(FrozenEstimator(forest)), 1)
+    assert forest.n_jobs == 1

@@ -1,16 +1,19 @@
-"""What the first release promised: its signatures, and its results on a few mixed cases.
+"""What the releases promised: their signatures, and their results on a few mixed cases.
 
-``data/released.json`` is what ``record()`` returned at commit 6377262.
+``data/released.json`` is what ``record(CASES)`` returned at commit 6377262, and
+``data/released_3f431c5.json`` what ``record(SECOND_CASES)`` returned at that commit.
 """
 
 import inspect
+from functools import cache
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import hidimstat_ale
-from hidimstat_ale import ALE
+from hidimstat_ale import ALE, compare
 from hidimstat_ale.compat import alibi
 
 CURVE_PARTS = ("values", "lower", "upper", "counts", "importance", "mean_prediction")
@@ -89,8 +92,152 @@ CASES = {
 }
 
 
+def columns(frame):
+    """Flatten a frame into named lists: of numbers, or else of text."""
+    found = {"columns": list(frame.columns)}
+    for name, column in frame.items():
+        is_numeric = column.dtype.kind in "if"
+        found[name] = [
+            None if pd.isna(value) is True else value if is_numeric else str(value)
+            for value in column
+        ]
+    return found
+
+
+def positive(X):
+    return np.exp(tangled(X) / 10)
+
+
+def probability(X):
+    return 1 / (1 + np.exp(-tangled(X) / 5))
+
+
+def target(X, model=tangled):
+    """The model's response, with noise and with a trend in ``b`` that the model misses."""
+    return model(X) + (np.arange(len(X)) * np.sqrt(11)) % 1 + X["b"] / 4
+
+
+def observed(feature, model=tangled, **options):
+    y = target(table(400), model)
+    return columns(curve(feature, model=model, observed=True, y=y, **options).observed)
+
+
+def long_refit(feature, n_rows=120, **options):
+    X = table(n_rows)
+    y = X["a"] + 6 * ((np.arange(n_rows) * np.sqrt(11)) % 1)
+    model = LinearRegression().fit(X[["a", "b"]], y)
+    options |= {"uncertainty": "refit", "y": y, "grid_resolution": 4, "random_state": 7}
+    return ALE(model).compute(X, feature, **options)
+
+
+def p_value(feature, **options):
+    return {"p_value": long_refit(feature, **options).p_value.tolist()}
+
+
+def surface_band(pair, **options):
+    surface = curve(pair, grid_resolution=3, **options)
+    return {"lower": surface.lower.tolist(), "upper": surface.upper.tolist()}
+
+
+def switched(X):
+    return np.where(X["city"].isin(["x", "z"]), 3, -1) * X["a"] + (X["b"] > 4) * X["few"] * 4
+
+
+def regions(feature):
+    return curve(feature, 1000, switched, regions=True, grid_resolution=4).regions
+
+
+def region_curves(feature):
+    return {
+        f"{at} {name}": part
+        for at, region in enumerate(regions(feature).values())
+        for name, part in numbers(region).items()
+    }
+
+
+def automatic_pairs():
+    """The one interaction is between features too weak to be among the leading six."""
+    X = (np.arange(600)[:, None] * np.sqrt([2, 3, 5, 7, 11, 13, 17, 19, 23])) % 1 - 0.5
+
+    def model(X):
+        return X[:, :7] @ np.arange(9, 2, -1) + 4 * X[:, 7] * X[:, 8]
+
+    found = ALE(model).explain(X, grid_resolution=4, confidence_level=0, regions=False)
+    pairs = found.interactions()  # all but the first are rounding error, in any order
+    names = sorted(" ".join(sorted(pair)) for pair in pairs[["feature_1", "feature_2"]].to_numpy())
+    return {"pairs": names, "strongest": pairs["strength"].iloc[0]}
+
+
+@cache
+def whole_model():
+    X = table(600).assign(same=1)
+    options = {"grid_resolution": 5, "pdp": True, "observed": True, "y": target(X)}
+    return ALE(tangled).explain(X, random_state=7, **options)
+
+
+def findings(*names):
+    return columns(whole_model().findings()[list(names)])
+
+
+@cache
+def comparison():
+    X = table(400)
+    later = X[X["city"] != "w"].assign(b=X["b"] + 0.5, extra=X["a"] ** 2)
+    options = {"grid_resolution": 5, "interactions": None, "confidence_level": 0}
+    old, new = ALE(tangled).explain(X, **options), ALE(switched).explain(later, **options)
+    return compare({"old": old, "new": new})
+
+
+def partitioned(**options):
+    dask, frames = pytest.importorskip("dask"), pytest.importorskip("dask.dataframe")
+    with dask.config.set({"scheduler": "synchronous", "dataframe.convert-string": False}):
+        X = frames.from_pandas(table(400), npartitions=3)
+        return ALE(tangled).compute(X, "a", grid_resolution=5, random_state=7, **options)
+
+
+CLUSTERS = np.arange(400) // 8
+SMALL = {"grid_resolution": 5}
+SECOND_CASES = {
+    "log link": lambda: curve("a", model=positive, link="log", pdp=True, **SMALL),
+    "logit link": lambda: curve("city", model=probability, link="logit"),
+    "reference value": lambda: curve("holed", reference=1.1, **SMALL),
+    "reference level": lambda: curve("city", reference="z", by="few"),
+    "clusters": lambda: curve("a", clusters=CLUSTERS, **SMALL),
+    "relative whole weights": lambda: curve(
+        "b", sample_weight=WHOLE_WEIGHTS, weight_type="relative", **SMALL
+    ),
+    "observed bins": lambda: observed("holed"),
+    "observed levels": lambda: observed("city", sample_weight=WHOLE_WEIGHTS + 0.3),
+    "observed clusters": lambda: observed("few", clusters=CLUSTERS),
+    "observed with a link": lambda: observed("few", positive, link="log"),
+    "long refit": lambda: long_refit("a"),
+    "clustered refit": lambda: long_refit("a", clusters=CLUSTERS[:120]),
+    "simultaneous refit": lambda: long_refit("a", band="simultaneous"),
+    "p-value of an effect": lambda: p_value("a"),
+    "p-value of noise": lambda: p_value("b"),
+    "simultaneous band": lambda: curve("a", band="simultaneous", **SMALL),
+    "simultaneous band of levels": lambda: curve("city", band="simultaneous"),
+    "surface band": lambda: surface_band(("a", "b")),
+    "simultaneous surface band": lambda: surface_band(("a", "few"), band="simultaneous"),
+    "rules by level": lambda: {"rules": list(regions("a"))},
+    "rules by threshold": lambda: {"rules": list(regions("few"))},
+    "regions by level": lambda: region_curves("a"),
+    "regions by threshold": lambda: region_curves("few"),
+    "automatic pairs": automatic_pairs,
+    "summary": lambda: columns(whole_model().summary()),
+    "kinds of finding": lambda: findings("kind", "features"),
+    "messages of findings": lambda: findings("message"),
+    "differences": lambda: columns(comparison().differences()),
+    "unmatched": lambda: columns(comparison().unmatched()),
+    "dask": lambda: partitioned(confidence_level=0),
+    "dask band": partitioned,
+}
+
+
 def numbers(result):
     """Flatten a result into named lists."""
+    if isinstance(result, dict):
+        return result
     if isinstance(result, hidimstat_ale.Explanation):
         frames = {"importance": result.importance(), "interactions": result.interactions()}
         found = {"r2_main": result.r2_main.tolist(), "r2_pairs": result.r2_pairs.tolist()}
@@ -128,6 +275,6 @@ def signatures():
     return found
 
 
-def record():
-    results = {name: numbers(case()) for name, case in CASES.items()}
+def record(cases):
+    results = {name: numbers(case()) for name, case in cases.items()}
     return {"signatures": signatures(), "results": results}

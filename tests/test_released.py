@@ -1,4 +1,4 @@
-"""Programs written against the first release keep working, and get the same numbers."""
+"""Programs written against a release keep working, and get the same numbers."""
 
 import inspect
 import json
@@ -9,12 +9,22 @@ import released
 from helpers import DATA
 from numpy.testing import assert_allclose
 
-RECORDED = json.loads((DATA / "released.json").read_text())
+FILES = {"6377262": "released.json", "3f431c5": "released_3f431c5.json"}
+RECORDED = {commit: json.loads((DATA / name).read_text()) for commit, name in FILES.items()}
+CASES = released.CASES | released.SECOND_CASES
 
 
-@pytest.mark.parametrize("name", RECORDED["signatures"])
-def test_signature_still_takes_every_released_call(name):
-    before, now = RECORDED["signatures"][name], released.signatures()[name]
+def recorded(section):
+    return [
+        pytest.param(name, before, id=f"{commit} {name}")
+        for commit, record in RECORDED.items()
+        for name, before in record[section].items()
+    ]
+
+
+@pytest.mark.parametrize(("name", "before"), recorded("signatures"))
+def test_signature_still_takes_every_released_call(name, before):
+    now = released.signatures()[name]
     positional = [parameter for parameter in before if parameter[1].startswith("POSITIONAL")]
     assert now[: len(positional)] == positional
     assert all(parameter in now for parameter in before)
@@ -22,13 +32,14 @@ def test_signature_still_takes_every_released_call(name):
     assert all(default != repr(inspect.Parameter.empty) for _, _, default in added)
 
 
-@pytest.mark.parametrize("name", RECORDED["results"])
-def test_result_is_the_released_one(name):
-    before, now = RECORDED["results"][name], released.numbers(released.CASES[name]())
+@pytest.mark.parametrize(("name", "before"), recorded("results"))
+def test_result_is_the_released_one(name, before):
+    now = released.numbers(CASES[name]())
     assert now.keys() == before.keys()
     for part, expected in before.items():
         if np.asarray(expected).dtype.kind == "U":
             assert now[part] == expected, part
         else:
-            assert np.shape(now[part]) == np.shape(expected), part
-            assert_allclose(now[part], expected, rtol=1e-12, atol=1e-12, err_msg=part)
+            actual, expected = np.array(now[part], float), np.array(expected, float)  # None is NaN
+            assert actual.shape == expected.shape, part
+            assert_allclose(actual, expected, rtol=1e-12, atol=1e-12, err_msg=part)

@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose
 from hidimstat_ale import ALE, Explanation
 
 VERSION_1 = DATA / "explanation_v1.json"
+VERSION_2 = [f"explanation_v2{part}.json" for part in ("", "_outputs", "_refit", "_dask")]
 COLUMNS = {
     "float32": np.linspace(0, 1, 24, dtype="float32"),
     "huge": np.arange(24, dtype="uint64") * 10**16 + np.uint64(2**63 - 10**17 + 1),
@@ -78,10 +79,30 @@ def test_version_1_opens_whole():
     assert "<svg" in loaded.to_html()
 
 
-def test_version_2_opens_whole():
+def assert_holds(now, released):
+    """Every released key is there with its value. Keys may have been added since."""
+    assert type(now) is type(released)
+    if isinstance(released, dict):
+        for key, part in released.items():
+            assert_holds(now[key], part)
+    elif isinstance(released, list):
+        for entry, part in zip(now, released, strict=True):
+            assert_holds(entry, part)
+    else:
+        assert now == released
+
+
+@pytest.mark.parametrize("name", VERSION_2)
+def test_version_2_opens_whole(name):
+    loaded = Explanation.from_json(DATA / name)
+    assert_holds(json.loads(loaded.to_json()), json.loads((DATA / name).read_text()))
+    assert loaded.summary()["feature"].tolist() == list(loaded)
+    assert "effect" in set(loaded.findings()["kind"])
+
+
+def test_version_2_means_what_it_meant():
     """It holds log f = x * flag / 100 + 2 * (age < 21) + a term of city, on 200 rows."""
     loaded = Explanation.from_json(DATA / "explanation_v2.json")
-    assert json.loads(loaded.to_json()) == json.loads((DATA / "explanation_v2.json").read_text())
     assert_allclose(np.exp(loaded["city"].values[:, 0]), [1, 2, 0.5])
     flagged = loaded["x"].regions["flag = True"]
     assert_allclose(np.diff(flagged.values[:, 0]), np.diff(flagged.grid) / 100)

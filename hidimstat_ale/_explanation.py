@@ -11,12 +11,10 @@ from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._files import return_or_write
 from hidimstat_ale._findings import find
 from hidimstat_ale._inputs.features import suggest
-from hidimstat_ale._results import summary
-from hidimstat_ale._results.details import DisplayNames
+from hidimstat_ale._results import saving, summary
 from hidimstat_ale._results.effects import Curve, Surface, overall, transposed
-from hidimstat_ale._results.relabel import named_columns, relabelled
-from hidimstat_ale._results.review import ExplanationData
-from hidimstat_ale._results.saving import review_from_json, review_to_json
+from hidimstat_ale._results.explanation_data import ExplanationData, named_columns, relabelled
+from hidimstat_ale._results.metadata import DisplayNames
 from hidimstat_ale._types import Array
 
 
@@ -111,10 +109,9 @@ class Explanation:
         curves = self._review.curves
         frame = pd.DataFrame({"feature": list(self)})
         frame["importance"] = [overall(curve.importance) for curve in curves]
-        if gaps := [
-            overall(curve.details.pdp_gap) for curve in curves if curve.details.pdp_gap is not None
-        ]:
-            frame["pdp_gap"] = gaps
+        gaps = [curve.details.pdp_gap for curve in curves if curve.details.pdp_gap is not None]
+        if gaps:
+            frame["pdp_gap"] = [overall(gap) for gap in gaps]
         return frame
 
     def summary(self) -> pd.DataFrame:
@@ -297,7 +294,7 @@ class Explanation:
         str or None
             The JSON text, if there is no ``path``.
         """
-        return return_or_write(review_to_json(self._review), path)
+        return return_or_write(saving.to_json(self._review), path)
 
     @classmethod
     def from_json(cls, source: str | bytes | os.PathLike[str]) -> Self:
@@ -317,7 +314,7 @@ class Explanation:
             source = Path(source)
         if isinstance(source, os.PathLike):
             source = Path(source).expanduser().read_bytes()
-        return cls(review_from_json(source))
+        return cls(saving.from_json(source))
 
 
 def check_text(name: str, text: Any) -> None:

@@ -6,8 +6,46 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._results.details import CurveDetails, SurfaceDetails
+from hidimstat_ale._results.codecs import NotSaved
+from hidimstat_ale._results.metadata import Context, Margin, ObservedMeans, Rule
 from hidimstat_ale._types import Array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tail:
+    """A large part of an effect that lies beyond the window."""
+
+    share: float  # of the effect's variance, lost by holding the curve flat beyond the window
+    sides: tuple[str, ...]  # where it lies: "lower", "upper" or both
+    whole: "Curve"  # over the whole range, with its groups and regions but no PDP
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CurveDetails:
+    """The details of a curve, or of one of its groups or regions."""
+
+    context: NotSaved[Context]  # a file holds it once, for all effects
+    margin: Margin  # of all rows, also in a group or region
+    missing_bounds: Array | None = None  # (2, outputs)
+    pdp_gap: Array | None = None  # (outputs,)
+    by: str | None = None  # the name of what ``groups`` go by
+    rules: tuple[Rule, ...] = ()  # of ``regions``, in their order
+    reference: int | None = None  # the position in the grid at which the effect is zero
+    mean_effect: Array | None = None  # (outputs,), over the rows; only with a reference is it not 0
+    shape: str | None = None  # over the whole range; None in groups, regions and version 1
+    tail: Tail | None = None
+    observed: ObservedMeans | None = None
+    emphasis: NotSaved[Array | None] = None  # (levels,); a comparison chooses levels by it
+    overall_p_value: float | None = None  # of all outputs at once
+    heterogeneity: float | None = None  # how far local effects vary, on the scale of importance
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SurfaceDetails:
+    """The details of a surface."""
+
+    context: NotSaved[Context]  # a file holds it once, for all effects
+    margins: tuple[Margin, Margin]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -96,10 +134,10 @@ class Curve(_Effect):
     n_missing: float
     missing_effect: Array | None
     importance: Array
+    p_value: Array | None = None
     pdp: Array | None = None
     groups: "dict[Any, Curve] | None" = None
     regions: "dict[str, Curve] | None" = None
-    p_value: Array | None = None
     details: CurveDetails  # for this package's own use
 
     def __repr__(self) -> str:
@@ -258,6 +296,13 @@ def beyond_rounding(per_output: Array, effect: Curve | Surface) -> float:
     """Reduce a statistic for display, where mere rounding error reads best as 0."""
     is_real = (per_output > effect.details.context.noise).any()
     return overall(per_output) if is_real else 0.0
+
+
+def point_weights(slot_weights: Array, n_points: int) -> Array:
+    """Spread the rows of levels or bins over the grid. Half of a bin's rows go to each edge."""
+    if len(slot_weights) == n_points:
+        return slot_weights.astype(float)
+    return np.convolve(slot_weights, [0.5, 0.5])
 
 
 def _per_point(counts: Array, shape: tuple[int, ...]) -> Array:

@@ -1,190 +1,59 @@
-"""A review as strict JSON, and back.
+"""An explanation as strict JSON, and back: the versions of the format, and its checks.
 
-The keys below are the format. To change one, raise ``FORMAT_VERSION`` and add a migration.
+The fields of ``ExplanationData``, and of all that it holds, are the keys. A new field needs only a
+default, which older files then give it. To rename a field or change its meaning, raise
+``FORMAT_VERSION`` and rewrite older files, as ``_from_version_1`` does.
 """
 
 import json
-from functools import partial
 from typing import Any
 
-from hidimstat_ale._results import details
-from hidimstat_ale._results.codecs import (
-    ARRAY,
-    FLAG,
-    INTEGER,
-    LABEL,
-    NUMBER,
-    TEXT,
-    Codec,
-    mapping,
-    optional,
-    plain,
-    record,
-    sequence,
-)
-from hidimstat_ale._results.consistency import check_review
-from hidimstat_ale._results.effects import Curve, Surface
-from hidimstat_ale._results.migrations import MIGRATIONS
-from hidimstat_ale._results.review import ExplanationData, Offset
-from hidimstat_ale._results.settings import Settings
+from hidimstat_ale._results.codecs import Decoder, checked, encode
+from hidimstat_ale._results.effects import Curve, CurveDetails, Surface
+from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.metadata import Condition, Context, DisplayNames, Margin, ObservedMeans
+from hidimstat_ale._results.wording import SCALES
+from hidimstat_ale._types import Array
 
 FORMAT_VERSION = 2
 
+Document = dict[str, Any]
+
 _DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
-_CONTEXT = record(
-    details.Context,
-    scale=TEXT,
-    noise=ARRAY,
-    link=optional(TEXT),
-    output_names=optional(sequence(TEXT)),
-    is_weighted=FLAG,
-    uncertainty=optional(TEXT),
-    n_replicates=optional(INTEGER),
-    response_range=optional(ARRAY),
-    words=record(
-        details.DisplayNames,
-        model=optional(TEXT),
-        response=optional(TEXT),
-        features=mapping(TEXT, TEXT),
-    ),
-)
-_SETTINGS = record(
-    Settings,
-    method=TEXT,
-    link=optional(TEXT),
-    feature_type=TEXT,
-    grid_resolution=plain(int, str),
-    has_grid_points=FLAG,
-    percentiles=sequence(NUMBER, 2),
-    min_bin_points=optional(INTEGER),
-    centering=TEXT,
-    weight_type=optional(TEXT),
-    subsample=optional(INTEGER),
-    by=optional(TEXT),
-    has_regions=FLAG,
-    has_pair_search=FLAG,
-    confidence_level=NUMBER,
-    band=optional(TEXT),
-    uncertainty=optional(TEXT),
-    n_bootstraps=optional(INTEGER),
-    clusters=optional(TEXT),
-    n_clusters=optional(INTEGER),
-    random_state=optional(plain(int, str)),
-    why_not_trees=optional(TEXT),
-    n_partitions=optional(INTEGER),
-    n_sampled=optional(INTEGER),
-)
-_MARGIN = record(
-    details.Margin,
-    is_ordered=FLAG,
-    edges=optional(ARRAY),
-    heights=ARRAY,
-    knots=optional(record(details.Knots, values=ARRAY, below=ARRAY, up_to=ARRAY)),
-)
-_OBSERVED = record(
-    details.ObservedMeans,
-    values=ARRAY,
-    are_bins=FLAG,
-    weight=ARRAY,
-    observed=ARRAY,
-    predicted=ARRAY,
-    lower=ARRAY,
-    upper=ARRAY,
-    p_value=ARRAY,
-)
-_RULE = sequence(record(details.Condition, feature=TEXT, relation=TEXT, n_levels=INTEGER))
-_OFFSET = record(Offset, features=sequence(TEXT, 2), correlation=NUMBER, joint_importance=NUMBER)
-_EFFECT_KEYS = {
-    "values": ARRAY,
-    "lower": optional(ARRAY),
-    "upper": optional(ARRAY),
-    "counts": ARRAY,
-    "outputs": sequence(LABEL),
-    "mean_prediction": ARRAY,
-    "engine": TEXT,
-}
+# These fields have defaults, but version 2 always wrote them, so a file that lacks one is damaged.
+# New fields do not belong here.
+_ALWAYS_WRITTEN: dict[type, set[str]] = {
+    ExplanationData: {"totals", "offsets", "observed_overall", "observed_unused"},
+    Context: {
+        "link", "output_names", "is_weighted", "uncertainty", "n_replicates", "response_range",
+        "words",
+    },
+    DisplayNames: {"model", "response", "features"},
+    Curve: {"lower", "upper", "p_value", "pdp", "groups", "regions"},
+    CurveDetails: {
+        "missing_bounds", "pdp_gap", "by", "rules", "reference", "mean_effect", "shape", "tail",
+        "observed", "overall_p_value", "heterogeneity",
+    },
+    Surface: {"lower", "upper"},
+    Margin: {"knots"},
+    Condition: {"n_levels"},
+}  # fmt: skip
 
 
-def _curve(context: details.Context) -> Codec:
-    # Curves nest: in groups, in regions and in a tail.
-    nested = Codec(lambda value: curve.write(value), lambda saved: curve.read(saved))
-    curve: Codec = record(
-        Curve,
-        **_EFFECT_KEYS,
-        feature=TEXT,
-        kind=TEXT,
-        grid=ARRAY,
-        n_missing=NUMBER,
-        missing_effect=optional(ARRAY),
-        importance=ARRAY,
-        p_value=optional(ARRAY),
-        pdp=optional(ARRAY),
-        groups=optional(mapping(LABEL, nested)),
-        regions=optional(mapping(TEXT, nested)),
-        details=record(
-            partial(details.CurveDetails, context=context),
-            margin=_MARGIN,
-            missing_bounds=optional(ARRAY),
-            pdp_gap=optional(ARRAY),
-            by=optional(TEXT),
-            rules=sequence(_RULE),
-            reference=optional(INTEGER),
-            mean_effect=optional(ARRAY),
-            shape=optional(TEXT),
-            tail=optional(record(details.Tail, share=NUMBER, sides=sequence(TEXT), whole=nested)),
-            observed=optional(_OBSERVED),
-            overall_p_value=optional(NUMBER),
-            heterogeneity=optional(NUMBER),
-        ),
-    )
-    return curve
-
-
-def _surface(context: details.Context) -> Codec:
-    return record(
-        Surface,
-        **_EFFECT_KEYS,
-        features=sequence(TEXT, 2),
-        kinds=sequence(TEXT, 2),
-        grids=sequence(ARRAY, 2),
-        strength=ARRAY,
-        details=record(
-            partial(details.SurfaceDetails, context=context), margins=sequence(_MARGIN, 2)
-        ),
-    )
-
-
-def _review(context: details.Context) -> Codec:
-    """The context is saved once, beside these keys, and every effect is given it."""
-    return record(
-        ExplanationData,
-        model=TEXT,
-        n_rows=INTEGER,
-        n_features=INTEGER,
-        settings=_SETTINGS,
-        r2_main=ARRAY,
-        r2_pairs=ARRAY,
-        skipped=mapping(TEXT, TEXT),
-        totals=mapping(TEXT, ARRAY),
-        offsets=sequence(_OFFSET),
-        observed_overall=optional(_OBSERVED),
-        observed_unused=mapping(TEXT, _OBSERVED),
-        curves=sequence(_curve(context)),
-        surfaces=sequence(_surface(context)),
-    )
-
-
-def review_to_json(review: ExplanationData) -> str:
-    saved = {"format_version": FORMAT_VERSION, "context": _CONTEXT.write(review.context)}
-    saved |= _review(review.context).write(review)
+def to_json(review: ExplanationData) -> str:
+    saved = {
+        "format_version": FORMAT_VERSION,
+        "context": encode(review.context, Context),
+        **encode(review, ExplanationData),
+    }
     return json.dumps(saved, allow_nan=False)
 
 
-def review_from_json(text: str | bytes) -> ExplanationData:
+def from_json(text: str | bytes) -> ExplanationData:
     try:
         saved = json.loads(text)
-        version = INTEGER.read(saved["format_version"])
+        version = checked(saved["format_version"], int)
         if version <= FORMAT_VERSION:
             return _read(saved, version)
     except _DAMAGE as error:
@@ -196,12 +65,182 @@ def review_from_json(text: str | bytes) -> ExplanationData:
     )
 
 
-def _read(saved: dict[str, Any], version: int) -> ExplanationData:
+def _read(saved: Document, version: int) -> ExplanationData:
     if version < 1:
         raise ValueError(f"format_version {version} never existed")
-    for older in range(version, FORMAT_VERSION):
-        saved = MIGRATIONS[older](saved)
-    context = _CONTEXT.read(saved["context"])
-    review: ExplanationData = _review(context).read(saved)
-    check_review(review)
+    if version == 1:
+        saved = _from_version_1(saved)
+
+    # The context is saved once, and every effect is given it.
+    context = Decoder(_ALWAYS_WRITTEN, supplied={}).decode(saved["context"], Context)
+    decoder = Decoder(_ALWAYS_WRITTEN, supplied={"context": context})
+    review: ExplanationData = decoder.decode(saved, ExplanationData)
+    _check_review(review)
     return review
+
+
+# The parts of a loaded explanation must fit together
+
+
+def _check_review(review: ExplanationData) -> None:
+    outputs = review.curves[0].outputs
+    context = review.context
+    _require(0 <= review.settings.confidence_level < 1, "confidence_level is wrong")
+    _require(context.scale in SCALES, f"the scale is {context.scale!r}")
+    _require(context.link in (None, "log", "logit"), f"the link is {context.link!r}")
+    _require(len(context.output_names or outputs) == len(outputs), "the outputs' names differ")
+    per_output = (review.r2_main, review.r2_pairs, context.noise, *review.totals.values())
+    _check_shapes((len(outputs),), context.response_range, *per_output)
+    for curve in review.curves:
+        _check_curve(curve, outputs)
+    for surface in review.surfaces:
+        axes = list(zip(surface.grids, surface.kinds, surface.details.margins, strict=True))
+        _check_effect(surface, outputs, axes)
+        _check_shapes((len(outputs),), surface.strength)
+    for means in (review.observed_overall, *review.observed_unused.values()):
+        _check_observed(means, len(outputs))
+
+
+def _check_curve(curve: Curve, outputs: tuple[Any, ...]) -> None:
+    details = curve.details
+    _check_effect(curve, outputs, [(curve.grid, curve.kind, details.margin)])
+    _check_shapes(curve.values.shape, curve.pdp)
+    _check_shapes((len(outputs),), curve.importance, curve.missing_effect, curve.p_value)
+    _check_shapes((len(outputs),), details.pdp_gap, details.mean_effect)
+    _check_shapes((2, len(outputs)), details.missing_bounds)
+    _check_observed(details.observed, len(outputs))
+    _require(details.reference in (None, *range(len(curve.grid))), "a reference is off its grid")
+    _require(len(details.rules) == len(curve.regions or ()), "regions and their rules differ")
+    for part in (*(curve.groups or {}).values(), *(curve.regions or {}).values()):
+        _require(part.values.shape == curve.values.shape, "a group or region has another grid")
+        _check_curve(part, outputs)
+    if details.tail is not None:
+        _check_curve(details.tail.whole, outputs)
+
+
+def _check_effect(
+    effect: Curve | Surface, outputs: tuple[Any, ...], axes: list[tuple[Array, str, Margin]]
+) -> None:
+    _require(effect.outputs == outputs, "the responses differ")
+    _require((effect.lower is None) == (effect.upper is None), "a band has one bound")
+    n_points = [len(grid) for grid, _, _ in axes]
+    n_slots = [len(grid) - 1 if kind == "continuous" else len(grid) for grid, kind, _ in axes]
+    _check_shapes((*n_points, len(outputs)), effect.values, effect.lower, effect.upper)
+    _check_shapes(tuple(n_slots), effect.counts)
+    _check_shapes((len(outputs),), effect.mean_prediction)
+    for grid, kind, margin in axes:
+        expected = "categorical" if margin.edges is None else "continuous"
+        _require(grid.ndim == 1 and kind == expected, f"a grid does not fit its kind {kind!r}")
+        n_bars = len(grid) if margin.edges is None else len(margin.edges) - 1
+        _check_shapes((n_bars,), margin.heights)
+        if margin.knots is not None:
+            _check_shapes(margin.knots.values.shape, margin.knots.below, margin.knots.up_to)
+
+
+def _check_observed(means: ObservedMeans | None, n_outputs: int) -> None:
+    if means is None:
+        return
+    n_entries = len(means.values) + 1 if means.has_missing else len(means.values)
+    _check_shapes((n_entries,), means.weight)
+    _check_shapes((n_entries, n_outputs), means.observed, means.predicted, means.lower, means.upper)
+    _check_shapes((n_outputs,), means.p_value)
+
+
+def _check_shapes(shape: tuple[int, ...], *arrays: Array | None) -> None:
+    for array in arrays:
+        if array is not None:
+            _require(array.dtype.kind in "if", f"found {array.dtype} in place of numbers")
+            _require(array.shape == shape, f"an array has the shape {array.shape}, not {shape}")
+
+
+def _require(holds: bool, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)
+
+
+# Version 1, rewritten as version 2 while it is still plain JSON
+
+
+def _from_version_1(saved: Document) -> Document:
+    """Type the settings, gather each effect's details, and mark what version 1 did not hold."""
+    settings = _settings_from_1(dict(saved["settings"]))
+    first = saved["curves"][0]
+    context = {
+        "scale": first["scale"],
+        "noise": first["noise"],
+        "link": None,
+        "output_names": None,
+        "is_weighted": settings["weight_type"] is not None,
+        "uncertainty": settings["uncertainty"],
+        "n_replicates": settings["n_bootstraps"],
+        "response_range": None,
+        "words": {"model": None, "response": None, "features": []},
+    }
+    return saved | {
+        "context": context,
+        "settings": settings,
+        "totals": [],
+        "offsets": [],
+        "observed_overall": None,
+        "observed_unused": [],
+        "curves": [_curve_from_1(curve) for curve in saved["curves"]],
+        "surfaces": [_surface_from_1(surface) for surface in saved["surfaces"]],
+    }
+
+
+def _settings_from_1(words: dict[str, str]) -> Document:
+    def number_or_text(name: str) -> int | str | None:
+        text = words.get(name)
+        return int(text) if text is not None and text.isdecimal() else text
+
+    return {
+        "method": words["method"].replace("the function itself", "__call__"),
+        "link": None,
+        "feature_type": words["feature_type"],
+        "grid_resolution": number_or_text("grid_resolution"),
+        "has_grid_points": "grid_points" in words,
+        "percentiles": [float(end) for end in words["percentiles"].split(" to ")],
+        "min_bin_points": number_or_text("min_bin_points"),
+        "centering": words["centering"],
+        "weight_type": words.get("sample_weight"),
+        "subsample": number_or_text("subsample"),
+        "by": words.get("by"),
+        "has_regions": False,
+        "has_pair_search": False,
+        "confidence_level": float(words["confidence_level"]),
+        "band": words.get("band"),
+        "uncertainty": words.get("uncertainty"),
+        "n_bootstraps": number_or_text("n_bootstraps"),
+        "clusters": None,
+        "n_clusters": None,
+        "random_state": number_or_text("random_state"),
+        "why_not_trees": None,
+        "n_partitions": None,
+        "n_sampled": None,
+    }
+
+
+def _curve_from_1(curve: Document) -> Document:
+    groups = curve["groups"]
+    if groups is not None:
+        groups = [[label, _curve_from_1(group)] for label, group in groups]
+    details = {
+        "margin": curve["margin"] | {"knots": None},
+        "missing_bounds": curve["missing_bounds"],
+        "pdp_gap": curve["pdp_gap"],
+        "by": curve["by"],
+        "rules": [],
+        "reference": None,
+        "mean_effect": None,
+        "shape": None,
+        "tail": None,
+        "observed": None,
+        "overall_p_value": None,
+        "heterogeneity": None,
+    }
+    return curve | {"groups": groups, "regions": None, "p_value": None, "details": details}
+
+
+def _surface_from_1(surface: Document) -> Document:
+    margins = [margin | {"knots": None} for margin in surface["margins"]]
+    return surface | {"lower": None, "upper": None, "details": {"margins": margins}}

@@ -1,11 +1,29 @@
 """The options of a review, in a form that outlives the objects they referred to."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+# What a report calls a setting, where that is not the name of its field.
+_CAPTIONS = {
+    "has_grid_points": "grid_points",
+    "weight_type": "sample_weight",
+    "has_regions": "regions",
+    "n_partitions": "partitions",
+    "n_sampled": "from a sample",
+    "why_not_trees": "why not the tree engine",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """How a review was computed. None means that an option was not used."""
+    """How a review was computed. None means that an option was not used.
+
+    These fields are the one list of settings. A new one that is named after an option, and has a
+    default for older files, is recorded, saved and shown in the report with no further code.
+    """
 
     method: str  # "__call__" for a function
     link: str | None
@@ -31,32 +49,50 @@ class Settings:
     n_partitions: int | None  # of a Dask collection
     n_sampled: int | None  # the rows of it that were gathered, if not all
 
+    @classmethod
+    def of(cls, options: Any, **facts: Any) -> Self:
+        """Take each field from ``facts``, or else from the option of the same name.
+
+        ``facts`` are what only the job knows. They must include ``method``, ``weight_type``, ``by``
+        and ``clusters``, whose options say what was asked for and not what it came to.
+        """
+        has_band = options.n_replicates > 0
+        low, high = options.percentiles
+        values = {
+            "has_grid_points": options.grid_points is not None,
+            "percentiles": (float(low), float(high)),
+            "has_regions": bool(options.regions),
+            "confidence_level": float(options.confidence_level),
+            "band": options.band if has_band else None,
+            "uncertainty": options.uncertainty if has_band else None,
+            "n_bootstraps": options.n_replicates if has_band else None,
+            "random_state": _seed_or_kind(options.random_state),
+            **facts,
+        }
+        for field in fields(cls):
+            if field.name not in values and hasattr(options, field.name):
+                values[field.name] = _plain(getattr(options, field.name))
+        return cls(**values)
+
     def describe(self) -> dict[str, str]:
         """List the settings that were used, in words."""
-        described = {
+        values = asdict(self) | {
             "method": self.method.replace("__call__", "the function itself"),
-            "link": self.link,
-            "feature_type": self.feature_type,
-            "grid_resolution": self.grid_resolution,
-            "grid_points": "given" if self.has_grid_points else None,
+            "has_grid_points": self.has_grid_points and "given",
             "percentiles": "{:g} to {:g}".format(*self.percentiles),
-            "min_bin_points": self.min_bin_points,
-            "centering": self.centering,
-            "sample_weight": self.weight_type,
-            "subsample": self.subsample,
-            "by": self.by,
-            "regions": "looked for" if self.has_regions else None,
+            "has_regions": self.has_regions and "looked for",
             "confidence_level": f"{self.confidence_level:g}",
-            "band": self.band,
-            "uncertainty": self.uncertainty,
-            "n_bootstraps": self.n_bootstraps,
             "clusters": self.clusters and f"{self.clusters} ({self.n_clusters:,})",
-            "random_state": self.random_state,
-            "partitions": self.n_partitions,
-            "from a sample": self._sampled_parts(),
-            "why not the tree engine": self.why_not_trees,
+            "n_sampled": self._sampled_parts(),
         }
-        return {name: str(value) for name, value in described.items() if value is not None}
+        del values["has_pair_search"]  # not an option of its own
+        del values["n_clusters"]  # shown with the clusters
+        values["why_not_trees"] = values.pop("why_not_trees")  # last, since the engine follows it
+        return {
+            _CAPTIONS.get(name, name): str(value)
+            for name, value in values.items()
+            if value is not None and value is not False
+        }
 
     def _sampled_parts(self) -> str | None:
         if self.n_sampled is None:
@@ -67,3 +103,18 @@ class Settings:
             "with, PDP, correlations between effects, R² and what interactions add to "
             "total importance. All else uses every row."
         )
+
+
+def _plain(option: Any) -> bool | int | float | str | None:
+    """Keep a single value, and write anything else, such as a dict by feature, as text."""
+    if isinstance(option, np.generic):
+        option = option.item()
+    return option if isinstance(option, bool | int | float | None) else str(option)
+
+
+def _seed_or_kind(random_state: Any) -> int | str | None:
+    if random_state is None:
+        return None
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return type(random_state).__name__

@@ -5,18 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from hidimstat_ale._results.details import DisplayNames, Rule
-from hidimstat_ale._results.effects import Curve
-from hidimstat_ale._results.shape import point_weights
+from hidimstat_ale._results.effects import Curve, point_weights
+from hidimstat_ale._results.metadata import DisplayNames, Rule
 from hidimstat_ale._types import Array
 
 
 def rule_text(rule: Rule, words: DisplayNames) -> str:
     """Write a region's rule. With no words of the user's, it is the key in ``Curve.regions``."""
     clauses = []
-    for feature, relation, _ in rule:
-        clause = f"{words.feature(feature)} {relation}"
-        is_ambiguous = len(rule) > 1 and relation.endswith(" or missing")
+    for condition in rule:
+        clause = f"{words.feature(condition.feature)} {condition.relation}"
+        is_ambiguous = len(rule) > 1 and condition.relation.endswith(" or missing")
         clauses.append(f"({clause})" if is_ambiguous else clause)
     return " and ".join(clauses)
 
@@ -35,15 +34,15 @@ def short_rule(rule: Rule, words: DisplayNames, longest: int = 30) -> str:
     return rule_text(tuple(conditions), words)
 
 
-def levelled(part: Curve, whole: Curve) -> Curve:
+def levelled(part: Curve, overall: Curve) -> Curve:
     """Shift a group's or region's curve to agree with the overall curve on its own rows.
 
     Each is centred on its own rows, so a gap between two of them says nothing about the model.
     Once levelled, those of an additive feature coincide. With a reference they already do.
     """
-    if whole.details.reference is not None:
+    if overall.details.reference is not None:
         return part
-    gaps = whole.values - part.values
+    gaps = overall.values - part.values
     if part.kind == "continuous":
         gaps = (gaps[:-1] + gaps[1:]) / 2
     if part.counts.any():

@@ -1,12 +1,14 @@
 """How much each feature of a review matters, and in which direction."""
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
-from hidimstat_ale._results.effects import Curve, beyond_rounding, overall
-from hidimstat_ale._results.review import ExplanationData
-from hidimstat_ale._results.shape import shape_of
+from hidimstat_ale._results.effects import Curve, beyond_rounding, overall, point_weights
+from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._results.subsets import region_gap
+from hidimstat_ale._types import Array
 
+_MONOTONE_TOLERANCE = 0.1  # of a curve's SD: how far it may stray from the best monotone fit
 _NEGLIGIBLE = 0.05  # as a share of the largest effect
 _NEGLIGIBLE_AMONG_LEADING = 0.02  # likewise, for the most important features
 _LEADING = 12
@@ -18,8 +20,7 @@ def total_importance(review: ExplanationData, curve: Curve) -> float:
     """Give the SD of a curve plus its surfaces; NaN where a file of version 1 cannot say."""
     if curve.feature in review.totals:
         return overall(review.totals[curve.feature])
-    surfaces = [surface for surface in review.surfaces if curve.feature in surface.features]
-    if any(beyond_rounding(surface.strength, surface) for surface in surfaces):
+    if _interacts(review, curve):
         return np.nan
     return overall(curve.importance)
 
@@ -31,6 +32,35 @@ def shape(curve: Curve) -> str:
     if not curve.details.margin.is_ordered:
         return "none"
     return shape_of(curve.values, curve.counts, curve.details.context.noise)
+
+
+def shape_of(values: Array, slot_weights: Array, noise: Array) -> str:
+    """Call a curve, (points, outputs), "increasing", "decreasing", "mixed" or "flat".
+
+    ``slot_weights`` holds the rows at each level, or in each bin. Outputs must agree.
+    """
+    weights = point_weights(slot_weights, len(values))
+    has_rows = weights > 0
+    outputs = zip(values[has_rows].T, noise, strict=True)
+    shapes = {_shape_of_one(output, weights[has_rows], floor) for output, floor in outputs}
+    shapes.discard("flat")
+    if len(shapes) > 1:
+        return "mixed"
+    return shapes.pop() if shapes else "flat"
+
+
+def _shape_of_one(values: Array, weights: Array, noise: float) -> str:
+    def root_mean_square(deviations: Array) -> float:
+        return float(np.sqrt(np.average(deviations**2, weights=weights)))
+
+    spread = root_mean_square(values - np.average(values, weights=weights))
+    if spread <= noise:
+        return "flat"
+    for shape in ("increasing", "decreasing"):
+        fit = isotonic_regression(values, weights=weights, increasing=shape == "increasing").x
+        if root_mean_square(values - fit) <= _MONOTONE_TOLERANCE * spread:
+            return shape
+    return "mixed"
 
 
 def largest_effect(review: ExplanationData) -> float:
@@ -50,10 +80,14 @@ def is_notable(review: ExplanationData, curve: Curve) -> bool:
 
 def is_idle(review: ExplanationData, curve: Curve) -> bool:
     """Whether moving a feature changed nothing, in any row."""
-    surfaces = [surface for surface in review.surfaces if curve.feature in surface.features]
-    interacts = any(beyond_rounding(surface.strength, surface) for surface in surfaces)
+    has_effect = bool(beyond_rounding(curve.importance, curve))
     varies = bool(curve.details.heterogeneity)
-    return not (beyond_rounding(curve.importance, curve) or varies or interacts)
+    return not (has_effect or varies or _interacts(review, curve))
+
+
+def _interacts(review: ExplanationData, curve: Curve) -> bool:
+    surfaces = [surface for surface in review.surfaces if curve.feature in surface.features]
+    return any(beyond_rounding(surface.strength, surface) for surface in surfaces)
 
 
 def pdp_disagrees(review: ExplanationData, curve: Curve) -> bool:

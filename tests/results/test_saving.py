@@ -80,9 +80,10 @@ def test_version_1_opens_whole():
 
 
 def assert_holds(now, released):
-    """Every released key is there with its value. Keys may have been added since."""
+    """Every released key is there, in order and with its value. Others may have been added."""
     assert type(now) is type(released)
     if isinstance(released, dict):
+        assert [key for key in now if key in released] == list(released)
         for key, part in released.items():
             assert_holds(now[key], part)
     elif isinstance(released, list):
@@ -94,10 +95,33 @@ def assert_holds(now, released):
 
 @pytest.mark.parametrize("name", VERSION_2)
 def test_version_2_opens_whole(name):
+    """These files use every key, and so pin the names and types of the saved fields."""
     loaded = Explanation.from_json(DATA / name)
     assert_holds(json.loads(loaded.to_json()), json.loads((DATA / name).read_text()))
     assert loaded.summary()["feature"].tolist() == list(loaded)
     assert "effect" in set(loaded.findings()["kind"])
+
+
+def records(saved):
+    """Yield each JSON object that stands for a dataclass, with its keys."""
+    if isinstance(saved, dict) and "dtype" not in saved:
+        yield tuple(saved), saved
+        saved = list(saved.values())
+    if isinstance(saved, list):
+        for part in saved:
+            yield from records(part)
+
+
+def test_version_2_needs_every_key():
+    saved = json.loads((DATA / "explanation_v2_outputs.json").read_text())
+    one_of_each_kind = dict(records(saved))
+    assert len(one_of_each_kind) == 14
+    for keys, record in one_of_each_kind.items():
+        for key in keys:
+            value = record.pop(key)
+            with pytest.raises(ValueError, match=f"damaged: '{key}' is missing"):
+                Explanation.from_json(json.dumps(saved))
+            record[key] = value
 
 
 def test_version_2_means_what_it_meant():

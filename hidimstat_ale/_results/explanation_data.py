@@ -1,0 +1,87 @@
+"""Everything that is known about a whole model, and the user's own words for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._results.metadata import Context, DisplayNames, ObservedMeans
+from hidimstat_ale._results.settings import Settings
+from hidimstat_ale._types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Offset:
+    """Two effects that nearly cancel over the rows."""
+
+    features: tuple[str, str]
+    correlation: float
+    joint_importance: float  # the SD of their sum
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExplanationData:
+    """The data behind an ``Explanation``."""
+
+    model: str
+    n_rows: int
+    n_features: int
+    settings: Settings
+    r2_main: Array  # (outputs,)
+    r2_pairs: Array  # (outputs,)
+    skipped: dict[str, str]
+    # For each feature in a surface, the SD of its curve plus its surfaces, (outputs,).
+    # Files of version 1 lack them.
+    totals: Mapping[str, Array] = field(default_factory=dict)
+    offsets: tuple[Offset, ...] = ()
+    # With observed=True: over all rows, and along the columns that the model does not take.
+    observed_overall: ObservedMeans | None = None
+    observed_unused: Mapping[str, ObservedMeans] = field(default_factory=dict)
+    curves: tuple[Curve, ...]  # strongest first
+    surfaces: tuple[Surface, ...]  # likewise
+
+    @property
+    def context(self) -> Context:
+        return self.curves[0].details.context
+
+    @property
+    def engine(self) -> str:
+        used = {effect.engine for effect in (*self.curves, *self.surfaces)}
+        return " and ".join(sorted(used, reverse=True))
+
+
+def named_columns(review: ExplanationData) -> list[str]:
+    """List the columns that a figure, a finding or the report may name."""
+    names = [curve.feature for curve in review.curves]
+    names += [name for surface in review.surfaces for name in surface.features]
+    for curve in review.curves:
+        names += [condition.feature for rule in curve.details.rules for condition in rule]
+    names += [*review.skipped, *review.observed_unused]
+    names += [name for name in (review.settings.by, review.settings.clusters) if name]
+    return list(dict.fromkeys(names))
+
+
+def relabelled(review: ExplanationData, words: DisplayNames) -> ExplanationData:
+    """Copy a review so that every effect in it, however deeply nested, has these words."""
+    context = replace(review.context, words=words)
+    curves = [_in_context(curve, context) for curve in review.curves]
+    surfaces = [
+        replace(surface, details=replace(surface.details, context=context))
+        for surface in review.surfaces
+    ]
+    return replace(review, curves=tuple(curves), surfaces=tuple(surfaces))
+
+
+def _in_context(curve: Curve, context: Context) -> Curve:
+    def each_of(parts: Mapping[Any, Curve] | None) -> dict[Any, Curve] | None:
+        if parts is None:
+            return None
+        return {key: _in_context(part, context) for key, part in parts.items()}
+
+    tail = curve.details.tail
+    if tail is not None:
+        tail = replace(tail, whole=_in_context(tail.whole, context))
+    details = replace(curve.details, context=context, tail=tail)
+    return replace(
+        curve, groups=each_of(curve.groups), regions=each_of(curve.regions), details=details
+    )

@@ -1,0 +1,91 @@
+"""What figures, findings and the report need of an effect beyond its public numbers.
+
+An effect holds these in its ``details``. None of this is public interface.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from hidimstat_ale._types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class DisplayNames:
+    """The user's own words for the model, the response and the features."""
+
+    model: str | None = None
+    response: str | None = None
+    features: Mapping[str, str] = field(default_factory=dict)
+
+    def feature(self, name: str) -> str:
+        return self.features.get(name, name)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Context:
+    """What all effects of one job have in common."""
+
+    scale: str  # "prediction", "probability", "share" (of rows predicted a class) or "score"
+    noise: Array  # (outputs,), the size of an effect that is only rounding error
+    link: str | None = None  # "log" or "logit"; effects and mean_prediction are on its scale
+    output_names: tuple[str, ...] | None = None  # the columns of a frame that the model returns
+    is_weighted: bool = False  # counts are then sums of weights, not rows
+    uncertainty: str | None = None  # what bands show: "data" or "refit"
+    n_replicates: int | None = None  # behind the bands
+    response_range: Array | None = None  # (outputs,), how far apart two rows are at most
+    words: DisplayNames = field(default_factory=DisplayNames)
+
+
+@dataclass(frozen=True, eq=False)
+class Knots:
+    """A continuous feature's distribution function over its whole range, among rows that have it.
+
+    Between two values it rises evenly, from ``up_to`` of one to ``below`` of the next.
+    """
+
+    values: Array  # (knots,), from the minimum to the maximum, typed like the grid
+    below: Array  # (knots,), the share of the weight that lies below each value
+    up_to: Array  # (knots,), that share with the value itself
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    """A feature's own distribution."""
+
+    is_ordered: bool
+    edges: Array | None  # of the histogram, as fractions of the grid's range; None for levels
+    heights: Array  # of its bars, or of the levels
+    knots: Knots | None = None  # of a continuous feature's own curve; files of version 1 lack them
+
+
+class Condition(NamedTuple):
+    """One clause of a region's rule, such as ``("temp", "> 0.46")``."""
+
+    feature: str
+    relation: str
+    n_levels: int = 0  # that the relation lists between braces
+
+
+Rule = tuple[Condition, ...]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ObservedMeans:
+    """The data beside the model along one feature, on the response's own scale.
+
+    There is an entry for each value, and one more if some rows miss the feature.
+    """
+
+    values: Array  # (values,), levels or the feature's mean in each bin
+    are_bins: bool
+    weight: Array  # (entries,)
+    observed: Array  # (entries, outputs)
+    predicted: Array  # likewise
+    lower: Array  # likewise, of the observed mean
+    upper: Array  # likewise
+    p_value: Array  # (outputs,), against observed - predicted being the same everywhere
+
+    @property
+    def has_missing(self) -> bool:
+        return len(self.weight) > len(self.values)

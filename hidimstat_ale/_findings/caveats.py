@@ -30,12 +30,13 @@ def unexplained(review: ExplanationData) -> Iterator[Finding]:
         subject = phrases.the_response(first, output)
     if falls[output]:
         message = (
-            f"The curves reproduce {subject} with an R² of {_two_decimals(main)}, which falls to "
-            f"{_two_decimals(pairs)} when the surfaces are added, so they are not to be summed"
+            f"The curves reproduce {subject} with an R² of {wording.two_decimals(main)}, "
+            f"which falls to {wording.two_decimals(pairs)} when the surfaces are added, "
+            "so they are not to be summed"
         )
     else:
         parts = "curves and surfaces" if review.surfaces else "curves"
-        r_squared = _two_decimals(pairs)
+        r_squared = wording.two_decimals(pairs)
         message = f"The {parts} leave much of {subject} unexplained (R² = {r_squared})"
 
     n_skipped = sum(" × " not in name for name in review.skipped)
@@ -48,10 +49,6 @@ def unexplained(review: ExplanationData) -> Iterator[Finding]:
     is_urgent = max(main, pairs) < _GOOD_R2
     size = math.inf if is_urgent else summary.largest_effect(review) * math.sqrt(main - pairs)
     yield Finding("unexplained", varied, message + ".", size)
-
-
-def _two_decimals(value: float) -> str:
-    return f"{value:.2f}".replace("-", "−")
 
 
 def _most_varied(review: ExplanationData) -> tuple[str, ...]:
@@ -70,7 +67,8 @@ def offsetting(review: ExplanationData) -> Iterator[Finding]:
             continue
         message = (
             f"The effects of {phrases.feature_listing([first, second], review.context.words)} work "
-            f"against each other over the rows (correlation {_two_decimals(offset.correlation)}): "
+            "against each other over the rows "
+            f"(correlation {wording.two_decimals(offset.correlation)}): "
             f"their SDs are {wording.number(importance[first])} and "
             f"{phrases.spread(review.curves[0], importance[second])}, but that of their sum is "
             f"{wording.number(offset.joint_importance)}, so read them together."

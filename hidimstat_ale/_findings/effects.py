@@ -51,7 +51,7 @@ def _sum_of_steps(curve: Curve, name: str, output: int) -> str:
     """Describe a curve that spans more than the model does: no row could make such a change."""
     values = curve.values[:, output]
     ends = np.sort([values.argmin(), values.argmax()])
-    first, last = phrases.point_names(curve.grid[ends], are_levels=curve.kind == "categorical")
+    first, last = wording.grid_names(curve, ends)
     total = wording.number(values[ends[1]] - values[ends[0]])
     return (
         f"from {first} to {last}, the local effects of {name} on "
@@ -68,13 +68,13 @@ def _course(curve: Curve, name: str, output: int, *, varies: bool, is_mixed: boo
     is_ordered = curve.details.margin.is_ordered
     are_levels = curve.kind == "categorical"
     if shape == "flat":
-        first, last = phrases.point_names(curve.grid[[0, -1]], are_levels=are_levels)
+        first, last = wording.grid_names(curve, [0, -1])
         span = f"from {first} to {last}" if is_ordered else "over its levels"
         return f"{effect} of {name} is flat {span}"
 
     if len(values) == 2 or (is_ordered and _runs_end_to_end(values, shape)):
         usual = _without_rare_ends(curve, values)
-        first, last = phrases.point_names(curve.grid[usual][[0, -1]], are_levels=are_levels)
+        first, last = wording.value_names(curve.grid[usual][[0, -1]], are_levels=are_levels)
         values = values[usual]
         rise = values[-1] - values[0]
         opening = "on average, changing" if varies else "changing"
@@ -92,9 +92,7 @@ def _course(curve: Curve, name: str, output: int, *, varies: bool, is_mixed: boo
             points = common
             among = f"among levels with at least 1% of the {wording.amount_name(curve)}, "
     lowest, highest = points[values[points].argmin()], points[values[points].argmax()]
-    first, last, low, high = phrases.point_names(
-        curve.grid[[0, -1, lowest, highest]], are_levels=are_levels
-    )
+    first, last, low, high = wording.grid_names(curve, [0, -1, lowest, highest])
     step = f"a step that {phrases.change(curve, output, values[highest] - values[lowest])}"
     if are_levels:
         return f"{among}{effect} of {name} is lowest for {low} and highest for {high}, {step}"
@@ -160,11 +158,11 @@ def tails(review: ExplanationData) -> Iterator[Finding]:
     ]
     n_alone = _MOST_TAILS if len(hidden) > _MOST_TAILS + 1 else len(hidden)
     for curve, tail in hidden[:n_alone]:
-        first, last = phrases.point_names(curve.grid[[0, -1]], are_levels=False)
+        first, last = wording.grid_names(curve, [0, -1])
         beyond = {"lower": f"below {first}", "upper": f"above {last}"}
         message = (
             f"Of the variance of the effect of {wording.feature_name(curve, curve.feature)}, "
-            f"{phrases.percent(tail.share)} comes from what it does "
+            f"{wording.rough_percent(tail.share)} comes from what it does "
             f"{' and '.join(beyond[side] for side in tail.sides)}, beyond the usual window."
         )
         size = overall(curve.importance) * tail.share / 2

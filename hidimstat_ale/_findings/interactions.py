@@ -40,7 +40,7 @@ def strong_pairs(review: ExplanationData) -> Iterator[Finding]:
             f"{wording.number(beyond_rounding(top.importance, top))} for the largest main effect"
         )
         if surface.empty.mean() > 0.5:
-            empty = phrases.percent(surface.empty.mean())
+            empty = wording.rough_percent(surface.empty.mean())
             message += f"; {empty} of its cells hold no data, so read it only where there is some"
         if rank == 0 and context.link is None and context.scale in ("probability", "share"):
             message += "; effects that add in log odds also interact on this scale"
@@ -125,8 +125,7 @@ def _widest_parting(gaps: Array, stretches: Array, is_usable: Array) -> list[int
 
 def _sentence(curve: Curve, contrast: _Contrast) -> str:
     words, output = curve.details.context.words, contrast.output
-    are_levels = curve.kind == "categorical"
-    start, end = phrases.point_names(curve.grid[contrast.points], are_levels=are_levels)
+    start, end = wording.grid_names(curve, contrast.points)
     larger, smaller = np.argsort(-np.abs(contrast.changes))
     pronoun = "them" if curve.details.context.link == "logit" else "it"
     return (

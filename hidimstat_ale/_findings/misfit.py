@@ -1,6 +1,5 @@
 """Findings about a model that disagrees with the data."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -67,7 +66,7 @@ def _along(review: ExplanationData, feature: str, means: ObservedMeans) -> Findi
     if entry == len(means.values):
         place = "where it is missing"
     else:
-        names = phrases.point_names(means.values, are_levels=not means.are_bins)
+        names = wording.value_names(means.values, are_levels=not means.are_bins)
         place = f"{'around' if means.are_bins else 'for'} {names[entry]}"
     amount = f"{wording.amount_name(review.curves[0])}: {wording.count(means.weight[entry])}"
     ignored = caveat = ""
@@ -83,18 +82,14 @@ def _along(review: ExplanationData, feature: str, means: ObservedMeans) -> Findi
 
 def _comparison(review: ExplanationData, means: ObservedMeans, entry: int, output: int) -> str:
     observed, predicted = means.observed[entry, output], means.predicted[entry, output]
-    texts = [wording.number(observed), wording.number(predicted)]
-    gap = abs(observed - predicted)
-    if 0 < gap < 0.02 * abs(observed):  # three digits would hide it
-        decimals = max(0, 1 - math.floor(math.log10(gap)))
-        texts = [f"{value:,.{decimals}f}".replace("-", "−") for value in (observed, predicted)]
+    observed_text, predicted_text = wording.numbers_apart(observed, predicted)
     curve = review.curves[0]
     subject = "mean"
     if review.context.scale != "prediction":
         subject = f"share of {wording.class_name(curve, output)}"
     elif len(curve.outputs) > 1:
         subject = f"mean of {wording.output_name(curve, output)}"
-    return f"the observed {subject} is {texts[0]} and the predicted one {texts[1]}"
+    return f"the observed {subject} is {observed_text} and the predicted one {predicted_text}"
 
 
 def _size(

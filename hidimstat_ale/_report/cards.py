@@ -9,7 +9,7 @@ import numpy as np
 from hidimstat_ale._findings import describe
 from hidimstat_ale._plot.card import effect_figure, observed_figure, surface_figure
 from hidimstat_ale._report import numbers, regions
-from hidimstat_ale._report.page import Bar, Card, Link, Panel, Table, percent
+from hidimstat_ale._report.page import Bar, Card, Link, Panel, Table
 from hidimstat_ale._report.ranking import RankedFeature
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding
@@ -127,7 +127,7 @@ def pair_card(review: ExplanationData, surface: Surface, link: Link, largest: fl
     empty = float(np.mean(surface.empty))
     sentence = "Every cell has data."
     if empty:
-        sentence = f"Cells with no data are grey: {percent(empty)} of all."
+        sentence = f"Cells with no data are grey: {wording.percent(empty)} of all."
     svg = surface_figure(surface, f"{link.anchor}-surface", output=output, curves=curves)
     return Card(
         anchor=link.anchor,

@@ -1,6 +1,5 @@
 """Choose what the report of a comparison says."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ from hidimstat_ale._comparing.gaps import Difference, read_at_grid
 from hidimstat_ale._comparing.lineup import ComparedFeature, ComparisonData
 from hidimstat_ale._plot.card import overlay_figure
 from hidimstat_ale._report import facts, numbers, page, remarks
-from hidimstat_ale._report.page import Bar, Card, Link, Panel, Table, percent
+from hidimstat_ale._report.page import Bar, Card, Link, Panel, Table
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import beyond_rounding
 
@@ -89,11 +88,11 @@ def _sentence(model: str, difference: Difference, amount: str) -> str:
         return f"{model} is not drawn: {difference.obstacle}."
     sentence = (
         f"{model}: a gap of {wording.number(difference.effect_gap)} on "
-        f"{percent(difference.coverage)} of the baseline's {amount}, "
-        f"and a data shift of {difference.data_shift:.2f}."
+        f"{wording.percent(difference.coverage)} of the baseline's {amount}, "
+        f"and a data shift of {wording.two_decimals(difference.data_shift)}."
     )
     if any(difference.missing_shares):
-        before, after = map(percent, difference.missing_shares)
+        before, after = map(wording.percent, difference.missing_shares)
         sentence += f" Missing: {after}, against {before}"
         if difference.missing_gap > 0:
             sentence += f", with a gap of {wording.number(difference.missing_gap)}"
@@ -108,7 +107,7 @@ def _effect_table(feature: ComparedFeature, title: str, output: int) -> Table:
     entries = numbers.effect_entries(np.array(effects), base)
     columns = list(zip(map(str, feature.curves), entries, strict=True))
     caption = f"{wording.effect_label(base, output)}. {numbers.selection_note(base, points)}"
-    names = numbers.value_names(base, points)
+    names = wording.grid_names(base, points)
     return numbers.table_of(title, names, columns, caption)
 
 
@@ -128,7 +127,7 @@ def _model_table(lineup: ComparisonData) -> Table:
             page.model_name(review),
             f"{review.n_rows:,}" + (", weighted" if review.context.is_weighted else ""),
             wording.listed(list(map(wording.number, means)), _MOST_MEANS),
-            facts.r_squared(review.r2_main),
+            wording.r_squared(review.r2_main),
         ]
         rows.append(row)
     return Table(
@@ -143,9 +142,9 @@ def _difference_table(links: Mapping[ComparedFeature, Link]) -> Table:
             gap, shift = difference.effect_gap, difference.data_shift
             row = [
                 str(model),
-                numbers.NO_VALUE if math.isnan(gap) else wording.number(gap),
-                percent(difference.coverage),
-                numbers.NO_VALUE if math.isnan(shift) else f"{shift:.2f}",
+                wording.table_entry(gap),
+                wording.percent(difference.coverage),
+                wording.table_entry(shift, decimals=2),
             ]
             rows.append([link, *row])
     return Table(["Feature", "Model", "Effect gap", "Baseline covered", "Data shift"], rows)
@@ -154,5 +153,5 @@ def _difference_table(links: Mapping[ComparedFeature, Link]) -> Table:
 def _settings_table(lineup: ComparisonData) -> Table:
     settings = [facts.settings(review) for review in lineup.reviews.values()]
     names = dict.fromkeys(name for each in settings for name in each)
-    rows = [[name, *(each.get(name, numbers.NO_VALUE) for each in settings)] for name in names]
+    rows = [[name, *(each.get(name, wording.NO_VALUE) for each in settings)] for name in names]
     return Table(["Setting", *map(str, lineup.reviews)], rows, is_text=True)

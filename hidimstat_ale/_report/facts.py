@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from hidimstat_ale._report.page import Table, counted, model_name
+from hidimstat_ale._report.page import Table, model_name
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.review import ExplanationData
 from hidimstat_ale._types import Array
@@ -23,7 +23,7 @@ def facts(review: ExplanationData) -> list[Fact]:
     kind_of_model = review.model if review.context.words.model else ""
     return [
         Fact("Model", model_name(review), kind_of_model),
-        Fact("Data", counted(review.n_rows, "row"), _about_data(review)),
+        Fact("Data", wording.counted(review.n_rows, "row"), _about_data(review)),
         Fact("Response", wording.response_name(review.curves[0]), _about_response(review)),
         _coverage(review),
     ]
@@ -31,13 +31,13 @@ def facts(review: ExplanationData) -> list[Fact]:
 
 def _about_data(review: ExplanationData) -> str:
     settings = review.settings
-    parts = [counted(review.n_features, "feature")]
+    parts = [wording.counted(review.n_features, "feature")]
     if len(review.curves) < review.n_features:
         parts[0] += f", {len(review.curves):,} explained"
     if review.context.is_weighted:
         parts.append("weighted")
     if settings.n_clusters is not None:
-        parts.append(counted(settings.n_clusters, "cluster"))
+        parts.append(wording.counted(settings.n_clusters, "cluster"))
     if settings.subsample == review.n_rows:
         parts.append("a sample")
     return "; ".join(parts)
@@ -71,14 +71,10 @@ def mean_prediction(review: ExplanationData) -> tuple[str, Array]:
 def _coverage(review: ExplanationData) -> Fact:
     remark = "by main effects"
     if review.surfaces:
-        remark += f"; {r_squared(review.r2_pairs)} with {counted(len(review.surfaces), 'pair')}"
-    return Fact("Model's variance shown (not accuracy)", f"R² {r_squared(review.r2_main)}", remark)
-
-
-def r_squared(per_output: Array) -> str:
-    """Write the one value, or the range over the outputs."""
-    ends = (f"{end:z.2f}".replace("-", "−") for end in (per_output.min(), per_output.max()))
-    return " to ".join(dict.fromkeys(ends))
+        pairs = wording.counted(len(review.surfaces), "pair")
+        remark += f"; {wording.r_squared(review.r2_pairs)} with {pairs}"
+    value = f"R² {wording.r_squared(review.r2_main)}"
+    return Fact("Model's variance shown (not accuracy)", value, remark)
 
 
 def output_table(review: ExplanationData) -> Table:
@@ -91,7 +87,7 @@ def output_table(review: ExplanationData) -> Table:
         [
             wording.response_name(first, output),
             *(wording.number(level[output]) for _, level in levels),
-            *(r_squared(share[[output]]) for _, share in shares),
+            *(wording.r_squared(share[[output]]) for _, share in shares),
         ]
         for output in range(len(first.outputs))
     ]

@@ -1,11 +1,9 @@
 """The numbers behind a card's figures, as tables."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from hidimstat_ale._findings.phrases import point_names
 from hidimstat_ale._report.page import Table
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.details import ObservedMeans
@@ -13,8 +11,6 @@ from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._results.subsets import levelled
 from hidimstat_ale._types import Array
 
-NO_VALUE = "–"  # noqa: RUF001
-_MISSING = "(missing)"
 _MOST_POINTS = 15
 _MOST_LEVELS = 40
 _MOST_SUBSETS = 6
@@ -41,9 +37,9 @@ def effect_table(curve: Curve, outputs: Sequence[int]) -> Table:
         between = np.add.reduceat(curve.counts, points[:-1])
         counts = ["", *map(wording.count, between)]
         caption += f" {amount}: from the value above to this one."
-    names = value_names(curve, points)
+    names = wording.grid_names(curve, points)
     if curve.missing_effect is not None:
-        names.append(_MISSING)
+        names.append(wording.MISSING)
         counts.append(wording.count(curve.n_missing))
     columns.append((amount, counts))
     return table_of(wording.feature_name(curve, curve.feature), names, columns, caption)
@@ -62,7 +58,7 @@ def subset_table(curve: Curve, subsets: Mapping[str, Curve], output: int) -> Tab
         caption += f" The {len(names)} largest of {len(subsets):,} groups."
     return table_of(
         wording.feature_name(curve, curve.feature),
-        value_names(curve, points),
+        wording.grid_names(curve, points),
         list(zip(names, entries, strict=True)),
         caption,
     )
@@ -72,7 +68,8 @@ def observed_table(title: str, means: ObservedMeans, like: Curve, output: int) -
     """List observed and predicted means. ``like`` is any curve of the review, for its words."""
     shown = np.sort(np.argsort(-means.weight, kind="stable")[:_MOST_LEVELS])
     parts = (means.observed, means.lower, means.upper, means.predicted)
-    observed, lower, upper, predicted = aligned(np.array([part[shown, output] for part in parts]))
+    values = np.array([part[shown, output] for part in parts])  # (4, entries)
+    observed, lower, upper, predicted = wording.number_columns(values)
     columns = [
         ("Observed", observed),
         ("Interval", _intervals(lower, upper)),
@@ -84,7 +81,7 @@ def observed_table(title: str, means: ObservedMeans, like: Curve, output: int) -
         caption += f" The {len(shown)} commonest of {len(means.weight):,} levels."
     if means.are_bins:
         caption += " Each line is a bin, named by its mean."
-    names = [*point_names(means.values, are_levels=not means.are_bins), _MISSING]
+    names = [*wording.value_names(means.values, are_levels=not means.are_bins), wording.MISSING]
     return table_of(title, [names[at] for at in shown], columns, caption)
 
 
@@ -121,43 +118,24 @@ def table_of(
     return Table(header, rows, caption.strip())
 
 
-def value_names(curve: Curve, points: Array) -> list[str]:
-    return point_names(curve.grid[points], are_levels=curve.kind == "categorical")
-
-
 def effect_entries(effects: Array, curve: Curve) -> list[list[str]]:
     """Write effects, (columns, points), as figures show them: as ratios if there is a link."""
     context = curve.details.context
     effects = np.where(np.abs(effects) <= context.noise.min(), 0, effects)
     if context.link is None:
-        return aligned(effects)
+        return wording.number_columns(effects)
     with np.errstate(over="ignore"):
         ratios = np.exp(effects)
-    return [[_entry(ratio, 3 if 0.1 <= ratio < 10 else None) for ratio in row] for row in ratios]
+    return [[_ratio_entry(ratio) for ratio in column] for column in ratios]
 
 
-def aligned(numbers: Array) -> list[list[str]]:
-    """Write numbers, (columns, rows), with as many decimals as show their spread to 3 digits."""
-    known = numbers[np.isfinite(numbers)]
-    size = np.abs(known).max(initial=0)
-    spread = min(np.ptp(known), size) if size else 0
-    decimals = None
-    if spread > 1e-4 and size < 1e12:
-        decimals = max(0, 2 - math.floor(math.log10(spread)))
-    return [[_entry(number, decimals) for number in column] for column in numbers]
-
-
-def _entry(number: float, decimals: int | None) -> str:
-    if not math.isfinite(number):
-        return NO_VALUE
-    if decimals is None:
-        return wording.number(number)
-    return f"{number:z,.{decimals}f}".replace("-", "−")
+def _ratio_entry(ratio: float) -> str:
+    return wording.table_entry(ratio, decimals=3 if 0.1 <= ratio < 10 else None)
 
 
 def _intervals(lower: Sequence[str], upper: Sequence[str]) -> list[str]:
     return [
-        NO_VALUE if NO_VALUE in bounds else " to ".join(bounds)
+        wording.NO_VALUE if wording.NO_VALUE in bounds else " to ".join(bounds)
         for bounds in zip(lower, upper, strict=True)
     ]
 

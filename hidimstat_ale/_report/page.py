@@ -77,8 +77,9 @@ def _environment() -> Environment:
     environment.filters |= {
         "number": wording.number,
         "count": wording.count,
-        "percent": percent,
-        "counted": counted,
+        "percent": wording.percent,
+        "counted": wording.counted,
+        "two_decimals": wording.two_decimals,
     }
     environment.globals["LEADING"] = LEADING
     return environment
@@ -96,16 +97,3 @@ def id_prefix(reviews: Iterable[ExplanationData]) -> str:
 
 def model_name(review: ExplanationData) -> str:
     return review.context.words.model or review.model
-
-
-def percent(share: float) -> str:
-    """Round a share, but never to none or all of it."""
-    if 0 < share < 0.01:
-        return f"{share:.1%}" if share > 0.0005 else "under 0.1%"
-    if 0.99 < share < 1 - 1e-9:
-        return f"{min(share, 0.999):.1%}"
-    return f"{share:.0%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from string import ascii_uppercase
 
-from hidimstat_ale._report.page import Table, percent
+from hidimstat_ale._report.page import Table
+from hidimstat_ale._results import wording
 from hidimstat_ale._results.details import Condition
 from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._results.subsets import rule_text, short_rule
@@ -29,7 +30,7 @@ def key(curve: Curve) -> list[tuple[str, str]]:
     sizes = [region.counts.sum() + region.n_missing for region in (drawn.regions or {}).values()]
     words = curve.details.context.words
     return [
-        (f"{letter} ({percent(size / sum(sizes))})", short_rule(rule, words, _LONGEST_SET))
+        (f"{letter} ({wording.percent(size / sum(sizes))})", short_rule(rule, words, _LONGEST_SET))
         for letter, size, rule in zip(_letters(curve), sizes, curve.details.rules, strict=True)
     ]
 

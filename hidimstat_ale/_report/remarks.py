@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hidimstat_ale._comparing.gaps import Difference
 from hidimstat_ale._comparing.lineup import ComparedFeature, ComparisonData, Unmatched
-from hidimstat_ale._report.page import Link, percent
+from hidimstat_ale._report.page import Link
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import beyond_rounding
 
@@ -90,16 +90,18 @@ def _on_data(found: Mapping[Link, Difference], both: str) -> Remarks:
     changes = {link: abs(after - before) for link, (before, after) in shares.items()}
     emptied = _largest_first(changes, _MISSING_MATTERS)
     if moved := _largest_first(shifts, SHIFT_MATTERS):
-        sizes = {link: f"{shifts[link]:.2f}" for link in moved}
+        sizes = {link: wording.two_decimals(shifts[link]) for link in moved}
         yield _naming("data", f"The data of {both} differ most in", moved, sizes)
     elif shifts and not emptied:
         message = (
             f"The data of {both} are alike, feature by feature: "
-            f"the largest shift is {max(shifts.values()):.2f}."
+            f"the largest shift is {wording.two_decimals(max(shifts.values()))}."
         )
         yield Remark("data", message), []
     if emptied:
-        sizes = {link: " against ".join(map(percent, shares[link][::-1])) for link in emptied}
+        sizes = {
+            link: " against ".join(map(wording.percent, shares[link][::-1])) for link in emptied
+        }
         start = f"The data of {both} differ in the share of missing values of"
         yield _naming("data", start, emptied, sizes)
 

@@ -111,9 +111,7 @@ def _links(
 
 def _p_value(curve: Curve) -> str:
     p_value = curve.details.overall_p_value
-    if p_value is None:
-        return ""
-    return f"{p_value:.3f}" if p_value >= 0.001 else f"{p_value:.1g}"
+    return "" if p_value is None else wording.p_value(p_value)
 
 
 def _feature_table(features: Sequence[RankedFeature]) -> Table:
@@ -143,7 +141,7 @@ def _pair_table(pairs: Mapping[Surface, Link]) -> Table:
         [
             link,
             wording.number(beyond_rounding(surface.strength, surface)),
-            page.percent(surface.empty.mean()),
+            wording.percent(surface.empty.mean()),
         ]
         for surface, link in pairs.items()
     ]

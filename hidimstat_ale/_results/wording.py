@@ -1,5 +1,6 @@
-"""Words for results, shared by the figures and the report."""
+"""How results are named and how numbers are written, in findings, figures and reports."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,10 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._types import Array
 
+MISSING = "(missing)"
+NO_VALUE = "–"  # noqa: RUF001
 _ONE_OUTPUT = {
     "prediction": "prediction",
     "probability": "P({})",
@@ -20,6 +24,9 @@ SCALES = {
     "share": "share predicted",
     "score": "score",
 }
+
+
+# The response and the features
 
 
 def response_name(effect: Curve | Surface, output: int | None = None) -> str:
@@ -108,19 +115,68 @@ def amount_name(effect: Curve | Surface) -> str:
     return "weight" if effect.details.context.is_weighted else "rows"
 
 
+def listed(names: Sequence[str], most: int) -> str:
+    """Join names as in a sentence, and count those after the first ``most``."""
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+# A feature's values
+
+
+def grid_names(curve: Curve, points: Array | Sequence[int]) -> list[str]:
+    """Write the values at these positions in a curve's grid."""
+    return value_names(curve.grid[points], are_levels=curve.kind == "categorical")
+
+
+def value_names(values: Array, *, are_levels: bool) -> list[str]:
+    """Write levels as they are, and other values as briefly as keeps them apart."""
+    codes, distinct = pd.factorize(values)
+    names = level_names(list(distinct)) if are_levels else _continuous_names(distinct)
+    return [names[code] for code in codes]
+
+
+def _continuous_names(values: Array) -> list[str]:
+    if values.dtype.kind in "iuf":
+        may_be_years = values.min() >= 1500 and values.max() <= 2200
+        for digits in range(3, 16):
+            names = [_rounded(float(value), digits) for value in values]
+            if _are_distinct(names):
+                return [name.replace(",", "") for name in names] if may_be_years else names
+    if values.dtype.kind == "M" or isinstance(values[0], pd.Timestamp):
+        days = [name[:10] for name in level_names(list(values))]
+        if _are_distinct(days):
+            return days
+    return level_names(list(values))
+
+
+def _rounded(value: float, digits: int) -> str:
+    if 10 ** (digits - 1) <= abs(value) < 1e15:
+        text = f"{value:,.0f}"
+    else:
+        text = f"{value:z.{digits}g}"
+    return text.replace("-", "−", 1) if value < 0 else text
+
+
+def _are_distinct(names: Sequence[str]) -> bool:
+    return len(set(names)) == len(names)
+
+
 def level_names(levels: Sequence[Any]) -> list[str]:
     """Write levels briefly, but never so that two look alike."""
     brief = [_brief(level) for level in levels]
-    return brief if len(set(brief)) == len(brief) else [_exact(level) for level in levels]
+    return brief if _are_distinct(brief) else [_exact(level) for level in levels]
 
 
 def _brief(level: Any) -> str:
     if level is None:
-        return "(missing)"
+        return MISSING
     if isinstance(level, tuple):  # of a group by several columns
         return ", ".join(map(_brief, level))
     if isinstance(level, float | np.floating):
-        return f"{level:.0f}" if level % 1 == 0 and -1e15 < level < 1e15 else f"{level:g}"
+        is_integer = level % 1 == 0 and -1e15 < level < 1e15
+        return f"{level:.0f}" if is_integer else f"{level:g}"
     if isinstance(level, np.datetime64 | pd.Timestamp):
         return str(pd.Timestamp(level).tz_localize(None)).removesuffix(" 00:00:00")
     return str(pd.Timedelta(level) if isinstance(level, np.timedelta64) else level)
@@ -130,18 +186,104 @@ def _exact(level: Any) -> str:
     return repr(str(level)) if isinstance(level, str) else str(level)
 
 
+# Numbers
+
+
 def number(value: float) -> str:
-    """Write three significant digits, or a whole number if that is longer."""
-    text = f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:#.3g}".removesuffix(".")
-    return "0" if value == 0 else text.replace("-", "−")
+    """Write three significant digits, or an integer if that is longer."""
+    if value == 0:
+        return "0"
+    if 999.5 <= abs(value) < 1e12:
+        return _fixed(value, 0)
+    return _with_minus(f"{value:#.3g}".removesuffix("."))
+
+
+def numbers_apart(first: float, second: float) -> list[str]:
+    """Write two numbers so that the gap between them shows."""
+    gap = abs(first - second)
+    if 0 < gap < 0.02 * abs(first):  # three digits would hide it
+        decimals = _decimals_showing(gap, digits=2)
+        return [_fixed(first, decimals), _fixed(second, decimals)]
+    return [number(first), number(second)]
+
+
+def number_columns(columns: Array) -> list[list[str]]:
+    """Write numbers, (columns, rows), with as many decimals as show their spread to 3 digits."""
+    known = columns[np.isfinite(columns)]
+    size = np.abs(known).max(initial=0)
+    spread = min(np.ptp(known), size) if size else 0
+    decimals = None
+    if spread > 1e-4 and size < 1e12:
+        decimals = _decimals_showing(spread, digits=3)
+    return [[table_entry(value, decimals) for value in column] for column in columns]
+
+
+def table_entry(value: float, decimals: int | None = None) -> str:
+    """Write a number that may be unknown."""
+    if not math.isfinite(value):
+        return NO_VALUE
+    return number(value) if decimals is None else _fixed(value, decimals)
+
+
+def ratio(logarithm: float) -> str:
+    """Write a ratio, given its logarithm. Near 1, give two digits of the distance from it."""
+    value = float(np.exp(min(logarithm, 700)))
+    if abs(logarithm) > 0.1:
+        return number(value)
+    return _fixed(value, _decimals_showing(abs(logarithm), digits=2))
+
+
+def two_decimals(value: float) -> str:
+    """Write a measure that is at most 1, such as a correlation."""
+    return _with_minus(f"{value:.2f}")
+
+
+def r_squared(per_output: Array) -> str:
+    """Write the one value, or the range over the outputs."""
+    ends = [_with_minus(f"{end:z.2f}") for end in (per_output.min(), per_output.max())]
+    return " to ".join(dict.fromkeys(ends))
+
+
+def p_value(value: float) -> str:
+    """Write a p-value for a table."""
+    return f"{value:.3f}" if value >= 0.001 else f"{value:.1g}"
+
+
+def percent(share: float) -> str:
+    """Round a share, but never to none or all of it."""
+    if 0 < share < 0.01:
+        return f"{share:.1%}" if share > 0.0005 else "under 0.1%"
+    if 0.99 < share < 1 - 1e-9:
+        return f"{min(share, 0.999):.1%}"
+    return f"{share:.0%}"
+
+
+def rough_percent(share: float) -> str:
+    """Write a share with no decimals, but never as none or all of it."""
+    if 0 < share < 0.005:
+        return "under 1%"
+    if 0.995 <= share < 1:
+        return "over 99%"
+    return f"{share:,.0%}"
 
 
 def count(value: float) -> str:
+    """Write a number of rows, or their weight."""
     return f"{value:,.0f}" if value % 1 == 0 or value >= 100 else f"{value:.3g}"
 
 
-def listed(names: Sequence[str], most: int) -> str:
-    """Join names as in a sentence, and count those that have no room."""
-    if len(names) > most:
-        names = [*names[:most], f"{len(names) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
+
+
+def _decimals_showing(size: float, *, digits: int) -> int:
+    """Count the decimals at which a positive number has that many significant digits."""
+    return max(0, digits - 1 - math.floor(math.log10(size)))
+
+
+def _fixed(value: float, decimals: int) -> str:
+    return _with_minus(f"{value:z,.{decimals}f}")
+
+
+def _with_minus(text: str) -> str:
+    return text.replace("-", "−")

@@ -176,7 +176,7 @@ class ALEDisplay:
         ALEDisplay
             This display.
         """
-        from hidimstat_ale._plot.grid import GridOptions, plot_grid
+        from hidimstat_ale._plot.overview import OverviewOptions, plot_overview
 
         check_integer("n_cols", n_cols, 1)
         switches = {"sharey": sharey, "regions": regions, "observed": observed}
@@ -184,8 +184,8 @@ class ALEDisplay:
             check_choice(name, value, (True, False))
         line_kw = dict(line_kw or {})
         label = line_kw.pop("label", label)
-        options = GridOptions(label=label, line_kw=line_kw, mesh_kw=mesh_kw or {}, **switches)
-        self.axes_, self.lines_ = plot_grid(self.effects, ax, n_cols, options)
+        options = OverviewOptions(label=label, line_kw=line_kw, mesh_kw=mesh_kw or {}, **switches)
+        self.axes_, self.lines_ = plot_overview(self.effects, ax, n_cols, options)
         self._given_ax = ax
         vars(self).pop("bounding_ax_", None)
         self.figure_ = next(each.figure for each in self.axes_.flat if each is not None)
@@ -194,7 +194,7 @@ class ALEDisplay:
     @cached_property
     def bounding_ax_(self) -> Any:
         """The Axes around the whole grid: ``ax`` if that was one Axes, and None if an array."""
-        from hidimstat_ale._plot.figures import bounding_axes
+        from hidimstat_ale._plot.layout import bounding_axes
 
         # Made on demand, so that the figure otherwise holds only Axes that show something.
         return bounding_axes(self._given_ax, self.axes_)

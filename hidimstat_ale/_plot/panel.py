@@ -1,6 +1,11 @@
-"""An Axes that curves are drawn on. It remembers them, so that more can be laid over."""
+"""An Axes that curves are drawn on. It remembers them, so that more can be laid over.
+
+It points out a reference, and an effect that goes on beyond the edge. A single curve also gets a
+second axis, which adds the mean prediction to the effect.
+"""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,17 +15,16 @@ from matplotlib.container import BarContainer
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedFormatter
 
-from hidimstat_ale._plot import remarks, text, ticks
-from hidimstat_ale._plot.axis import FeatureAxis, Look
-from hidimstat_ale._plot.categorical import AxisOfBars, CategoricalAxis, height_if_sideways
-from hidimstat_ale._plot.continuous import ContinuousAxis
-from hidimstat_ale._plot.formats import NumberFormatter
-from hidimstat_ale._plot.legend import Legend
-from hidimstat_ale._plot.prediction_axis import PredictionAxis
-from hidimstat_ale._plot.series import Series, View, list_series
+from hidimstat_ale._plot import text, ticks
+from hidimstat_ale._plot.feature_axis import ContinuousAxis, FeatureAxis, Look
+from hidimstat_ale._plot.level_axis import AxisOfBars, CategoricalAxis, height_if_sideways
+from hidimstat_ale._plot.series import Legend, Series, View, list_series
+from hidimstat_ale._plot.ticks import NumberFormatter
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._types import warn
+
+_TAIL_NOTES = {"lower": "← more beyond the edge", "upper": "more beyond the edge →"}
 
 
 def feature_axis(
@@ -103,8 +107,8 @@ class Panel:
             self.prediction_axis = None
         self._label_values(curve)
         self.cover(self.extent)
-        remarks.mark_reference(self.side, curve, self.view.output or 0)
-        remarks.note_tail(self.side, curve, lines[0])
+        _mark_reference(self.side, curve, self.view.output or 0)
+        _note_tail(self.side, curve, lines[0])
         return lines[0]
 
     def cover(self, extent: tuple[float, float]) -> None:
@@ -158,11 +162,11 @@ class Panel:
         return line
 
     def _add_no_effect_line(self) -> None:
-        level = [1, 1] if self.shows_ratios else [0, 0]
+        no_effect = [1, 1] if self.shows_ratios else [0, 0]
         if self.side.sideways:
-            line = _NoEffectLine(level, [0, 1], transform=self.ax.get_xaxis_transform())
+            line = _NoEffectLine(no_effect, [0, 1], transform=self.ax.get_xaxis_transform())
         else:
-            line = _NoEffectLine([0, 1], level, transform=self.ax.get_yaxis_transform())
+            line = _NoEffectLine([0, 1], no_effect, transform=self.ax.get_yaxis_transform())
         line.set(color=text.ink(0.45), linewidth=0.8, zorder=1.5)
         line.panel = self
         self.ax.add_artist(line)
@@ -195,7 +199,116 @@ def share_extent(panels: Sequence[Panel]) -> None:
             continue
         low = min(panel.extent[0] for panel in alike)
         high = max(panel.extent[1] for panel in alike)
-        rooms = [panel.side.room for panel in alike if not panel.side.sideways]
+        reserved = [panel.side.reserved for panel in alike if not panel.side.sideways]
         for panel in alike:
-            panel.side.least_room = 0.0 if panel.side.sideways else max(rooms)
+            panel.side.least_reserved = 0.0 if panel.side.sideways else max(reserved)
             panel.cover((low, high))
+
+
+def has_one_baseline(curve: Curve) -> bool:
+    """Tell whether the mean prediction plus the effect means something for all that is drawn."""
+    is_centred = curve.details.reference is None and curve.details.context.link is None
+    return is_centred and len(curve.outputs) == 1 and not curve.groups and not curve.regions
+
+
+class PredictionAxis:
+    """An axis opposite the effect's own. It follows that one's limits and scale."""
+
+    def __init__(self, ax: Axes, curve: Curve, *, sideways: bool) -> None:
+        self._ax = ax
+        self._mean = float(curve.mean_prediction[0])
+        self._twin: Any = None
+        functions = (partial(np.add, self._mean), partial(np.add, -self._mean))
+        if sideways:
+            self._secondary = ax.secondary_xaxis("top", functions=functions)
+        else:
+            self._secondary = ax.secondary_yaxis("right", functions=functions)
+        self.axis: Any = self._secondary.xaxis if sideways else self._secondary.yaxis
+        self._secondary.apply_aspect()  # takes its place and limits now, not when first drawn
+        ticks.fit_numbers(self.axis)
+        text.set_label(self.axis, f"Mean {wording.response_name(curve)} + change")
+
+    def add_twin(self) -> None:
+        """List an Axes in the figure through which the right-hand limits and label can be set.
+
+        Code written for hidimstat looks for it at ``figure.axes[2]``. A secondary axis is not
+        listed, and takes no limits.
+        """
+        ax = self._ax
+        self._twin = ax.twinx()
+        self._twin.set_visible(False)
+        self._twin.yaxis.label = self.axis.label
+        self._move_twin(ax)
+        ax.callbacks.connect("ylim_changed", self._move_twin)
+        self._twin.callbacks.connect("ylim_changed", self._move_effect_axis)
+        ax.figure.sca(ax)
+
+    def remove(self) -> None:
+        self._secondary.remove()
+        if self._twin is not None:
+            self._twin.remove()
+
+    def _move_twin(self, ax: Axes) -> None:
+        self._twin.set_ylim(np.add(ax.get_ylim(), self._mean), emit=False)
+
+    def _move_effect_axis(self, twin: Axes) -> None:
+        low, high = np.subtract(twin.get_ylim(), self._mean)
+        self._ax.set_ylim(low, high, emit=False)
+
+
+def _mark_reference(side: FeatureAxis, curve: Curve, output: int) -> None:
+    """Ring the point at which the effect is zero by definition."""
+    index = curve.details.reference
+    at = None if index is None else side.position(curve.grid[[index]])
+    if index is None or at is None:
+        return
+    no_effect = 0.0 if curve.details.context.link is None else 1.0
+    point = (no_effect, at) if side.sideways else (at, no_effect)
+    if _has_remark(side, "reference", point):
+        return
+    ring = Line2D([point[0]], [point[1]], marker="o", markersize=11, linestyle="none", zorder=3)
+    ring.set(markerfacecolor="none", markeredgecolor=text.ink(0.8), gid="reference")
+    side.ax.add_artist(ring)
+
+    x, y = _shares_of_axes(side, point)
+    rightwards = x < 0.5
+    if side.sideways:
+        placement = {"xytext": (9 if rightwards else -9, 0), "va": "center"}
+    else:
+        # Keep off the curve: above it where it goes on downwards, unless the Axes ends there.
+        neighbour = np.clip(index + (1 if rightwards else -1), 0, len(curve.grid) - 1)
+        above = y < 0.12 or (curve.values[neighbour, output] < 0 and y < 0.88)
+        offset = (5 if rightwards else -5, 6 if above else -6)
+        placement = {"xytext": offset, "va": "bottom" if above else "top"}
+    text.remark(side.ax, "reference", point, ha="left" if rightwards else "right", **placement)
+
+
+def _note_tail(side: FeatureAxis, curve: Curve, line: Line2D) -> None:
+    """Say so if much of the effect lies outside the window, in the corner that the line avoids."""
+    points = np.asarray(line.get_xydata())
+    if curve.details.tail is None or len(points) == 0:
+        return
+    for number, end in enumerate(curve.details.tail.sides):
+        words, is_upper = _TAIL_NOTES[end], end == "upper"
+        if _has_remark(side, words):
+            continue
+        _, height = _shares_of_axes(side, points[-1 if is_upper else 0])
+        on_top = height < 0.6
+        corner = (1 if is_upper else 0, 1 if on_top else side.reserved)
+        rise = 3 + 11 * number  # two notes are too wide for one row
+        placement: dict[str, Any] = {
+            "xytext": (-3 if is_upper else 3, -rise if on_top else rise),
+            "ha": "right" if is_upper else "left",
+            "va": "top" if on_top else "bottom",
+        }
+        text.remark(side.ax, words, corner, xycoords="axes fraction", **placement)
+
+
+def _has_remark(side: FeatureAxis, words: str, point: Any = None) -> bool:
+    """Tell whether an earlier model has said the same already."""
+    same = [note for note in side.ax.texts if note.get_text() == words]
+    return any(point is None or getattr(note, "xy", None) == point for note in same)
+
+
+def _shares_of_axes(side: FeatureAxis, point: Any) -> Any:
+    return (side.ax.transScale + side.ax.transLimits).transform(point)

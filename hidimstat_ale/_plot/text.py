@@ -16,7 +16,7 @@ from matplotlib.textpath import TextToPath
 LINE_HEIGHT = 1.2  # in units of the font's size
 _FURTHER_LINE = 1.4  # likewise, with the space between two lines
 _MOST_PARTS_KEPT = 48
-_RULER = TextToPath()
+_TEXT_TO_PATH = TextToPath()
 
 
 def literal(texts: str | Iterable[str]) -> dict[str, Any]:
@@ -64,7 +64,7 @@ def width(text: str, size: float) -> float:
 @lru_cache(maxsize=8192)
 def _width_at_size_one(line: str, family: tuple[str, ...]) -> float:
     font = FontProperties(family=list(family), size=1)
-    unhinted = _RULER.get_text_width_height_descent(measurable(line), font, ismath=False)[0]
+    unhinted = _TEXT_TO_PATH.get_text_width_height_descent(measurable(line), font, ismath=False)[0]
     return 1.04 * unhinted  # fitted to pixels, text comes out a little wider
 
 
@@ -72,8 +72,8 @@ def height(text: str, size: float) -> float:
     return size * (LINE_HEIGHT + _FURTHER_LINE * text.count("\n")) if text else 0.0
 
 
-def lines_within(room: float, size: float) -> int:
-    return max(1, 1 + int((room / size - LINE_HEIGHT) / _FURTHER_LINE))
+def lines_within(max_height: float, size: float) -> int:
+    return max(1, 1 + int((max_height / size - LINE_HEIGHT) / _FURTHER_LINE))
 
 
 def wrap(text: str, letters: int) -> str:
@@ -83,34 +83,34 @@ def wrap(text: str, letters: int) -> str:
     return textwrap.fill(text, letters, break_long_words=False, break_on_hyphens=False)
 
 
-def wrap_to(text: str, room: float, size: float) -> str:
-    """Break lines between words, so that they fit the room where the words allow it."""
-    if width(text, size) <= room:
+def wrap_to(text: str, max_width: float, size: float) -> str:
+    """Break lines between words, so that they fit the width where the words allow it."""
+    if width(text, size) <= max_width:
         return text
     lines = [""]
     for word in text.split():
-        is_too_long = width(word, size) > room  # then it may still be several words, joined
+        is_too_long = width(word, size) > max_width  # then it may still be several words, joined
         pieces = re.split(r"(?<=[_/])(?=[^_/])", word) if is_too_long else [word]
         for piece in (f" {pieces[0]}", *pieces[1:]):
             longer = (lines[-1] + piece).lstrip()
-            if lines[-1] and width(longer, size) > room:
+            if lines[-1] and width(longer, size) > max_width:
                 lines.append(piece.lstrip())
             else:
                 lines[-1] = longer
     return "\n".join(lines)
 
 
-def shorten_to(text: str, room: float, size: float, n_lines: int) -> str:
+def shorten_to(text: str, max_width: float, size: float, n_lines: int) -> str:
     """Wrap a text, and leave out its middle if need be: names differ most at their ends."""
     for version in _ever_shorter(text):
-        shown = wrap_to(version, room, size)
-        if width(shown, size) <= room and shown.count("\n") < n_lines:
+        shown = wrap_to(version, max_width, size)
+        if width(shown, size) <= max_width and shown.count("\n") < n_lines:
             break
     return shown
 
 
 def _ever_shorter(text: str) -> Iterator[str]:
-    """Leave out whole words, and only then letters."""
+    """Leave out words, and only then letters."""
     yield text
     for parts, joint in ((text.split(), " "), (text.split("_"), "_"), (list(text), "")):
         for kept in range(min(len(parts) - 1, _MOST_PARTS_KEPT), 1, -1):
@@ -120,8 +120,8 @@ def _ever_shorter(text: str) -> Iterator[str]:
 
 def set_label(axis: Any, text: str) -> str:
     """Label an axis within its length, and return the label as it was wrapped."""
-    room = max(length(axis), 130)
-    label = wrap_to(text, room, axis.label.get_size())
+    max_width = max(length(axis), 130)
+    label = wrap_to(text, max_width, axis.label.get_size())
     axis.set_label_text(label, **literal(text))
     return label
 

@@ -14,7 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 from hidimstat_ale import ALE, ALEDisplay
-from hidimstat_ale._plot import draw
+from hidimstat_ale._plot import report_figures
+from hidimstat_ale._plot.series import View
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"])
@@ -132,7 +133,7 @@ def test_a_tail_is_noted_or_drawn():
     assert words(ale.plot(X, "a")[1]) == ["← more beyond the edge"]
     assert words(ALE(additive).plot(X, "a")[1]) == []
     ax = Figure().subplots()
-    draw.draw_curve(ax, ale.compute(X, "a"), whole_range=True)
+    report_figures.draw_with_tails(ax, ale.compute(X, "a"), View())
     assert ax.lines[0].get_xdata()[0] == X["a"].min()
     assert words(ax) == []
 
@@ -213,11 +214,12 @@ def test_histogram_is_true_once_the_axis_is_a_log_one():
 
 def test_log_histogram_without_knots_keeps_its_areas():
     curve = ALE(lambda X: np.log(X["income"])).compute(X, "income")
-    assert draw.spans_magnitudes(curve)
-    assert not draw.spans_magnitudes(ALE(additive).compute(X, "a"))
+    assert report_figures.spans_magnitudes(curve)
+    assert not report_figures.spans_magnitudes(ALE(additive).compute(X, "a"))
     margin = replace(curve.details.margin, knots=None)
     ax = Figure().subplots()
-    draw.draw_curve(ax, replace(curve, details=replace(curve.details, margin=margin)), log_x=True)
+    curve = replace(curve, details=replace(curve.details, margin=margin))
+    report_figures.draw_layers(ax, [(None, curve)], View(log_x=True))
     heights, edges, _ = ax.patches[0].get_data()
     areas = heights * np.diff(np.log(edges))
     assert areas[0] / areas[1] == pytest.approx(margin.heights[0] / margin.heights[1])

@@ -1,4 +1,8 @@
-"""Points at the levels of a categorical feature. None stands for the level of missing values."""
+"""Points at the levels of a categorical feature, and how much of the data each level has.
+
+None stands for the level of missing values. One data set has its counts as numbers and bars, and
+several have bars only.
+"""
 
 from collections.abc import Mapping
 from numbers import Real
@@ -6,45 +10,57 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
-from hidimstat_ale._plot import levels, text
-from hidimstat_ale._plot.axis import FeatureAxis, Look, Trace
-from hidimstat_ale._plot.level_counts import LevelCounts
-from hidimstat_ale._plot.series import View
+from hidimstat_ale._plot import level_ticks, text
+from hidimstat_ale._plot.feature_axis import (
+    BARS_INSIDE,
+    BarPlace,
+    FeatureAxis,
+    Look,
+    draw_level_bars,
+)
+from hidimstat_ale._plot.series import Trace, View
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._types import Array
 
 
-def shown_levels(curve: Curve, most: int = levels.MAX_LEVELS_DRAWN) -> list[Any]:
+def shown_levels(curve: Curve, most: int = level_ticks.MAX_LEVELS_DRAWN) -> list[Any]:
     """List the levels to draw, in their order, or by effect if they have none."""
     details = curve.details
     centred = curve.values - (0 if details.mean_effect is None else details.mean_effect)
     centred = np.where(np.abs(centred) > details.context.noise, centred, 0)
     mean_squares = np.square(centred).mean(axis=1) if details.emphasis is None else details.emphasis
-    shown = levels.levels_that_matter(curve.counts, mean_squares, most, details.reference)
+    shown = level_ticks.levels_that_matter(curve.counts, mean_squares, most, details.reference)
     if not details.margin.is_ordered:
         shown = shown[np.argsort(-curve.values[shown, 0], kind="stable")]
     return list(curve.grid[shown])
 
 
-def height_if_sideways(curve: Curve, inches: float, most: int = levels.MAX_LEVELS_DRAWN) -> float:
+def height_if_sideways(
+    curve: Curve, inches: float, most: int = level_ticks.MAX_LEVELS_DRAWN
+) -> float:
     """Give the inches that the levels need as rows, or 0 if they run across this width."""
     if curve.kind != "categorical":
         return 0
     shown = shown_levels(curve, most)
     names = wording.level_names(shown)
-    if curve.details.margin.is_ordered and (levels.are_numbers(shown) or levels.are_short(names)):
+    if curve.details.margin.is_ordered and (
+        level_ticks.are_numbers(shown) or level_ticks.are_short(names)
+    ):
         return 0
     names = wording.level_names([*shown, None] if curve.n_missing else shown)
     size = text.font_size("xtick.labelsize")
     widest_count = wording.count(curve.counts.max())
-    names_fit = levels.fit_in_a_row(names, 72 * inches, size)
-    if names_fit and levels.fit_in_a_row([widest_count] * len(names), 72 * inches, 0.75 * size):
+    names_fit = level_ticks.fit_in_a_row(names, 72 * inches, size)
+    if names_fit and level_ticks.fit_in_a_row(
+        [widest_count] * len(names), 72 * inches, 0.75 * size
+    ):
         return 0
-    return levels.length_to_stack(names) / 72
+    return level_ticks.length_to_stack(names) / 72
 
 
 class _Marks(NamedTuple):
@@ -67,7 +83,9 @@ class CategoricalAxis(FeatureAxis):
         self._is_ordered = curve.details.margin.is_ordered
         self._may_grow = view.may_grow
         wanted = shown_levels(curve, view.max_levels)
-        fitting = levels.most_that_fit(self.axis, [*wanted, None] if curve.n_missing else wanted)
+        fitting = level_ticks.most_that_fit(
+            self.axis, [*wanted, None] if curve.n_missing else wanted
+        )
         fitting -= 1 if curve.n_missing else 0
         self.most = min(view.max_levels, fitting)
         self._levels: list[Any] = []
@@ -78,8 +96,8 @@ class CategoricalAxis(FeatureAxis):
         self.axis.grid(False)
 
     @property
-    def room(self) -> float:
-        return self._counts.room
+    def reserved(self) -> float:
+        return self._counts.reserved
 
     def position(self, value: Array) -> float | None:
         return self._places().get(value[0])
@@ -92,7 +110,7 @@ class CategoricalAxis(FeatureAxis):
             later = wanted[wanted.index(level) :] if self._is_ordered else []
             successors = [self._levels.index(each) for each in later if each in self._levels]
             self._levels.insert(min(successors, default=len(self._levels)), level)
-        if new and not is_first and self._is_ordered and levels.are_numbers(self._levels):
+        if new and not is_first and self._is_ordered and level_ticks.are_numbers(self._levels):
             self._levels.sort()
         self._all_levels.update(curve.grid)
         self._has_missing |= bool(curve.n_missing)
@@ -119,7 +137,7 @@ class CategoricalAxis(FeatureAxis):
     def finish(self) -> None:
         places = self._places()
         size = self._set_ticks(places)
-        label = levels.admit_omissions(self._name, len(self._levels), len(self._all_levels))
+        label = level_ticks.admit_omissions(self._name, len(self._levels), len(self._all_levels))
         self.label(self.axis, label)
         self._counts.draw(places, size)
         self._move_marks(places)
@@ -131,9 +149,11 @@ class CategoricalAxis(FeatureAxis):
         else:
             self.ax.set_xlim(-0.5, len(places) - 0.5)
         is_complete = len(self._levels) == len(self._all_levels)
-        may_skip = is_complete and self._is_ordered and levels.are_numbers(places)
+        may_skip = is_complete and self._is_ordered and level_ticks.are_numbers(places)
         names = wording.level_names(list(places))
-        return levels.set_level_ticks(self.axis, names, may_skip=may_skip, may_grow=self._may_grow)
+        return level_ticks.set_level_ticks(
+            self.axis, names, may_skip=may_skip, may_grow=self._may_grow
+        )
 
     def _places(self) -> dict[Any, float]:
         order = [*self._levels, None] if self._has_missing else self._levels
@@ -195,3 +215,126 @@ class AxisOfBars(CategoricalAxis):
         labels |= dict(zip(places.values(), wording.level_names(list(places)), strict=True))
         self.axis.set_ticks(list(labels), list(labels.values()), **text.literal(labels.values()))
         return text.font_size("xtick.labelsize")
+
+
+class LevelCounts:
+    """The counts of a categorical axis, in a strip of their own or along the Axes' edge."""
+
+    def __init__(self, ax: Axes, strip: Axes | None, caption: str, *, sideways: bool) -> None:
+        self._ax, self._strip, self._caption, self._sideways = ax, strip, caption, sideways
+        self._data_sets: list[tuple[dict[Any, float], Any]] = []  # counts by level, and a colour
+        self._artists: list[Any] = []
+        self._depth = 0.0  # of the numbers, in points; 0 if there are only bars
+
+    @property
+    def reserved(self) -> float:
+        """The share of the main Axes that the counts take."""
+        if self._strip:
+            return 0.0
+        across, up = text.size_of(self._ax)
+        if not self._depth:
+            return BARS_INSIDE + 0.03
+        if self._sideways:  # the names of the levels may yet narrow the Axes
+            return min((self._depth + 5) / (0.75 * across), 0.5)
+        return min((self._depth + 12) / up, 0.5)  # with the caption
+
+    def add(self, curve: Curve, colour: Any) -> None:
+        counts = dict(zip(curve.grid, curve.counts, strict=True)) | {None: curve.n_missing}
+        if all(counts != earlier for earlier, _ in self._data_sets):
+            self._data_sets.append((counts, colour))
+
+    def draw(self, places: Mapping[Any, float], label_size: float) -> None:
+        """Draw the counts of the levels at these places, instead of any drawn before."""
+        for artist in self._artists:
+            artist.remove()
+        self._artists = []
+        if len(self._data_sets) > 1:
+            self._draw_shares(places)
+        else:
+            self._draw_counts(places, label_size)
+
+    def _place(self, size_in_strip: float) -> BarPlace:
+        if self._strip:
+            return BarPlace(self._strip, size_in_strip, sideways=self._sideways)
+        if self._sideways:  # from the right edge inwards
+            return BarPlace(self._ax, -BARS_INSIDE, base=1, sideways=True)
+        return BarPlace(self._ax, BARS_INSIDE)
+
+    def _draw_shares(self, places: Mapping[Any, float]) -> None:
+        at = np.array(list(places.values()), dtype=float)
+        shares = np.array(
+            [
+                [counts.get(level, 0) / sum(counts.values()) for level in places]
+                for counts, _ in self._data_sets
+            ]
+        )  # (data sets, levels)
+        width = 0.7 / len(shares)
+        for number, (_, colour) in enumerate(self._data_sets):
+            shift = width * (number - (len(shares) - 1) / 2)
+            bars = draw_level_bars(
+                self._place(0.9), at + shift, shares[number], shares.max(), 0.9 * width
+            )
+            bars.set_facecolor(to_rgba(colour, 0.45))
+            self._artists.append(bars)
+        self._depth = 0.0
+        self._draw_caption(f"share of {self._caption}")
+
+    def _draw_counts(self, places: Mapping[Any, float], label_size: float) -> None:
+        at = np.array(list(places.values()), dtype=float)
+        counts = np.array([self._data_sets[0][0][level] for level in places])
+        numbers = [wording.count(amount) for amount in counts]
+        across, _ = text.size_of(self._ax)
+        size = min(8.5, 0.95 * label_size)
+        if not self._sideways:  # numbers that do not fit side by side leave it to the bars
+            sizes = [
+                each
+                for each in (size, 7.0)
+                if level_ticks.fit_in_a_row(numbers, 0.95 * across, each)
+            ]
+            size = sizes[0] if sizes else 0
+        widest = max(text.width(number, size) for number in numbers)
+        self._depth = widest if self._sideways else size
+
+        if self._strip or not size:
+            place = self._place(0.5 if size else 0.9)
+            self._artists.append(draw_level_bars(place, at, counts, counts.max()))
+        if self._strip:
+            edges = 0.5 * counts / counts.max() + 0.05
+        else:
+            edges = np.full(len(at), 0.99 if self._sideways else 0.02)
+        for place_of_level, edge, number in zip(at, edges, numbers if size else [], strict=False):
+            self._write(number, place_of_level, edge, size)
+        self._draw_caption(self._caption)
+
+    def _write(self, number: str, at: float, edge: float, size: float) -> None:
+        host = self._strip or self._ax
+        if self._sideways:
+            written = host.text(edge, at, number, ha="left" if self._strip else "right")
+            written.set(va="center", transform=host.get_yaxis_transform())
+        else:
+            written = host.text(at, edge, number, ha="center", va="bottom")
+            written.set_transform(host.get_xaxis_transform())
+        written.set(fontsize=size, color=text.ink(0.65))
+        written.set_in_layout(self._strip is not None)
+        self._artists.append(written)
+
+    def _draw_caption(self, caption: str) -> None:
+        """Say what is counted, next to the counts."""
+        offset: tuple[float, float]
+        frame = (self._strip or self._ax).transAxes
+        if self._strip and self._sideways:
+            corner, offset, ha, va = (0.05, 0.0), (0, -3), "left", "top"
+        elif self._strip:
+            corner, offset, ha, va = (0.0, 0.0), (-4, 1), "right", "bottom"
+            caption = caption.replace(" of ", " of\n")
+        elif self._sideways:
+            corner, offset, ha, va = (1.0, 1.0), (2, 0), "left", "top"
+        elif self._depth:
+            corner, offset, ha, va = (0.0, 0.02), (2, self._depth + 1), "left", "bottom"
+        else:
+            corner, offset, ha, va = (0.0, BARS_INSIDE), (2, 1), "left", "bottom"
+        placement = {"xycoords": frame, "xytext": offset, "ha": ha, "va": va}
+        note = text.remark(self._ax, caption, corner, fontsize=7, bbox=None, **placement)
+        if self._sideways and not self._strip:
+            note.set(rotation=-90, in_layout=True)
+        self._artists.append(note)

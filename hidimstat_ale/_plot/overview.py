@@ -1,4 +1,4 @@
-"""Many effects as a grid of panels."""
+"""Many effects in one figure: as a grid of panels, or their importances as bars."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,15 +8,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from hidimstat_ale._plot.categorical import height_if_sideways
-from hidimstat_ale._plot.figures import PANEL_SIZE, grid_of_axes, split
-from hidimstat_ale._plot.legend import Legend
+from hidimstat_ale._plot import level_ticks, text, ticks
+from hidimstat_ale._plot.curve_plot import add_observed
+from hidimstat_ale._plot.layout import (
+    PANEL_SIZE,
+    check_axes,
+    grid_of_axes,
+    grow_for_labels,
+    keep_labels_clear,
+    new_figure,
+    split,
+)
+from hidimstat_ale._plot.level_axis import height_if_sideways
 from hidimstat_ale._plot.panel import Panel, share_extent
-from hidimstat_ale._plot.room import grow_for_labels, keep_labels_clear
-from hidimstat_ale._plot.series import View
-from hidimstat_ale._plot.single import add_observed
-from hidimstat_ale._plot.surface import draw_surface, extra_inches
-from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._plot.series import Legend, View
+from hidimstat_ale._plot.surface_plot import draw_surface, extra_inches
+from hidimstat_ale._results import wording
+from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding
 from hidimstat_ale._results.subsets import short_rule
 from hidimstat_ale._types import Array
 
@@ -24,9 +32,11 @@ _PLOT_WIDTH = 3.0  # inches of a panel, less its labels
 _LETTERS_PER_LINE = 28  # of a legend above a panel, about
 _LEGEND_ROW = 0.17  # inches
 
+MAX_FEATURES = 30
+
 
 @dataclass(frozen=True, kw_only=True)
-class GridOptions:
+class OverviewOptions:
     """The user's choices for a grid."""
 
     label: str | None = None
@@ -63,8 +73,8 @@ class _Item(NamedTuple):
         return height if effect.details.observed is None else 2 * height
 
 
-def plot_grid(
-    effects: Sequence[Curve | Surface], ax: Any, n_cols: int, options: GridOptions
+def plot_overview(
+    effects: Sequence[Curve | Surface], ax: Any, n_cols: int, options: OverviewOptions
 ) -> tuple[Array, Array]:
     """Return the Axes and each one's first line, as arrays with None where there is none."""
     items = [item for effect in effects for item in _items(effect, options)]
@@ -79,7 +89,7 @@ def plot_grid(
     return axes, lines
 
 
-def _items(effect: Curve | Surface, options: GridOptions) -> list[_Item]:
+def _items(effect: Curve | Surface, options: OverviewOptions) -> list[_Item]:
     """List an effect's places, and leave out what is not to be drawn."""
     if isinstance(effect, Surface):
         return [_Item(effect, output) for output in range(len(effect.outputs))]
@@ -91,7 +101,7 @@ def _items(effect: Curve | Surface, options: GridOptions) -> list[_Item]:
 
 
 def _draw_items(
-    items: Sequence[_Item], axes: Array, options: GridOptions, *, is_own_figure: bool
+    items: Sequence[_Item], axes: Array, options: OverviewOptions, *, is_own_figure: bool
 ) -> Array:
     places = _match(items, axes)
     earlier = [panel for ax in axes.flat if ax is not None and (panel := Panel.on(ax))]
@@ -168,3 +178,36 @@ def _may_be_the_same(one: str, other: str) -> bool:
     """Tell whether just one of two names is the stand-in for a column without a name."""
     is_stand_in = [re.fullmatch(r"X\d+", name) is not None for name in (one, other)]
     return is_stand_in[0] != is_stand_in[1]
+
+
+def plot_importance(curves: Sequence[Curve], ax: Axes | None) -> Axes:
+    check_axes(ax)
+    names = [wording.feature_name(curve, curve.feature) for curve in curves[:MAX_FEATURES]]
+    if ax is None:
+        height = 1.0 + 1.2 * level_ticks.length_to_stack(names) / 72
+        with new_figure(5.6, height) as figure:
+            ax = figure.subplots()
+            _draw_bars(ax, curves, names, may_grow=True)
+            grow_for_labels(figure, np.array([[ax]]))
+    else:
+        _draw_bars(ax, curves, names, may_grow=False)
+        keep_labels_clear(ax)
+    return ax
+
+
+def _draw_bars(ax: Axes, curves: Sequence[Curve], names: list[str], *, may_grow: bool) -> None:
+    shown = curves[:MAX_FEATURES]
+    values = [beyond_rounding(curve.importance, curve) for curve in shown]
+    bars = ax.barh(range(len(shown)), values, height=0.7)
+    ax.set_ylim(len(shown) - 0.5, -0.5)
+    ax.set_xlim(0, 1.2 * max(values) or 1)
+    size = level_ticks.set_level_ticks(ax.yaxis, names, may_grow=may_grow)
+    ticks.fit_numbers(ax.xaxis)
+    ax.bar_label(bars, list(map(wording.number, values)), padding=3, fontsize=0.85 * size)
+    ax.yaxis.grid(False)
+    ax.tick_params(axis="y", length=0)
+    ax.spines[["top", "right"]].set_visible(False)
+    label = f"Importance: SD of the change in {wording.linked_name(curves[0])}"
+    ax.set_xlabel(text.wrap(label, 48), **text.literal(label))
+    if len(curves) > len(shown):
+        ax.set_ylabel(f"Top {len(shown)} of {len(curves):,} features")

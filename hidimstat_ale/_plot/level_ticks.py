@@ -22,7 +22,7 @@ _SMALLEST_SHORT_FONT = 5.6
 _LONG_LABEL_FONT = 0.85  # as a share of the usual size
 _MOST_LINES = 3
 _GAP = 0.6  # between labels side by side, in units of the font's size
-_LABEL_ROOM = {"x": 0.4, "y": 0.5}  # how deep labels may be, as a share of the other axis
+_LABEL_DEPTH = {"x": 0.4, "y": 0.5}  # how deep labels may be, as a share of the other axis
 
 
 def levels_that_matter(
@@ -71,14 +71,14 @@ def fit_in_a_row(labels: Sequence[str], length: float, size: float) -> bool:
 def length_to_stack(names: Sequence[str]) -> float:
     """Give the height that labels need, one above the other, in a figure that grows for them."""
     size = text.font_size("ytick.labelsize")
-    room = _ample_room(names, size)
-    if max(text.width(name, size) for name in names) > room:
+    max_width = _ample_width(names, size)
+    if max(text.width(name, size) for name in names) > max_width:
         size *= _LONG_LABEL_FONT
-    labels = [text.shorten_to(name, room, size, _MOST_LINES) for name in names]
+    labels = [text.shorten_to(name, max_width, size, _MOST_LINES) for name in names]
     return len(names) * (max(text.height(label, size) for label in labels) + 0.35 * size)
 
 
-def _ample_room(names: Sequence[str], size: float) -> float:
+def _ample_width(names: Sequence[str], size: float) -> float:
     """Give labels the width of a few words, or of their longest one."""
     words = [word for name in names for word in name.split()] or [""]
     longest = max(text.width(word, _LONG_LABEL_FONT * size) for word in words)
@@ -105,14 +105,14 @@ def set_level_ticks(
     across, up = text.size_of(axis.axes)
     size = text.font_size(f"{axis.axis_name}tick.labelsize")
     pitch = text.length(axis) / abs(np.ptp(axis.get_view_interval()))
-    room = _LABEL_ROOM[axis.axis_name] * (up if axis.axis_name == "x" else across)
+    max_width = _LABEL_DEPTH[axis.axis_name] * (up if axis.axis_name == "x" else across)
     if may_grow:
-        room = _ample_room(names, size)
+        max_width = _ample_width(names, size)
     if axis.axis_name == "y":
-        labels = _stacked(names, pitch, room, size)
+        labels = _stacked(names, pitch, max_width, size)
     else:
         in_a_row = _in_a_row(names, pitch, size, may_skip=may_skip)
-        labels = in_a_row or _stacked(names, pitch, room, size, rotation=90)
+        labels = in_a_row or _stacked(names, pitch, max_width, size, rotation=90)
 
     places = range(0, len(names), labels.step)
     texts = labels.texts[:: labels.step]
@@ -140,24 +140,24 @@ def _in_a_row(
 
 
 def _stacked(
-    names: Sequence[str], pitch: float, room: float, largest: float, rotation: int = 0
+    names: Sequence[str], pitch: float, max_width: float, largest: float, rotation: int = 0
 ) -> _Labels:
-    """Take the largest font at which all labels are whole; else a small one, and shorten them."""
+    """Take the largest font at which no label is cut; else a small one, and shorten them."""
     for size in _sizes(largest):
-        texts = [text.wrap_to(name, room, size) for name in names]
+        texts = [text.wrap_to(name, max_width, size) for name in names]
         tallest = max(text.height(label, size) for label in texts)
-        if tallest <= pitch and max(text.width(label, size) for label in texts) <= room:
+        if tallest <= pitch and max(text.width(label, size) for label in texts) <= max_width:
             return _Labels(texts, size, rotation)
 
     size = min(largest, _SMALLEST_FONT + 0.5, pitch / text.LINE_HEIGHT)
     n_lines = min(text.lines_within(pitch, size), _MOST_LINES)
-    texts = [text.shorten_to(name, room, size, n_lines) for name in names]
+    texts = [text.shorten_to(name, max_width, size, n_lines) for name in names]
     if len(set(texts)) < len(texts):
         names = _without_common_words(names)
-        texts = [text.shorten_to(name, room, size, n_lines) for name in names]
+        texts = [text.shorten_to(name, max_width, size, n_lines) for name in names]
     for at in [at for at, label in enumerate(texts) if texts.count(label) > 1]:
         # Two levels must never look alike.
-        texts[at] = text.shorten_to(f"{names[at]} [{at + 1}]", room, size, n_lines)
+        texts[at] = text.shorten_to(f"{names[at]} [{at + 1}]", max_width, size, n_lines)
     return _Labels(texts, size, rotation)
 
 

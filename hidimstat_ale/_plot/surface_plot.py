@@ -1,4 +1,4 @@
-"""One output of a surface as a mesh, with both marginal distributions and a colour bar."""
+"""A surface: for each output a mesh, with both marginal distributions and a colour bar."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import LogNorm
 
-from hidimstat_ale._plot import levels, text, ticks
-from hidimstat_ale._plot.distributions import Histograms, Place, draw_level_bars
-from hidimstat_ale._plot.positions import Ruler
-from hidimstat_ale._plot.room import keep_labels_clear
+from hidimstat_ale._plot import level_ticks, text, ticks
+from hidimstat_ale._plot.feature_axis import BarPlace, Histograms, draw_level_bars
+from hidimstat_ale._plot.layout import attach_strips, grow_for_labels, keep_labels_clear, new_figure
 from hidimstat_ale._plot.series import on_axis
+from hidimstat_ale._plot.ticks import FeatureUnits
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Surface
 from hidimstat_ale._types import Array
@@ -26,13 +26,44 @@ _SLICES = 8  # of an axis that has only one bin
 _STRIP = 0.1  # the share of the Axes for a distribution drawn inside it
 
 
+def plot_surface(surface: Surface, ax: Axes | None, mesh_kw: Mapping[str, Any]) -> Array:
+    n_outputs = len(surface.outputs)
+    if ax is not None:
+        if n_outputs > 1:
+            raise ValueError(
+                f"One ax has room for one surface, but there are {n_outputs} outputs. "
+                f"Choose one, as with target={surface.outputs[0]!r}, or leave ax out."
+            )
+        draw_surface(ax, surface, 0, mesh_kw=mesh_kw)
+        return np.array([ax])
+    columns = 2 if n_outputs == 4 else min(n_outputs, 3)
+    rows = -(-n_outputs // columns)
+    wider, taller = extra_inches(surface, 3.4)
+    size = (5.3, 4.8) if n_outputs == 1 else (4.3, 4.0)
+    with new_figure(columns * (size[0] + wider), rows * (size[1] + taller)) as figure:
+        figure.subplotpars.update(hspace=0.05, wspace=0.2)
+        axes: Array = figure.subplots(
+            2 * rows, 2 * columns, width_ratios=[8, 1] * columns, height_ratios=[1, 8] * rows
+        )
+        meshes = axes[1::2, ::2].ravel()[:n_outputs].tolist()
+        attach_strips(figure, [each for each in axes.flat if each not in meshes])
+        for output, mesh in enumerate(meshes):
+            row, column = (2 * at for at in divmod(output, columns))
+            top, right = axes[row, column], axes[row + 1, column + 1]
+            top.sharex(mesh)
+            right.sharey(mesh)
+            draw_surface(mesh, surface, output, mesh_kw=mesh_kw, strips=(top, right), may_grow=True)
+        grow_for_labels(figure, axes[1::2, ::2])
+    return axes
+
+
 def draw_surface(
     ax: Axes,
     surface: Surface,
     output: int = 0,
     *,
     log_axes: tuple[bool, bool] = (False, False),
-    max_levels: int = levels.MAX_LEVELS_DRAWN,
+    max_levels: int = level_ticks.MAX_LEVELS_DRAWN,
     mesh_kw: Mapping[str, Any] | None = None,
     strips: tuple[Axes, Axes] | None = None,
     may_grow: bool = False,
@@ -63,8 +94,8 @@ def draw_surface(
     for side, is_log in zip(sides, log_axes, strict=True):
         side.draw(is_log=is_log, may_grow=may_grow)
 
-    room: Any = {"ax": strips[1], "fraction": 0.4} if strips else {"ax": ax, "pad": 0.03}
-    bar = ax.figure.colorbar(mesh, aspect=25, **room)
+    placement: Any = {"ax": strips[1], "fraction": 0.4} if strips else {"ax": ax, "pad": 0.03}
+    bar = ax.figure.colorbar(mesh, aspect=25, **placement)
     bar.outline.set_linewidth(0.5)
     marked = {"grey: no data": empty, "faded: may be chance": faded}
     notes = [note for note, where in marked.items() if where.any()]
@@ -131,9 +162,9 @@ def _label_colour_bar(bar: Any, surface: Surface, output: int, notes: list[str])
         ratio = wording.effect_label(surface, output)
         label = f"Interaction: {ratio[0].lower()}{ratio[1:]}"
     axis = bar.ax.xaxis if bar.orientation == "horizontal" else bar.ax.yaxis
-    room, size = max(text.length(axis), 170), axis.label.get_size()
+    max_width, size = max(text.length(axis), 170), axis.label.get_size()
     lines = [label, f"({'; '.join(notes)})"] if notes else [label]
-    wrapped = "\n".join(text.wrap_to(line, room, size) for line in lines)
+    wrapped = "\n".join(text.wrap_to(line, max_width, size) for line in lines)
     bar.set_label(wrapped, **text.literal(label))
     if type(bar.norm) in (mpl.colors.Normalize, LogNorm):
         axis.isDefault_majloc = axis.isDefault_majfmt = True  # they are the colour bar's own
@@ -144,7 +175,7 @@ def _shown_levels(surface: Surface, output: int, side: int, most: int) -> Array:
     weights = surface.counts.sum(axis=1 - side)
     squares = surface.counts * _per_cell(surface, surface.values[..., output]) ** 2
     mean_squares = squares.sum(axis=1 - side) / np.where(weights > 0, weights, 1)
-    return levels.levels_that_matter(weights, mean_squares, most)
+    return level_ticks.levels_that_matter(weights, mean_squares, most)
 
 
 class _Side:
@@ -158,19 +189,19 @@ class _Side:
         self._grid = surface.grids[side]
         self._margin = surface.details.margins[side]
         self._share = 1.0 if strip else 1 - _STRIP  # of the axis, for the mesh
-        self._place = Place(strip or ax, 0.9, sideways=side == 1)
+        self._place = BarPlace(strip or ax, 0.9, sideways=side == 1)
         if strip is None:
             # A gap keeps the grey bars apart from the grey of empty cells.
             self._place = self._place._replace(base=1 - 0.85 * _STRIP, size=0.75 * _STRIP)
-        self._ruler = None
+        self._units = None
         if surface.kinds[side] == "continuous":
-            self._ruler = Ruler(self._name, self._grid)
-            self.edges = self._ruler.positions(self._grid)
+            self._units = FeatureUnits(self._name, self._grid)
+            self.edges = self._units.positions(self._grid)
             if len(self.edges) == 2:
                 self.edges = np.linspace(self.edges[0], self.edges[1], _SLICES + 1)
             self.slots = np.arange(len(self.edges) - 1)
         else:
-            fitting = levels.most_that_fit(self._axis, list(self._grid))
+            fitting = level_ticks.most_that_fit(self._axis, list(self._grid))
             most = min(most, fitting)
             self.slots = _shown_levels(surface, output, side, most)
             self.edges = np.arange(len(self.slots) + 1) - 0.5
@@ -187,18 +218,18 @@ class _Side:
             high = low + (high - low) / self._share
         axis.axes.set(**{f"{name}lim": (low, high)})
 
-        if self._ruler is not None:
-            self._ruler.set_ticks(axis, ticks.Stretch(stop=self._share + 0.001))
-            Histograms(self._place, self._ruler).add(self._margin, self._grid, {})
-            label = self._ruler.label
+        if self._units is not None:
+            self._units.set_ticks(axis, ticks.TickRange(stop=self._share + 0.001))
+            Histograms(self._place, self._units).add(self._margin, self._grid, {})
+            label = self._units.label
         else:
             may_skip = len(self.slots) == len(self._grid) and self._margin.is_ordered
-            may_skip &= levels.are_numbers(self._grid)
+            may_skip &= level_ticks.are_numbers(self._grid)
             names = wording.level_names(list(self._grid[self.slots]))
-            levels.set_level_ticks(axis, names, may_skip=may_skip, may_grow=may_grow)
+            level_ticks.set_level_ticks(axis, names, may_skip=may_skip, may_grow=may_grow)
             heights = self._margin.heights[self.slots]
             draw_level_bars(self._place, np.arange(len(heights)), heights, heights.max())
-            label = levels.admit_omissions(self._name, len(self.slots), len(self._grid))
+            label = level_ticks.admit_omissions(self._name, len(self.slots), len(self._grid))
         if not axis.get_label_text() or axis.label.get_gid() == "ours":
             text.set_label(axis, label)
             axis.label.set_gid("ours")
@@ -210,9 +241,9 @@ def extra_inches(surface: Surface, width: float) -> tuple[float, float]:
     size = text.font_size("xtick.labelsize")
     for side in (0, 1):
         if surface.kinds[side] == "categorical":
-            shown = _shown_levels(surface, 0, side, levels.MAX_LEVELS_DRAWN)
+            shown = _shown_levels(surface, 0, side, level_ticks.MAX_LEVELS_DRAWN)
             names = wording.level_names(list(surface.grids[side][shown]))
-            if side == 0 and levels.fit_in_a_row(names, 72 * width, 0.8 * size):
+            if side == 0 and level_ticks.fit_in_a_row(names, 72 * width, 0.8 * size):
                 continue
-            extra[side] += max(0.0, levels.length_to_stack(names) / 72 - 2.2)
+            extra[side] += max(0.0, level_ticks.length_to_stack(names) / 72 - 2.2)
     return extra[0], extra[1]

@@ -1,0 +1,204 @@
+"""One curve, as a figure of its own or in the user's Axes.
+
+Observed and predicted means are no effects, so they stand apart, in an Axes beside it.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from hidimstat_ale._plot import text, ticks
+from hidimstat_ale._plot.feature_axis import ContinuousAxis, FeatureAxis, Look
+from hidimstat_ale._plot.layout import (
+    attach_strips,
+    grow_for_labels,
+    keep_labels_clear,
+    new_figure,
+    split,
+)
+from hidimstat_ale._plot.level_axis import CategoricalAxis, height_if_sideways
+from hidimstat_ale._plot.panel import Panel, PredictionAxis, feature_axis, has_one_baseline
+from hidimstat_ale._plot.series import Legend, Names, Pen, Trace, View, named_groups
+from hidimstat_ale._results import wording
+from hidimstat_ale._results.details import ObservedMeans
+from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._types import Array
+
+
+def plot_curve(curve: Curve, ax: Axes | None, line_kw: Mapping[str, Any]) -> Array:
+    """Return the Axes: the strip if there is one, the curve's, and that of observed means."""
+    has_observed = curve.details.observed is not None
+    if ax is not None:
+        panel = Panel.on(ax)
+        beside = split(ax) if has_observed and not (panel and panel.observed) else None
+        panel = panel or Panel(ax, curve, View(), Legend())
+        _draw_curve(panel, curve, line_kw, beside)
+        return np.array([ax, panel.observed.side.ax] if has_observed else [ax])
+
+    height = height_if_sideways(curve, 4.2)
+    size = (11.0 if has_observed else 6.4, max(3.2, height + 1.3) if height else 4.4)
+    with new_figure(*size) as figure:
+        strip, main, beside = _curve_axes(figure, sideways=height > 0, with_observed=has_observed)
+        legend = Legend(above="figure", most_inside=0 if curve.regions else 3)
+        if has_observed and height:
+            legend = Legend(above="axes", most_inside=0 if curve.regions else 3)
+        panel = Panel(main, curve, View(may_grow=True), legend, strip, height > 0)
+        _draw_curve(panel, curve, line_kw, beside)
+        if panel.prediction_axis is not None and not height:
+            panel.prediction_axis.add_twin()
+        grow_for_labels(figure, np.array([[main, beside]]))
+    return np.array([strip, main, beside] if has_observed else [strip, main])
+
+
+def _curve_axes(
+    figure: Figure, *, sideways: bool, with_observed: bool
+) -> tuple[Axes, Axes, Axes | None]:
+    """Make the strip, the main Axes, and one for observed means."""
+    figure.subplotpars.update(hspace=0.02, wspace=0.02)
+    if sideways:
+        widths = [5, 1, 5] if with_observed else [5, 1]
+        layout = figure.add_gridspec(1, len(widths), width_ratios=widths)
+        main = figure.add_subplot(layout[0])
+        strip = figure.add_subplot(layout[1], sharey=main)
+    else:
+        widths = [1, 1] if with_observed else [1]
+        layout = figure.add_gridspec(2, len(widths), height_ratios=[1, 6.5], wspace=None)
+        strip = figure.add_subplot(layout[0, 0])
+        main = figure.add_subplot(layout[1, 0], sharex=strip)
+    attach_strips(figure, [strip])
+    return strip, main, figure.add_subplot(layout[:, -1]) if with_observed else None
+
+
+def _draw_curve(
+    panel: Panel, curve: Curve, line_kw: Mapping[str, Any], beside: Axes | None
+) -> None:
+    """Draw a curve as one more layer. ``beside`` is a new Axes for observed means."""
+    is_first = Panel.on(panel.ax) is None
+    style = dict(line_kw)
+    label = style.pop("label", None)
+    panel.legend.start_layer(label)
+    panel.add(curve, style)
+    # Beside observed means or another library's lines, a second axis would be read for those.
+    is_alone = is_first and not panel.has_foreign_lines and curve.details.observed is None
+    if is_alone and has_one_baseline(curve):
+        panel.prediction_axis = PredictionAxis(panel.ax, curve, sideways=panel.side.sideways)
+    if style.get("legend", True):
+        panel.legend.draw(panel.ax, from_right=panel.side.sideways)
+    keep_labels_clear(panel.ax)
+    add_observed(panel, curve, label, beside)
+
+
+def add_observed(panel: Panel, curve: Curve, label: str | None, new_ax: Axes | None) -> None:
+    """Draw a curve's observed means, if it has any, in a new Axes or over earlier ones."""
+    if new_ax is not None:
+        panel.observed = ObservedPanel(new_ax, curve, panel.view, panel.side)
+    if curve.details.observed is not None:
+        panel.observed.add(curve, label)
+
+
+class _Means(NamedTuple):
+    """The means of one output, over all rows or one group."""
+
+    names: Names
+    observed: Trace
+    predicted: Trace
+
+
+class ObservedPanel:
+    """Observed means as points with intervals, and each model's mean prediction as a line."""
+
+    def __init__(
+        self, ax: Axes, curve: Curve, view: View, beside: FeatureAxis | None = None
+    ) -> None:
+        """``beside`` is the axis of the effect, whose levels and direction this one takes."""
+        if isinstance(beside, CategoricalAxis):
+            view = replace(view, max_levels=beside.most)
+        sideways = None if beside is None else beside.sideways
+        self.side = feature_axis(ax, curve, view, None, sideways)
+        self.legend = Legend(above="axes")
+        self._view = view
+        self._drawn: list[Array] = []  # the observed means of each model so far
+        self.side.label(self.side.value_axis, wording.observed_label(curve, view.output))
+
+    def add(self, curve: Curve, label: str | None) -> None:
+        """Draw one model's means: for each output, of all rows or else of each group."""
+        means = curve.details.observed
+        assert means is not None
+        self.legend.start_layer(label)
+        series = list(self._series(curve))
+        if not isinstance(self.side, ContinuousAxis):
+            self.side.add_data(curve, self.legend.pen(series[0].names).line())
+        elif not self._drawn:
+            self.side.add_weights(means.values, means.weight[: len(means.values)])
+
+        is_new_data = not any(np.array_equal(means.observed, each) for each in self._drawn)
+        for each in series:
+            self._draw(each, with_observed=is_new_data, is_alone=len(series) == 1)
+        if len(series) > 1 and not self._drawn:
+            self._explain_marks()
+        self._drawn.append(means.observed)
+        self.side.finish()
+        self.side.cover(*self.side.extent)
+        reserved = self.side.reserved  # ticks there would be read as the scale of the counts
+        tick_range = (
+            ticks.TickRange(stop=1 - reserved)
+            if self.side.sideways
+            else ticks.TickRange(start=reserved)
+        )
+        ticks.fit_numbers(self.side.value_axis, tick_range=tick_range)
+        self.legend.draw(self.side.ax, from_right=self.side.sideways)
+        keep_labels_clear(self.side.ax, above=self.legend.height)
+
+    def _series(self, curve: Curve) -> Iterator[_Means]:
+        groups = named_groups(curve) if self._view.groups else []
+        parts: list[tuple[Names, Curve]] = [((name,), group) for name, group in groups]
+        for names, part in parts or [((), curve)]:
+            if (means := part.details.observed) is None:
+                continue
+            for output, output_names in self._view.outputs(curve).items():
+                bounds = np.array([means.lower[:, output], means.upper[:, output]])
+                observed = _trace(means, means.observed[:, output], bounds)
+                predicted = _trace(means, means.predicted[:, output])
+                yield _Means((*names, *output_names), observed, predicted)
+
+    def _draw(self, series: _Means, *, with_observed: bool, is_alone: bool) -> None:
+        pen = self.legend.pen(series.names)
+        line = self.side.draw(series.predicted, _predicted(pen))
+        if with_observed:
+            colour = text.ink(0.85) if is_alone and not self._drawn else pen.colour
+            points = self.side.draw(series.observed, _observed(pen, colour), beside_last=False)
+            if is_alone:
+                self.legend.add((*series.names, "observed"), points)
+        self.legend.add((*series.names, "predicted") if is_alone else series.names, line)
+
+    def _explain_marks(self) -> None:
+        """Add two keys that hold for every output and group."""
+        grey = Pen(0, text.ink(0.6))
+        self.legend.add(("observed",), Line2D([], [], **_observed(grey, grey.colour).style))
+        self.legend.add(("predicted",), Line2D([], [], **_predicted(grey).style))
+
+
+def _predicted(pen: Pen) -> Look:
+    hollow = {"markerfacecolor": "none", "markeredgewidth": 1.1, "markersize": 7}
+    return Look(pen.points() | hollow | {"linewidth": 1.5})
+
+
+def _observed(pen: Pen, colour: Any) -> Look:
+    return Look(pen.points() | {"color": colour, "linestyle": "none", "markersize": 4, "zorder": 3})
+
+
+def _trace(means: ObservedMeans, entries: Array, bounds: Array | None = None) -> Trace:
+    """Split ``entries``, (entries,), and their bounds into those at values and at missing ones."""
+    n_values = len(means.values)
+    trace = Trace(
+        means.values, entries[:n_values], None if bounds is None else bounds[:, :n_values]
+    )
+    if not means.has_missing:
+        return trace
+    missing_bounds = None if bounds is None else bounds[:, -1]
+    return trace._replace(missing=entries[-1], missing_bounds=missing_bounds)

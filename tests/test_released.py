@@ -42,4 +42,7 @@ def test_result_is_the_released_one(name, before):
         else:
             actual, expected = np.array(now[part], float), np.array(expected, float)  # None is NaN
             assert actual.shape == expected.shape, part
-            assert_allclose(actual, expected, rtol=1e-12, atol=1e-12, err_msg=part)
+            # Old SciPy gives quantiles of t to about 8 digits.
+            is_t_bound = name.startswith("observed") and part in ("lower", "upper")
+            tolerance = 1e-8 if is_t_bound else 1e-12
+            assert_allclose(actual, expected, rtol=tolerance, atol=tolerance, err_msg=part)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from hidimstat_ale._comparing.lineup import ComparisonData, line_up
+from hidimstat_ale._comparing.shared_features import ComparisonData, compare_reviews
 from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._explanation import Explanation, check_text
 from hidimstat_ale._files import return_or_write
@@ -55,7 +55,8 @@ def compare(explanations: Mapping[str, Explanation]) -> "Comparison":
         raise ValueError(
             f"compare needs two or more explanations, {example}, got {len(explanations)}."
         )
-    return Comparison(line_up({name: each._review for name, each in explanations.items()}))
+    reviews = {name: each._review for name, each in explanations.items()}
+    return Comparison(compare_reviews(reviews))
 
 
 class Comparison:
@@ -64,12 +65,12 @@ class Comparison:
     It shows as a report in a notebook.
     """
 
-    def __init__(self, _lineup: ComparisonData, /) -> None:
-        self._lineup = _lineup
+    def __init__(self, _data: ComparisonData, /) -> None:
+        self._data = _data
 
     def __repr__(self) -> str:
-        baseline, *others = map(repr, self._lineup.reviews)
-        n_features = len(self._lineup.features)
+        baseline, *others = map(repr, self._data.reviews)
+        n_features = len(self._data.features)
         return f"Comparison({', '.join(others)} against {baseline}: {n_features} features)"
 
     def differences(self) -> pd.DataFrame:
@@ -87,7 +88,7 @@ class Comparison:
         """
         rows = [
             (model, feature.name, difference.effect_gap, difference.data_shift)
-            for feature in self._lineup.features
+            for feature in self._data.features
             for model, difference in feature.differences.items()
         ]
         frame = pd.DataFrame(rows, columns=["model", "feature", "effect_gap", "data_shift"])
@@ -103,7 +104,7 @@ class Comparison:
             ``levels`` is a tuple: empty for a whole feature, with None for a missing value.
         """
         columns = ["model", "feature", "levels", "only_in"]
-        return pd.DataFrame(self._lineup.unmatched, columns=columns)
+        return pd.DataFrame(self._data.unmatched, columns=columns)
 
     def plot(
         self, features: Any = None, *, ax: Any = None, n_cols: int = 3, sharey: bool = True
@@ -122,7 +123,7 @@ class Comparison:
         ALEDisplay
             The baseline's display, with the other models drawn over it.
         """
-        shared = {feature.name: feature for feature in self._lineup.features}
+        shared = {feature.name: feature for feature in self._data.features}
         names = list(shared)[:_FEATURES_DRAWN]
         if features is not None:
             names = list(dict.fromkeys([features] if isinstance(features, str) else features))
@@ -133,7 +134,7 @@ class Comparison:
                 raise KeyError(f"{name!r} is no shared feature. {suggest(str(name), list(shared))}")
 
         displays: list[ALEDisplay] = []
-        for model in self._lineup.reviews:
+        for model in self._data.reviews:
             curves = [shared[name].curves[model] for name in names if model in shared[name].curves]
             if curves:
                 axes = displays[0].axes_ if displays else ax
@@ -162,13 +163,13 @@ class Comparison:
         str or None
             The page, if there is no ``path``.
         """
-        from hidimstat_ale._report.comparison import render_comparison
+        from hidimstat_ale._report.comparison_page import render_comparison
 
         check_text("title", title)
         check_text("notes", notes)
-        return return_or_write(render_comparison(self._lineup, title, notes, as_page=True), path)
+        return return_or_write(render_comparison(self._data, title, notes, as_page=True), path)
 
     def _repr_html_(self) -> str:
-        from hidimstat_ale._report.comparison import render_comparison
+        from hidimstat_ale._report.comparison_page import render_comparison
 
-        return render_comparison(self._lineup, None, None, as_page=False)
+        return render_comparison(self._data, None, None, as_page=False)

@@ -1,11 +1,14 @@
-"""Findings that limit what the curves can be taken to say."""
+"""Findings that limit what the curves, or the model, can be taken to say."""
 
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from hidimstat_ale._findings import phrases
 from hidimstat_ale._findings.phrases import Finding
 from hidimstat_ale._results import summary, wording
+from hidimstat_ale._results.details import ObservedMeans
 from hidimstat_ale._results.effects import beyond_rounding, overall
 from hidimstat_ale._results.review import ExplanationData
 
@@ -15,14 +18,21 @@ _MOST_VARIED = 3
 _MOST_OFFSETS = 3
 _LARGE = 0.2  # an effect, as a share of the largest
 _MOST_REASONS = 3
+_FALSE_ALARMS = 0.05  # the chance of any misfit for a correct model, shared among all tests
+_MOST_MISFITS = 3
+
+
+# What the curves cannot say
 
 
 def unexplained(review: ExplanationData) -> Iterator[Finding]:
+    """Warn if the effects do not add up to the model's response."""
     falls = review.r2_pairs < review.r2_main - _FALL
     is_poor = review.r2_pairs.min() < _GOOD_R2
     if not (is_poor or falls.any()):
         return
-    output = int((review.r2_pairs if is_poor else review.r2_pairs - review.r2_main).argmin())
+    scores = review.r2_pairs if is_poor else review.r2_pairs - review.r2_main  # (outputs,)
+    output = int(scores.argmin())
     main, pairs = review.r2_main[output], review.r2_pairs[output]
     first = review.curves[0]
     subject = f"the {wording.linked_name(first, output)}"
@@ -40,7 +50,8 @@ def unexplained(review: ExplanationData) -> Iterator[Finding]:
         message = f"The {parts} leave much of {subject} unexplained (R² = {r_squared})"
 
     n_skipped = sum(" × " not in name for name in review.skipped)
-    if (n_left_out := review.n_features - len(review.curves) - n_skipped) > 0:
+    n_left_out = review.n_features - len(review.curves) - n_skipped
+    if n_left_out > 0:
         message += f"; {n_left_out:,} of the {review.n_features:,} features were not asked for"
     if varied := _most_varied(review):
         names = phrases.feature_listing(varied, review.context.words)
@@ -48,7 +59,7 @@ def unexplained(review: ExplanationData) -> Iterator[Finding]:
     # If the curves miss that much, it must be known before any of them is read.
     is_urgent = max(main, pairs) < _GOOD_R2
     size = math.inf if is_urgent else summary.largest_effect(review) * math.sqrt(main - pairs)
-    yield Finding("unexplained", varied, message + ".", size)
+    yield Finding(varied, message + ".", size)
 
 
 def _most_varied(review: ExplanationData) -> tuple[str, ...]:
@@ -58,6 +69,7 @@ def _most_varied(review: ExplanationData) -> tuple[str, ...]:
 
 
 def offsetting(review: ExplanationData) -> Iterator[Finding]:
+    """Name pairs of large effects that nearly cancel over the rows."""
     importance = {curve.feature: overall(curve.importance) for curve in review.curves}
     least = _LARGE * summary.largest_effect(review)
     found = []
@@ -73,16 +85,23 @@ def offsetting(review: ExplanationData) -> Iterator[Finding]:
             f"{phrases.spread(review.curves[0], importance[second])}, but that of their sum is "
             f"{wording.number(offset.joint_importance)}, so read them together."
         )
-        found.append(Finding("offsetting", (first, second), message, importance[first]))
-    yield from sorted(found, key=lambda finding: -importance[finding.features[1]])[:_MOST_OFFSETS]
+        found.append(Finding((first, second), message, importance[first]))
+    found.sort(key=lambda finding: -importance[finding.features[1]])  # by the smaller effect
+    yield from found[:_MOST_OFFSETS]
 
 
-def misleading_pdps(review: ExplanationData) -> Iterator[Finding]:
-    gaps = {
+def wide_pdp_gaps(review: ExplanationData) -> dict[str, float]:
+    """Give the gap between PDP and ALE, for each feature where it matters."""
+    return {
         curve.feature: overall(curve.details.pdp_gap)
         for curve in review.curves
         if curve.details.pdp_gap is not None and summary.pdp_disagrees(review, curve)
     }
+
+
+def misleading_pdps(review: ExplanationData) -> Iterator[Finding]:
+    """Name the features whose partial dependence is far from their curve."""
+    gaps = wide_pdp_gaps(review)
     if not gaps:
         return
     features = tuple(sorted(gaps, key=lambda feature: -gaps[feature]))
@@ -94,10 +113,11 @@ def misleading_pdps(review: ExplanationData) -> Iterator[Finding]:
         f"{most}: the gap has an SD of {phrases.spread(worst, gaps[worst.feature])}, beside "
         f"{wording.number(beyond_rounding(worst.importance, worst))} for the effect itself."
     )
-    yield Finding("pdp", features, message, gaps[worst.feature])
+    yield Finding(features, message, gaps[worst.feature])
 
 
 def unused(review: ExplanationData) -> Iterator[Finding]:
+    """Name the features that change nothing."""
     idle = [curve for curve in review.curves if summary.is_idle(review, curve)]
     if not idle:
         return
@@ -108,19 +128,125 @@ def unused(review: ExplanationData) -> Iterator[Finding]:
         f"Varying {phrases.feature_listing(features, review.context.words)} does not change "
         f"{phrases.the_response(idle[0])} {where}."
     )
-    yield Finding("unused", features, message, 0.0)
+    yield Finding(features, message, 0.0)
 
 
 def skipped(review: ExplanationData) -> Iterator[Finding]:
+    """Name what has no result, and say why."""
     by_reason: dict[str, list[str]] = {}
     for name, reason in review.skipped.items():
         by_reason.setdefault(reason, []).append(name)
+    reasons = list(by_reason)
     parts = []
-    for reason, names in list(by_reason.items())[:_MOST_REASONS]:
+    for reason in reasons[:_MOST_REASONS]:
+        names = by_reason[reason]
         each = "for each, " if len(names) > 1 else ""
         parts.append(f"{phrases.feature_listing(names, review.context.words)} ({each}{reason})")
-    if n_others := sum(map(len, list(by_reason.values())[_MOST_REASONS:])):
+    n_others = sum(len(by_reason[reason]) for reason in reasons[_MOST_REASONS:])
+    if n_others:
         parts.append(f"{n_others:,} more")
     if parts:
         message = f"There is no result for {'; nor for '.join(parts)}."
-        yield Finding("skipped", tuple(review.skipped), message, 0.0)
+        yield Finding(tuple(review.skipped), message, 0.0)
+
+
+# Where the model and the data disagree
+
+
+def misfits(review: ExplanationData) -> Iterator[Finding]:
+    """Say where observed and predicted means differ: over all rows, and along each feature."""
+    by_feature = _means_by_feature(review)
+    n_tests = (len(by_feature) + 1) * len(review.r2_main)
+    threshold = _FALSE_ALARMS / n_tests
+
+    of_all_rows = review.observed_overall
+    if of_all_rows is not None and of_all_rows.p_value.min() < threshold:
+        yield _overall_misfit(review, of_all_rows)
+
+    found = [
+        _misfit_along(review, feature, means)
+        for feature, means in by_feature.items()
+        if means.p_value.min() < threshold
+    ]
+    found.sort(key=lambda finding: -finding.size)
+    n_alone = phrases.n_told_alone(len(found), _MOST_MISFITS)
+    yield from found[:n_alone]
+    if others := tuple(finding.features[0] for finding in found[n_alone:]):
+        message = (
+            "The model and the data also differ by more than chance allows along "
+            f"{phrases.feature_listing(others, review.context.words)}; one fault can show along "
+            "all features that are correlated with it."
+        )
+        yield Finding(others, message, found[n_alone].size)
+
+
+def _means_by_feature(review: ExplanationData) -> dict[str, ObservedMeans]:
+    explained = {
+        curve.feature: curve.details.observed for curve in review.curves if curve.details.observed
+    }
+    return {**explained, **review.observed_unused}
+
+
+def _overall_misfit(review: ExplanationData, means: ObservedMeans) -> Finding:
+    output = int(means.p_value.argmin())
+    message = (
+        "Over all rows, the model and the data differ by more than chance allows: "
+        f"{_both_means(review, means, 0, output)}."
+    )
+    return Finding((), message, _misfit_size(review, means, output))
+
+
+def _misfit_along(review: ExplanationData, feature: str, means: ObservedMeans) -> Finding:
+    output = int(means.p_value.argmin())
+    entry = _surest_gap(means, output)
+    name = review.context.words.feature(feature)
+    if entry == len(means.values):
+        place = "where it is missing"
+    else:
+        names = wording.value_names(means.values, are_levels=not means.are_bins)
+        place = f"{'around' if means.are_bins else 'for'} {names[entry]}"
+    amount = f"{wording.amount_name(review.curves[0])}: {wording.count(means.weight[entry])}"
+    ignored = caveat = ""
+    used = [curve.feature for curve in review.curves if not summary.is_idle(review, curve)]
+    if feature not in used:
+        ignored = ", which the model ignores"
+        caveat = f"; this is no fault if {name} is itself an outcome"
+    message = (
+        f"Along {name}{ignored}, the predictions and the data differ by more than chance allows: "
+        f"{place} ({amount}), {_both_means(review, means, entry, output)}{caveat}."
+    )
+    return Finding((feature,), message, _misfit_size(review, means, output, about_mean=True))
+
+
+def _surest_gap(means: ObservedMeans, output: int) -> int:
+    """Find the entry with the largest gap, beside the interval's arm that points to the model."""
+    gaps = (means.observed - means.predicted)[:, output]
+    bounds = np.where(gaps > 0, means.lower[:, output], means.upper[:, output])
+    arms = np.abs(means.observed[:, output] - bounds)
+    arms = np.maximum(arms, 1e-9 * np.abs(gaps).max())
+    return int(np.argmax(np.abs(gaps) / arms))
+
+
+def _both_means(review: ExplanationData, means: ObservedMeans, entry: int, output: int) -> str:
+    observed, predicted = means.observed[entry, output], means.predicted[entry, output]
+    observed_text, predicted_text = wording.numbers_apart(observed, predicted)
+    curve = review.curves[0]
+    subject = "mean"
+    if review.context.scale != "prediction":
+        subject = f"share of {wording.class_name(curve, output)}"
+    elif len(curve.outputs) > 1:
+        subject = f"mean of {wording.output_name(curve, output)}"
+    return f"the observed {subject} is {observed_text} and the predicted one {predicted_text}"
+
+
+def _misfit_size(
+    review: ExplanationData, means: ObservedMeans, output: int, *, about_mean: bool = False
+) -> float:
+    """Give the root mean square gap, roughly on the scale of importance."""
+    gaps = (means.observed - means.predicted)[:, output]
+    if about_mean:
+        gaps = gaps - np.average(gaps, weights=means.weight)
+    size = np.sqrt(np.average(gaps**2, weights=means.weight))
+    mean = np.average(means.predicted[:, output], weights=means.weight)
+    per_unit = {None: 1, "log": mean, "logit": mean * (1 - mean)}[review.context.link]
+    return float(size / per_unit)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hidimstat_ale._findings import phrases
 from hidimstat_ale._findings.phrases import Finding
-from hidimstat_ale._results import summary, wording
+from hidimstat_ale._results import wording
 from hidimstat_ale._results.details import Rule
 from hidimstat_ale._results.effects import Curve, beyond_rounding
 from hidimstat_ale._results.review import ExplanationData
@@ -18,7 +18,6 @@ from hidimstat_ale._types import Array
 
 _MOST_PAIRS = 3
 _MOST_CURVES = 2
-_LEAST_SHARE = 0.1  # of the largest effect
 _LEAST_OVERLAP = 0.1  # of two regions' distributions
 _SMALL_STEP = 0.02  # as a share of all that two regions' curves part
 _OPPOSED = -0.5  # a correlation between two regions' curves
@@ -27,7 +26,8 @@ _LEAST_OPPOSITE = 0.15  # the smaller of two opposite changes, as a share of the
 
 
 def strong_pairs(review: ExplanationData) -> Iterator[Finding]:
-    least = _LEAST_SHARE * summary.largest_effect(review)
+    """Name the few strongest surfaces."""
+    least = phrases.least_size(review)
     context = review.context
     for rank, surface in enumerate(review.surfaces[:_MOST_PAIRS]):
         strength = beyond_rounding(surface.strength, surface)
@@ -44,7 +44,7 @@ def strong_pairs(review: ExplanationData) -> Iterator[Finding]:
             message += f"; {empty} of its cells hold no data, so read it only where there is some"
         if rank == 0 and context.link is None and context.scale in ("probability", "share"):
             message += "; effects that add in log odds also interact on this scale"
-        yield Finding("interaction", surface.features, message + ".", strength)
+        yield Finding(surface.features, message + ".", strength)
 
 
 class _Contrast(NamedTuple):
@@ -59,16 +59,19 @@ class _Contrast(NamedTuple):
 
 
 def differing_regions(review: ExplanationData) -> Iterator[Finding]:
-    least = _LEAST_SHARE * summary.largest_effect(review)
+    """Quote a change in two regions, for the curves whose regions differ most."""
+    least = phrases.least_size(review)
     gaps = {curve: region_gap(curve) for curve in review.curves}
+    divided = [curve for curve in gaps if gaps[curve] > least]
     found = []
-    for curve in [curve for curve in gaps if gaps[curve] > least]:
+    for curve in divided:
         regions = dict(zip(curve.details.rules, (curve.regions or {}).values(), strict=True))
         contrasts = [_contrast(regions, rules) for rules in combinations(regions, 2)]
         best = max(filter(None, contrasts), key=lambda contrast: contrast.size, default=None)
         if best is not None:
-            found.append(Finding("regions", (curve.feature,), _sentence(curve, best), gaps[curve]))
-    yield from sorted(found, key=lambda finding: -finding.size)[:_MOST_CURVES]
+            found.append(Finding((curve.feature,), _sentence(curve, best), gaps[curve]))
+    found.sort(key=lambda finding: -finding.size)
+    yield from found[:_MOST_CURVES]
 
 
 def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast | None:
@@ -77,7 +80,7 @@ def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast
     if not all(curve.counts.any() for curve in pair):
         return None
     shares = [point_weights(curve.counts / curve.counts.sum(), len(curve.grid)) for curve in pair]
-    common = np.minimum(*shares)
+    common = np.minimum(*shares)  # (points,)
     if common.sum() < _LEAST_OVERLAP:
         return None
     both = np.array([curve.values for curve in pair])  # (2, points, outputs)
@@ -116,11 +119,13 @@ def _stretches(pair: list[Curve], gaps: Array) -> Array:
 
 def _widest_parting(gaps: Array, stretches: Array, is_usable: Array) -> list[int]:
     """Find the two usable points of one stretch between which the gap changes most."""
-    usable = [
-        np.flatnonzero(is_usable & (stretches == at)) for at in np.unique(stretches[is_usable])
-    ]
-    points = max(usable, key=lambda points: np.ptp(gaps[points]))
-    return sorted(int(points[at]) for at in (gaps[points].argmin(), gaps[points].argmax()))
+    candidates = []
+    for stretch in np.unique(stretches[is_usable]):
+        candidates.append(np.flatnonzero(is_usable & (stretches == stretch)))
+    widest = max(candidates, key=lambda points: np.ptp(gaps[points]))
+    lowest = int(widest[gaps[widest].argmin()])
+    highest = int(widest[gaps[widest].argmax()])
+    return sorted([lowest, highest])
 
 
 def _sentence(curve: Curve, contrast: _Contrast) -> str:

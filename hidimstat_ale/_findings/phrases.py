@@ -1,30 +1,49 @@
-"""A finding, and the pieces that its sentence is built from."""
+"""A finding, and the rules and phrases that all kinds share."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from hidimstat_ale._results import wording
+from hidimstat_ale._results import summary, wording
 from hidimstat_ale._results.details import DisplayNames
 from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._results.review import ExplanationData
 
+_LEAST_SHARE = 0.1  # of the largest effect
 _MOST_NAMES = 5
 _BEYOND_RANGE = 1.25  # a feature that is nearly all of a model may exceed its range a little
 
 
-class Finding(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Finding:
     """One sentence about a review."""
 
-    kind: str
     features: tuple[str, ...]
     message: str
     size: float  # of what it is about, on the scale of importance; it sets the order
+    kind: str = ""  # its key in KINDS, which find() fills in
+
+
+def least_size(review: ExplanationData) -> float:
+    """Give the size that an effect must exceed to be worth a finding."""
+    return _LEAST_SHARE * summary.largest_effect(review)
+
+
+def n_told_alone(n_found: int, most: int) -> int:
+    """Count the items to spell out. One too many is as short as "1 more", so it stays."""
+    return n_found if n_found <= most + 1 else most
+
+
+def as_drawn(curve: Curve) -> Curve:
+    """Give the curve that a card shows: over its full range, if the window hides much of it."""
+    tail = curve.details.tail
+    return curve if tail is None else tail.whole
 
 
 def feature_listing(features: Sequence[str], words: DisplayNames) -> str:
-    """Write "a, b and c". One name too many is as short as "1 more", so it stays."""
-    most = _MOST_NAMES + 1 if len(features) == _MOST_NAMES + 1 else _MOST_NAMES
-    return wording.listed([words.feature(feature) for feature in features], most)
+    """Write "a, b and c"."""
+    names = [words.feature(feature) for feature in features]
+    return wording.listed(names, n_told_alone(len(names), _MOST_NAMES))
 
 
 def the_response(effect: Curve | Surface, output: int | None = None) -> str:
@@ -35,9 +54,8 @@ def the_response(effect: Curve | Surface, output: int | None = None) -> str:
 
 def change(effect: Curve, output: int, difference: float) -> str:
     """Say what a difference between two effects does: "raises the prediction by 3"."""
-    context = effect.details.context
     subject = the_response(effect, output)
-    if context.link == "logit":
+    if effect.details.context.link == "logit":
         subject = "the " + wording.linked_name(effect, output).removeprefix("log ")
     return change_in(subject, effect, output, difference)
 

@@ -1,26 +1,84 @@
-"""The cards of a review: one for a feature, and one for a pair."""
+"""The cards of a review: which features get one, and what a feature's or a pair's card shows."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from string import ascii_uppercase
+from typing import Any, Literal
 
 import numpy as np
 
-from hidimstat_ale._findings import describe
+from hidimstat_ale._findings import KINDS, Finding, describe
+from hidimstat_ale._findings.phrases import as_drawn
 from hidimstat_ale._plot.card import effect_figure, observed_figure, surface_figure
-from hidimstat_ale._report import numbers, regions
-from hidimstat_ale._report.page import Bar, Card, Link, Panel, Table
-from hidimstat_ale._report.ranking import RankedFeature
-from hidimstat_ale._results import wording
+from hidimstat_ale._report import card_tables
+from hidimstat_ale._report.page import MOST_CARDS, Bar, Card, Link, Panel, Table
+from hidimstat_ale._results import summary, wording
+from hidimstat_ale._results.details import Condition
 from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding
 from hidimstat_ale._results.review import ExplanationData
 from hidimstat_ale._results.shape import point_weights
-from hidimstat_ale._results.subsets import levelled, rule_text
+from hidimstat_ale._results.subsets import levelled, rule_text, short_rule
 
 _SUBSETS = ("groups", "regions")
 _ABSENT = {"groups": "This feature is not split by group.", "regions": "No regions were found."}
 _SELDOM_EMPTY = 0.6  # the share of the cards that must fill a panel, for it to be worth its place
 MOST_OUTPUTS = 6  # with more, a card shows the one that the feature moves most
+_LONGEST_SET = 48  # letters, in the key
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RankedFeature:
+    """A feature as a report lists it."""
+
+    curve: Curve
+    link: Link
+    importance: float
+    total: float | None  # None for all features if there are no pairs, or a file does not say
+    is_notable: bool
+
+    @property
+    def size(self) -> float:
+        return max(self.importance, self.total or 0)
+
+
+def rank(review: ExplanationData, findings: Sequence[Finding], prefix: str) -> list[RankedFeature]:
+    """Sort by total importance, so that a feature that acts only in a pair is not lost."""
+    importance = {curve: beyond_rounding(curve.importance, curve) for curve in review.curves}
+    totals = {curve: summary.total_importance(review, curve) for curve in review.curves}
+    noise = review.context.noise.min()
+    totals = {curve: 0.0 if total <= noise else total for curve, total in totals.items()}
+    if not review.surfaces or any(map(math.isnan, totals.values())):
+        totals = {}
+    pointed_to = set().union(*asked_for(findings, "features"))
+
+    features = []
+    order = sorted(review.curves, key=lambda curve: -(totals or importance)[curve])
+    for at, curve in enumerate(order):
+        is_notable = summary.is_notable(review, curve)
+        has_card = (is_notable and at < MOST_CARDS) or curve.feature in pointed_to
+        name = review.context.words.feature(curve.feature)
+        feature = RankedFeature(
+            curve=curve,
+            link=Link(name, f"{prefix}-feature{at}" if has_card else None),
+            importance=importance[curve],
+            total=totals.get(curve),
+            is_notable=is_notable,
+        )
+        features.append(feature)
+    return features
+
+
+def asked_for(findings: Sequence[Finding], links_to: Literal["features", "pair"]) -> list[set[str]]:
+    """List the features of each finding that needs cards of this sort."""
+    return [
+        set(finding.features)
+        for finding in findings
+        if KINDS[finding.kind].needs_card and KINDS[finding.kind].links_to == links_to
+    ]
+
+
+# A feature's card
 
 
 def feature_cards(features: Sequence[RankedFeature], largest: float) -> list[Card]:
@@ -36,33 +94,31 @@ def _kinds_apart(curves: Sequence[Curve]) -> list[str]:
     kinds = [kind for kind in _SUBSETS if having[kind]]
     if not kinds or len(curves[0].outputs) > 1:
         return kinds
-    needs_room = curves[0].details.observed is not None
+    has_observed_panel = curves[0].details.observed is not None
     is_rare = len(having[kinds[-1]]) < _SELDOM_EMPTY * len(curves)
-    return kinds[:-1] if needs_room or is_rare else kinds
+    return kinds[:-1] if has_observed_panel or is_rare else kinds
 
 
 def _feature_card(feature: RankedFeature, largest: float, apart: Sequence[str]) -> Card:
     assert feature.link.anchor is not None
-    bars = [Bar("Main", feature.importance, feature.importance / largest)]
-    if feature.total is None:
-        bars = [bars[0]._replace(label="Importance")]
-    else:
+    label = "Importance" if feature.total is None else "Main"
+    bars = [Bar(label, feature.importance, feature.importance / largest)]
+    if feature.total is not None:
         bars.append(Bar("Total", feature.total, feature.total / largest))
-    curve = regions.lettered(feature.curve)
+    curve = _lettered(feature.curve)
     return Card(
         anchor=feature.link.anchor,
         title=feature.link.text,
         bars=bars,
         sentence=describe(feature.curve),
-        key=regions.key(feature.curve),
+        key=_region_key(feature.curve),
         panels=_panels(curve, feature.link.anchor, apart),
-        tables=[*_tables(curve), *regions.rules_in_full(feature.curve)],
+        tables=[*_tables(curve), *_rules_in_full(feature.curve)],
     )
 
 
 def _panels(curve: Curve, anchor: str, apart: Sequence[str]) -> list[Panel]:
-    leading = int(curve.importance.argmax())
-    output = leading if len(curve.outputs) > MOST_OUTPUTS else None
+    output = _only_output(curve)
     subsets = {"groups": curve.groups, "regions": curve.regions}
     overlaid = {kind: bool(parts) and kind not in apart for kind, parts in subsets.items()}
     effect = effect_figure(curve, f"{anchor}-effect", output=output, **overlaid)
@@ -85,24 +141,31 @@ def _panels(curve: Curve, anchor: str, apart: Sequence[str]) -> list[Panel]:
 
 
 def _tables(curve: Curve) -> list[Table]:
-    leading = int(curve.importance.argmax())
-    outputs = [leading] if len(curve.outputs) > MOST_OUTPUTS else range(len(curve.outputs))
-    drawn = curve if curve.details.tail is None else curve.details.tail.whole
-    tables = [numbers.effect_table(drawn, outputs)]
+    only = _only_output(curve)
+    outputs = range(len(curve.outputs)) if only is None else [only]
+    drawn = as_drawn(curve)
+    tables = [card_tables.effect_table(drawn, outputs)]
     words = curve.details.context.words
     if drawn.groups:
         by = words.feature(drawn.details.by or "group")
         names = [f"{by} = {name}" for name in wording.level_names(list(drawn.groups))]
         groups = dict(zip(names, drawn.groups.values(), strict=True))
-        tables.append(numbers.subset_table(drawn, groups, _most_divided(curve, curve.groups)))
+        tables.append(card_tables.subset_table(drawn, groups, _most_divided(curve, curve.groups)))
     if drawn.regions:
         names = [rule_text(rule, words) for rule in drawn.details.rules]
         lettered = dict(zip(names, drawn.regions.values(), strict=True))
-        tables.append(numbers.subset_table(drawn, lettered, _most_divided(curve, curve.regions)))
+        tables.append(
+            card_tables.subset_table(drawn, lettered, _most_divided(curve, curve.regions))
+        )
     if (means := curve.details.observed) is not None:
         title = words.feature(curve.feature)
-        tables.append(numbers.observed_table(title, means, curve, _worst_fitted(curve)))
+        tables.append(card_tables.observed_table(title, means, curve, _worst_fitted(curve)))
     return tables
+
+
+def _only_output(curve: Curve) -> int | None:
+    """Choose the one output to show, if there are too many to show all."""
+    return int(curve.importance.argmax()) if len(curve.outputs) > MOST_OUTPUTS else None
 
 
 def _most_divided(curve: Curve, subsets: Mapping[Any, Curve] | None) -> int:
@@ -117,6 +180,55 @@ def _most_divided(curve: Curve, subsets: Mapping[Any, Curve] | None) -> int:
 def _worst_fitted(curve: Curve) -> int:
     assert curve.details.observed is not None
     return int(curve.details.observed.p_value.argmin())
+
+
+# Regions. Their rules would crowd out a figure, so it has letters, and the card has a key.
+
+
+def _lettered(curve: Curve) -> Curve:
+    """Name the regions by letter, and drop their bands, which ignore the search."""
+    if not curve.regions:
+        return curve
+    rules = tuple((Condition("region", letter),) for letter in _letters(curve))
+    regions = {rule: _without_band(region) for rule, region in curve.regions.items()}
+    tail = curve.details.tail
+    if tail is not None:
+        tail = replace(tail, whole=_lettered(tail.whole))
+    return replace(curve, regions=regions, details=replace(curve.details, rules=rules, tail=tail))
+
+
+def _region_key(curve: Curve) -> list[tuple[str, str]]:
+    """Give each region's letter with its share of what is drawn, and its rule in brief."""
+    drawn = as_drawn(curve)
+    sizes = [region.counts.sum() + region.n_missing for region in (drawn.regions or {}).values()]
+    words = curve.details.context.words
+    key = []
+    for letter, size, rule in zip(_letters(curve), sizes, curve.details.rules, strict=True):
+        share = wording.percent(size / sum(sizes))
+        key.append((f"{letter} ({share})", short_rule(rule, words, _LONGEST_SET)))
+    return key
+
+
+def _rules_in_full(curve: Curve) -> list[Table]:
+    """Tabulate the rules if the key has shortened any."""
+    rules, words = curve.details.rules, curve.details.context.words
+    texts = [rule_text(rule, words) for rule in rules]
+    if texts == [short_rule(rule, words, _LONGEST_SET) for rule in rules]:
+        return []
+    rows = list(zip(_letters(curve), texts, strict=True))
+    return [Table(["Region", "Rule"], rows, is_text=True)]
+
+
+def _letters(curve: Curve) -> str:
+    return ascii_uppercase[: len(curve.details.rules)]
+
+
+def _without_band(curve: Curve) -> Curve:
+    details = replace(curve.details, missing_bounds=None)
+    return replace(curve, lower=None, upper=None, details=details)
+
+
+# A pair's card
 
 
 def pair_card(review: ExplanationData, surface: Surface, link: Link, largest: float) -> Card:

@@ -1,4 +1,4 @@
-"""What every report is made of, and how it becomes HTML."""
+"""What both reports are made of, and how it becomes HTML."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from scipy.special import expit
 
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.review import ExplanationData
+from hidimstat_ale._types import Array
 
 MOST_CARDS = 100
 LEADING = 12  # features on the first screen, and cards that are not folded
@@ -20,6 +23,14 @@ class Link(NamedTuple):
 
     text: str
     anchor: str | None = None
+
+
+class LinkedFinding(NamedTuple):
+    """A finding as a report lists it, with the cards that show it."""
+
+    kind: str
+    message: str
+    links: Sequence[Link] = ()
 
 
 class Table(NamedTuple):
@@ -60,7 +71,7 @@ class Card:
 
 
 def render(template: str, content: dict[str, Any], *, as_page: bool) -> str:
-    """Fill a template, as a whole page or as a part of a notebook's."""
+    """Fill a template, as a full page or as a part of a notebook's."""
     outer = "page.html" if as_page else template
     return _environment().get_template(outer).render(content, body=template)
 
@@ -95,5 +106,28 @@ def id_prefix(reviews: Iterable[ExplanationData]) -> str:
     return f"ale-{digest.hexdigest()[:8]}"
 
 
+# What both reports say of a review
+
+
 def model_name(review: ExplanationData) -> str:
     return review.context.words.model or review.model
+
+
+class Mean(NamedTuple):
+    """A mean of the response, on its own scale."""
+
+    name: str
+    values: Array  # (outputs,)
+
+
+def mean_prediction(review: ExplanationData) -> Mean:
+    mean = review.curves[0].mean_prediction
+    if review.context.link == "log":
+        return Mean("Geometric mean", np.exp(mean))
+    if review.context.link == "logit":
+        return Mean("Of a row at the mean log odds", expit(mean))
+    return Mean("Mean", mean)
+
+
+def settings(review: ExplanationData) -> dict[str, str]:
+    return review.settings.describe() | {"engine": review.engine}

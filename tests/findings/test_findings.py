@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from hidimstat_ale import ALE, Explanation
+from hidimstat_ale._findings import KINDS
 
 
 @pytest.fixture
@@ -177,3 +178,8 @@ def test_one_p_value_for_several_outputs(X, rng):
     assert summary["p_value"][["c", "d"]].max() > 0.05
     few = ale.explain(X, n_bootstraps=4, **options)
     assert "4 refits are too few" in messages(few, "effect")["a",]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_is_documented(kind):
+    assert f'"{kind}"' in Explanation.findings.__doc__

@@ -16,7 +16,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from hidimstat_ale import ALE, Explanation, compare
 from hidimstat_ale._findings import Finding
-from hidimstat_ale._report.review import _leading
+from hidimstat_ale._report.explanation_page import _leading
 
 MARKUP = '<script>"id="x" $a_b$ &amp;'
 
@@ -257,8 +257,8 @@ def test_a_misfit_links_to_a_column_that_the_model_does_not_take(rng):
 
 
 def test_a_warning_is_never_folded():
-    effects = [Finding("effect", (name,), 300 * name, 1.0) for name in "abcdef"]
-    misfits = [Finding("misfit", (name,), name, 0.1) for name in "xy"]
+    effects = [Finding((name,), 300 * name, 1.0, "effect") for name in "abcdef"]
+    misfits = [Finding((name,), name, 0.1, "misfit") for name in "xy"]
     assert _leading(effects + misfits) == [*effects[:3], misfits[0]]
 
 

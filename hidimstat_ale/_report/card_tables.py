@@ -8,6 +8,7 @@ from hidimstat_ale._report.page import Table
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.details import ObservedMeans
 from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.shape import point_weights
 from hidimstat_ale._results.subsets import levelled
 from hidimstat_ale._types import Array
 
@@ -46,7 +47,7 @@ def effect_table(curve: Curve, outputs: Sequence[int]) -> Table:
 
 
 def subset_table(curve: Curve, subsets: Mapping[str, Curve], output: int) -> Table:
-    """List groups or regions as they are drawn: on one level, and only where they have rows."""
+    """List groups or regions as they are drawn: at one height, and only where they have rows."""
     points = listed_points(curve)
     largest = sorted(subsets, key=lambda name: -subsets[name].counts.sum())[:_MOST_SUBSETS]
     names = [name for name in subsets if name in largest]
@@ -153,6 +154,4 @@ def _bounds(curve: Curve, points: Array, output: int) -> Array:
 
 def _has_rows(curve: Curve) -> Array:
     """Tell for each grid point whether there are rows at it, or in a bin beside it."""
-    if curve.kind == "categorical":
-        return curve.counts > 0
-    return np.append(curve.counts, 0) + np.append(0, curve.counts) > 0
+    return point_weights(curve.counts, len(curve.grid)) > 0

@@ -1,19 +1,35 @@
-"""Line up the features of several reviews."""
+"""Match the features of several reviews, and measure each against the baseline."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._comparing import gaps
-from hidimstat_ale._comparing.gaps import Difference
+from hidimstat_ale._comparing.differences import (
+    Difference,
+    aligned,
+    as_continuous,
+    full_range,
+    measure,
+    read_at_grid,
+    value_type,
+)
 from hidimstat_ale._results.details import DisplayNames
 from hidimstat_ale._results.effects import Curve, beyond_rounding
 from hidimstat_ale._results.relabel import relabelled
 from hidimstat_ale._results.review import ExplanationData
 from hidimstat_ale._results.wording import SCALES
+
+_REMEDIES = {
+    "responses": "Explain both with the same method=.",
+    "links": "Explain both with the same link=.",
+    "outputs": "Explain both with the same target=.",
+    "classes": "Explain both with the same target=.",
+    "names of outputs": "Both models must return the same columns.",
+    "names for the response": "If it is one response, relabel() them alike.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,16 +37,18 @@ class ComparedFeature:
     """A feature that the baseline and at least one other review explain."""
 
     name: str
-    curves: dict[str, Curve]  # by model, on the baseline's level; those that can be put on it
+    curves: dict[str, Curve]  # by model, those that can be aligned with the baseline's, aligned
     differences: dict[str, Difference]  # by model, but for the baseline
 
     @property
     def largest_gap(self) -> float:
-        return float(np.nan_to_num([each.effect_gap for each in self.differences.values()]).max())
+        gaps = [each.effect_gap for each in self.differences.values()]
+        return float(np.nan_to_num(gaps).max())
 
     @property
     def largest_shift(self) -> float:
-        return float(np.nan_to_num([each.data_shift for each in self.differences.values()]).max())
+        shifts = [each.data_shift for each in self.differences.values()]
+        return float(np.nan_to_num(shifts).max())
 
     @property
     def has_shift(self) -> bool:
@@ -61,7 +79,7 @@ class Unmatched(NamedTuple):
 
     model: str
     feature: str
-    levels: tuple[Any, ...]  # empty for the whole feature
+    levels: tuple[Any, ...]  # empty if the feature itself is lacking
     only_in: str
 
 
@@ -83,12 +101,13 @@ class ComparisonData:
         return max(beyond_rounding(curve.importance, curve) for curve in strongest)
 
 
-def line_up(reviews: Mapping[str, ExplanationData]) -> ComparisonData:
+def compare_reviews(reviews: Mapping[str, ExplanationData]) -> ComparisonData:
+    """Compare each review with the first, which is the baseline."""
     _check_responses(reviews)
     reviews = _in_common_words(reviews)
-    baseline, *others = reviews
+    baseline = next(iter(reviews))
     curves = {
-        model: {curve.feature: gaps.widest(curve) for curve in review.curves}
+        model: {curve.feature: full_range(curve) for curve in review.curves}
         for model, review in reviews.items()
     }
     features = []
@@ -102,7 +121,14 @@ def line_up(reviews: Mapping[str, ExplanationData]) -> ComparisonData:
             f"{next(iter(curves[baseline]))!r}. Features are matched by their columns' names."
         )
     features.sort(key=lambda feature: -feature.largest_gap)
+    return ComparisonData(reviews, tuple(features), _unmatched(curves, features))
 
+
+def _unmatched(
+    curves: Mapping[str, Mapping[str, Curve]], features: Sequence[ComparedFeature]
+) -> tuple[Unmatched, ...]:
+    """List the features that one side lacks, and then the levels. ``curves`` is by model."""
+    baseline, *others = curves
     unmatched = []
     for model in others:
         for owner, lacking in ((baseline, model), (model, baseline)):
@@ -114,31 +140,31 @@ def line_up(reviews: Mapping[str, ExplanationData]) -> ComparisonData:
             for owner, levels in sides.items():
                 if levels:
                     unmatched.append(Unmatched(model, feature.name, levels, owner))
-    return ComparisonData(reviews, tuple(features), tuple(unmatched))
+    return tuple(unmatched)
 
 
 def _compare_feature(
     name: str, curves: dict[str, Curve], reviews: Mapping[str, ExplanationData]
 ) -> ComparedFeature:
-    if any(gaps.nature(curve) == "numbers" for curve in curves.values()):
-        curves = {model: gaps.as_continuous(curve) for model, curve in curves.items()}
+    if any(value_type(curve) == "numbers" for curve in curves.values()):
+        curves = {model: as_continuous(curve) for model, curve in curves.items()}
     baseline, *others = curves
-    levelled = {baseline: _bare(curves[baseline])}
+    drawn = {baseline: _bare(curves[baseline])}
     differences = {}
     for model in others:
         pair = (reviews[baseline], reviews[model])
-        differences[model] = gaps.measure(curves[baseline], curves[model], pair)
+        differences[model] = measure(curves[baseline], curves[model], pair)
         if differences[model].obstacle is None:
-            levelled[model] = gaps.on_level(_bare(curves[model]), differences[model])
-    if levelled[baseline].kind == "categorical":
-        levelled[baseline] = _emphasising_gaps(*levelled.values())
-    return ComparedFeature(name, levelled, differences)
+            drawn[model] = aligned(_bare(curves[model]), differences[model])
+    if drawn[baseline].kind == "categorical":
+        drawn[baseline] = _emphasising_gaps(*drawn.values())
+    return ComparedFeature(name, drawn, differences)
 
 
 def _emphasising_gaps(base: Curve, *others: Curve) -> Curve:
-    """Where not all levels have room, let a share of a gap count like a share of the effect."""
+    """Where not all levels fit, let a share of a gap count like a share of the effect."""
     centred = base.values - np.average(base.values, axis=0, weights=base.counts)
-    distances = [np.nan_to_num(gaps.read_at_grid(other, base) - base.values) for other in others]
+    distances = [np.nan_to_num(read_at_grid(other, base) - base.values) for other in others]
     emphasis = np.zeros(len(base.grid))
     for part in (centred, *distances):
         if (np.abs(part) > base.details.context.noise).any():
@@ -148,7 +174,7 @@ def _emphasising_gaps(base: Curve, *others: Curve) -> Curve:
 
 
 def _bare(curve: Curve) -> Curve:
-    """Keep only the curve of all rows: a panel has no room for more of each model."""
+    """Keep only the curve of all rows: no more of each model fits in a panel."""
     details = replace(curve.details, by=None, rules=(), observed=None, pdp_gap=None)
     return replace(curve, groups=None, regions=None, pdp=None, details=details)
 
@@ -174,16 +200,6 @@ def _check_responses(reviews: Mapping[str, ExplanationData]) -> None:
                     f"Cannot compare {first!r} with {model!r}: their {trait} differ, "
                     f"{expected!r} and {value!r}. {_REMEDIES[trait]}"
                 )
-
-
-_REMEDIES = {
-    "responses": "Explain both with the same method=.",
-    "links": "Explain both with the same link=.",
-    "outputs": "Explain both with the same target=.",
-    "classes": "Explain both with the same target=.",
-    "names of outputs": "Both models must return the same columns.",
-    "names for the response": "If it is one response, relabel() them alike.",
-}
 
 
 def _in_common_words(reviews: Mapping[str, ExplanationData]) -> dict[str, ExplanationData]:

@@ -14,29 +14,28 @@ from hidimstat_ale._types import Array
 
 _MOST_EFFECTS = 3
 _MOST_TAILS = 2
-_LEAST_SHARE = 0.1  # of the largest effect
 _RARE_LEVEL = 0.01  # of the weight
 _SIGNIFICANT = 0.05
 
 
 def largest_effects(review: ExplanationData) -> Iterator[Finding]:
-    least = _LEAST_SHARE * summary.largest_effect(review)
+    """Describe the few strongest curves."""
+    least = phrases.least_size(review)
     for curve in review.curves[:_MOST_EFFECTS]:
         size = beyond_rounding(curve.importance, curve)
         if size > least:
-            yield Finding("effect", (curve.feature,), describe(curve), size)
+            yield Finding((curve.feature,), describe(curve), size)
 
 
 def describe(curve: Curve) -> str:
     """Say in one sentence what a feature does to the output that it moves most."""
-    details = curve.details
     name = wording.feature_name(curve, curve.feature)
-    varies = details.heterogeneity != 0  # version 1 does not say
+    varies = curve.details.heterogeneity != 0  # version 1 does not say
     if not beyond_rounding(curve.importance, curve):
         average = " on average" if varies else ""
         return f"The model's {wording.response_name(curve)} does not change with {name}{average}."
     output = int(np.argmax(curve.importance))
-    shown = curve if details.tail is None else details.tail.whole
+    shown = phrases.as_drawn(curve)
     if varies and phrases.is_out_of_reach(curve, output, np.ptp(shown.values[:, output])):
         clauses = [_sum_of_steps(shown, name, output)]
     else:
@@ -62,55 +61,81 @@ def _sum_of_steps(curve: Curve, name: str, output: int) -> str:
 
 def _course(curve: Curve, name: str, output: int, *, varies: bool, is_mixed: bool) -> str:
     """Give the direction and size. The clause starts with a word of ours, not with a name."""
-    effect = "the average effect" if varies else "the effect"
     values = curve.values[:, output]
-    shape = shape_of(values[:, None], curve.counts, curve.details.context.noise[[output]])
+    noise = curve.details.context.noise[[output]]
+    shape = shape_of(values[:, None], curve.counts, noise)
     is_ordered = curve.details.margin.is_ordered
-    are_levels = curve.kind == "categorical"
+    subject = f"the average effect of {name}" if varies else f"the effect of {name}"
+
     if shape == "flat":
         first, last = wording.grid_names(curve, [0, -1])
         span = f"from {first} to {last}" if is_ordered else "over its levels"
-        return f"{effect} of {name} is flat {span}"
-
+        return f"{subject} is flat {span}"
     if len(values) == 2 or (is_ordered and _runs_end_to_end(values, shape)):
-        usual = _without_rare_ends(curve, values)
-        first, last = wording.value_names(curve.grid[usual][[0, -1]], are_levels=are_levels)
-        values = values[usual]
-        rise = values[-1] - values[0]
         opening = "on average, changing" if varies else "changing"
-        unevenly = ", though not at every step" if _setback(values) > 0.05 * abs(rise) else ""
-        return (
-            f"{opening} {name} from {first} to {last} "
-            f"{phrases.change(curve, output, rise)}{unevenly}"
-        )
+        return f"{opening} {name} {_from_end_to_end(curve, output)}"
+    if curve.kind == "categorical":
+        return _extreme_levels(curve, subject, output)
+    if is_mixed and shape == "mixed":
+        subject += " both rises and falls: it"
+    return _extreme_values(curve, subject, output)
 
-    points, among = np.arange(len(values)), ""
-    if are_levels:
-        common = np.flatnonzero(curve.counts >= _RARE_LEVEL * curve.counts.sum())
-        has_rare_extreme = not np.isin([values.argmin(), values.argmax()], common).all()
-        if has_rare_extreme and np.ptp(values[common] if len(common) else 0) > np.ptp(values) / 4:
-            points = common
-            among = f"among levels with at least 1% of the {wording.amount_name(curve)}, "
-    lowest, highest = points[values[points].argmin()], points[values[points].argmax()]
-    first, last, low, high = wording.grid_names(curve, [0, -1, lowest, highest])
-    step = f"a step that {phrases.change(curve, output, values[highest] - values[lowest])}"
-    if are_levels:
-        return f"{among}{effect} of {name} is lowest for {low} and highest for {high}, {step}"
-    turns = " both rises and falls: it" if is_mixed and shape == "mixed" else ""
+
+def _from_end_to_end(curve: Curve, output: int) -> str:
+    points = _without_rare_ends(curve, output)
+    first, last = wording.grid_names(curve, points[[0, -1]])
+    values = curve.values[points, output]
+    rise = values[-1] - values[0]
+    unevenly = ", though not at every step" if _setback(values) > 0.05 * abs(rise) else ""
+    return f"from {first} to {last} {phrases.change(curve, output, rise)}{unevenly}"
+
+
+def _extreme_levels(curve: Curve, subject: str, output: int) -> str:
+    """Name the lowest and the highest level, among the common ones if those differ enough."""
+    values = curve.values[:, output]
+    common = _common_levels(curve)
+    has_rare_extreme = not np.isin([values.argmin(), values.argmax()], common).all()
+    common_range = np.ptp(values[common]) if len(common) else 0
+
+    points = np.arange(len(values))
+    among = ""
+    if has_rare_extreme and common_range > np.ptp(values) / 4:
+        points = common
+        among = (
+            f"among levels with at least {_RARE_LEVEL:.0%} of the {wording.amount_name(curve)}, "
+        )
+    lowest = points[values[points].argmin()]
+    highest = points[values[points].argmax()]
+    # The ends take part, since a level is written in full if it would look like one of them.
+    _, _, low, high = wording.grid_names(curve, [0, -1, lowest, highest])
+    change = phrases.change(curve, output, values[highest] - values[lowest])
+    return f"{among}{subject} is lowest for {low} and highest for {high}, a step that {change}"
+
+
+def _extreme_values(curve: Curve, subject: str, output: int) -> str:
+    values = curve.values[:, output]
+    points = np.array([0, -1, values.argmin(), values.argmax()])
+    first, last, low, high = wording.grid_names(curve, points)
+    change = phrases.change(curve, output, np.ptp(values))
     return (
-        f"from {first} to {last}, {effect} of {name}{turns} "
-        f"is lowest at {low} and highest at {high}, {step}"
+        f"from {first} to {last}, {subject} "
+        f"is lowest at {low} and highest at {high}, a step that {change}"
     )
 
 
-def _without_rare_ends(curve: Curve, values: Array) -> slice:
-    """Leave out rare levels at either end, unless much of the effect lies there."""
-    common = np.flatnonzero(curve.counts >= _RARE_LEVEL * curve.counts.sum())
+def _common_levels(curve: Curve) -> Array:
+    return np.flatnonzero(curve.counts >= _RARE_LEVEL * curve.counts.sum())
+
+
+def _without_rare_ends(curve: Curve, output: int) -> Array:
+    """List the grid's positions without rare levels at its ends, unless much effect lies there."""
+    values = curve.values[:, output]
+    common = _common_levels(curve)
     if curve.kind == "categorical" and len(common) > 1:
-        span = slice(common[0], common[-1] + 1)
-        if np.ptp(values[span]) > np.ptp(values) / 2:
-            return span
-    return slice(None)
+        points = np.arange(common[0], common[-1] + 1)
+        if np.ptp(values[points]) > np.ptp(values) / 2:
+            return points
+    return np.arange(len(values))
 
 
 def _runs_end_to_end(values: Array, shape: str) -> bool:
@@ -150,26 +175,28 @@ def _evidence(curve: Curve) -> str | None:
 
 
 def tails(review: ExplanationData) -> Iterator[Finding]:
-    largest = summary.largest_effect(review)
+    """Name the features that have much of their effect beyond the window."""
+    least = phrases.least_size(review)
     hidden = [
         (curve, curve.details.tail)
         for curve in review.curves
-        if curve.details.tail and overall(curve.importance) > _LEAST_SHARE * largest
+        if curve.details.tail and overall(curve.importance) > least
     ]
-    n_alone = _MOST_TAILS if len(hidden) > _MOST_TAILS + 1 else len(hidden)
+    n_alone = phrases.n_told_alone(len(hidden), _MOST_TAILS)
     for curve, tail in hidden[:n_alone]:
         first, last = wording.grid_names(curve, [0, -1])
         beyond = {"lower": f"below {first}", "upper": f"above {last}"}
+        where = " and ".join(beyond[side] for side in tail.sides)
         message = (
             f"Of the variance of the effect of {wording.feature_name(curve, curve.feature)}, "
             f"{wording.rough_percent(tail.share)} comes from what it does "
-            f"{' and '.join(beyond[side] for side in tail.sides)}, beyond the usual window."
+            f"{where}, beyond the usual window."
         )
         size = overall(curve.importance) * tail.share / 2
-        yield Finding("tail", (curve.feature,), message, size)
+        yield Finding((curve.feature,), message, size)
     if others := tuple(curve.feature for curve, _ in hidden[n_alone:]):
         message = (
             f"For {phrases.feature_listing(others, review.context.words)} too, over a quarter of "
             "the effect's variance lies beyond the usual window."
         )
-        yield Finding("tail", others, message, 0.0)
+        yield Finding(others, message, 0.0)

@@ -167,11 +167,12 @@ def _evidence(curve: Curve) -> str | None:
     if p_value is None:
         return None
     n_refits = curve.details.context.n_replicates or 0
+    quoted = wording.quoted_p_value(p_value)
     if p_value <= _SIGNIFICANT:
-        return f"refits support an effect (p = {p_value:.2g})"
+        return f"refits support an effect ({quoted})"
     if p_value < 1.5 / (1 + n_refits):  # the smallest that there can be
-        return f"{n_refits} refits are too few for a test (p = {p_value:.2g})"
-    return f"refits do not rule out no effect (p = {p_value:.2g})"
+        return f"{n_refits} refits are too few for a test ({quoted})"
+    return f"refits do not rule out no effect ({quoted})"
 
 
 def tails(review: ExplanationData) -> Iterator[Finding]:

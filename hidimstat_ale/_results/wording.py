@@ -249,6 +249,11 @@ def p_value(value: float) -> str:
     return f"{value:.3f}" if value >= 0.001 else f"{value:.1g}"
 
 
+def quoted_p_value(value: float) -> str:
+    """Write a p-value for a sentence."""
+    return f"p = {value:.2g}"
+
+
 def percent(share: float) -> str:
     """Round a share, but never to none or all of it."""
     if 0 < share < 0.01:

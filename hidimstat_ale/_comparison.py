@@ -65,8 +65,8 @@ class Comparison:
     It shows as a report in a notebook.
     """
 
-    def __init__(self, _data: ComparisonData, /) -> None:
-        self._data = _data
+    def __init__(self, _lineup: ComparisonData, /) -> None:
+        self._data = _lineup
 
     def __repr__(self) -> str:
         baseline, *others = map(repr, self._data.reviews)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn import ensemble, tree
 
 from hidimstat_ale import ALE
-from hidimstat_ale._models import models
+from hidimstat_ale._models import wrappers
 
 pytest.importorskip("numba")
 pytest.importorskip("treelite")
@@ -65,7 +65,7 @@ def problem(seed, classes=0, *, holes=False, levels=None):
 
 
 def assert_engines_agree(model, X, one_hot=None, *, used="trees", **options):
-    tolerance = 2e-5 if models.library(models.core(model)) == "xgboost" else 1e-9
+    tolerance = 2e-5 if wrappers.library(wrappers.core(model)) == "xgboost" else 1e-9
     options = {"regions": False, "n_bootstraps": 8, **options}
     trees, predict = (
         ALE(model, one_hot=one_hot).explain(X, engine=name, random_state=0, **options)

@@ -9,7 +9,6 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._inputs.arrow import with_pandas_types
 from hidimstat_ale._types import Array
 
 _OBJECT_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
@@ -88,12 +87,31 @@ def read_column(entries: Any) -> Column:
     if not isinstance(entries, nw.Series):
         return _read_array(entries, np.zeros(len(entries), dtype=bool))
     try:
-        return _read_series(with_pandas_types(entries))
+        return _read_series(_with_pandas_types(entries))
     except (UnreadableError, MemoryError):
         raise
     except Exception as error:  # each library has errors of its own for a dtype that it lacks
         dtype = entries.dtype
         raise UnreadableError(f"its dtype, {dtype}, cannot be read ({error})") from error
+
+
+def _with_pandas_types(series: nw.Series[Any]) -> nw.Series[Any]:
+    """Turn Arrow's categories, intervals and periods into pandas' own, which narwhals can read."""
+    native = series.to_native()
+    if isinstance(getattr(native, "dtype", None), pd.ArrowDtype):
+        native = native.array.__arrow_array__()
+    elif not series.implementation.is_pyarrow():
+        return series
+    name = str(native.type)
+    if name.startswith("dictionary<values=extension<pandas."):  # as from pandas.cut
+        coded = native.combine_chunks()
+        codes = coded.indices.fill_null(-1).to_numpy()
+        categories = coded.dictionary.to_pandas()
+        labels = pd.Categorical.from_codes(codes, categories, coded.type.ordered)
+        return nw.from_native(pd.Series(labels), series_only=True)
+    if name.startswith(("dictionary<", "extension<pandas.")):
+        return nw.from_native(native.to_pandas(), series_only=True)
+    return series
 
 
 def _read_series(entries: nw.Series[Any]) -> Column:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from hidimstat_ale._inputs.arrow import with_plain_types
 from hidimstat_ale._inputs.columns import Column, read_column
 from hidimstat_ale._types import ALL_ROWS, Array, Rows
 
@@ -20,6 +19,9 @@ _HOW_TO_FLATTEN = (
     " Pass X.reshape(len(X), -1), and wrap the model in a function that restores the shape: "
     "lambda X: model.predict(X.reshape(-1, {shape}))."
 )
+# Arrow cannot take rows from these. Each maps to the plain type with the same values.
+_ARROW_VIEWS = {"string_view": "large_string", "binary_view": "large_binary"}
+_ARROW_RUNS = "run_end_encoded"
 
 
 class Table(ABC):
@@ -51,8 +53,8 @@ class Table(ABC):
         if position in self._coded:
             return self._coded[position]
         column = read_column(self.entries(position, ALL_ROWS))
-        has_room = (len(self._coded) + 1) * self.n_rows <= _MOST_CODED_ENTRIES
-        if column.labels is not None and has_room:
+        is_within_budget = (len(self._coded) + 1) * self.n_rows <= _MOST_CODED_ENTRIES
+        if column.labels is not None and is_within_budget:
             self._coded[position] = column
         return column
 
@@ -82,7 +84,7 @@ class ArrayTable(Table):
         return np.ascontiguousarray(self.data[rows, position])
 
     def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:
-        # take() is the faster, but first copies the whole of an array not in C order.
+        # take() is the faster, but first copies all of an array not in C order.
         part = self.data.take(rows, axis=0) if self.data.flags.c_contiguous else self.data[rows]
         part = part.astype(self._dtype_with(swaps), copy=False)
         for position, entries in swaps.items():
@@ -128,7 +130,9 @@ class SparseTable(Table):
     def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:
         part = self.data[rows].tocoo()
         is_kept = ~np.isin(part.col, list(swaps))
-        values, at_rows, at_columns = [part.data[is_kept]], [part.row[is_kept]], [part.col[is_kept]]
+        values = [part.data[is_kept]]
+        at_rows = [part.row[is_kept]]
+        at_columns = [part.col[is_kept]]
         for position, entries in swaps.items():
             is_stored = (entries != 0) | self._stores_zeros[position]
             stored_rows = np.flatnonzero(is_stored).astype(part.row.dtype)
@@ -137,7 +141,8 @@ class SparseTable(Table):
             at_columns.append(np.full_like(stored_rows, position))
         places = (np.concatenate(at_rows), np.concatenate(at_columns))
         dtype = self._dtype_with(swaps)
-        return type(part)((np.concatenate(values), places), part.shape, dtype).asformat(self.layout)
+        swapped = type(part)((np.concatenate(values), places), part.shape, dtype)
+        return swapped.asformat(self.layout)
 
 
 class FrameTable(Table):
@@ -180,16 +185,13 @@ def as_table(X: Any) -> Table:
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Pass its rows in memory: X.collect() or X.compute().")
     if isinstance(frame, nw.DataFrame):
-        return FrameTable(with_plain_types(frame))
+        return FrameTable(_with_plain_types(frame))
     if hasattr(X, "column_names") and hasattr(X, "__arrow_c_stream__"):  # a RecordBatch
         return as_table(nw.from_arrow(X, backend="pyarrow").to_native())
     array = _as_array(X)
     if array.ndim != 2:
-        remedy = (
-            _HOW_TO_FLATTEN.format(shape=", ".join(map(str, array.shape[1:])))
-            if array.ndim > 2
-            else ""
-        )
+        row_shape = ", ".join(map(str, array.shape[1:]))
+        remedy = _HOW_TO_FLATTEN.format(shape=row_shape) if array.ndim > 2 else ""
         raise ValueError(
             "X must be a two-dimensional array, data frame or sparse matrix (rows by features), "
             f"got {type(X).__name__} of shape {array.shape}.{remedy}"
@@ -214,3 +216,30 @@ def _as_array(X: Any) -> Array:
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
         return np.asarray(X, dtype=object)  # or the numbers beside strings would become text
     return array
+
+
+def _with_plain_types(frame: nw.DataFrame[Any]) -> nw.DataFrame[Any]:
+    """Replace the columns of which Arrow cannot take rows."""
+    native = frame.to_native()
+    if frame.implementation.is_pyarrow():
+        for at, field in enumerate(native.schema):
+            if _lacks_take(field.type):
+                native = native.set_column(at, field.name, _plain(native.column(at)))
+    elif frame.implementation.is_pandas():
+        for at, dtype in enumerate(native.dtypes):
+            if isinstance(dtype, pd.ArrowDtype) and _lacks_take(dtype.pyarrow_dtype):
+                values = _plain(native.iloc[:, at].array.__arrow_array__())
+                native = native.copy(deep=False)
+                native.isetitem(at, pd.arrays.ArrowExtensionArray(values))
+    return nw.from_native(native, eager_only=True)
+
+
+def _lacks_take(arrow_type: Any) -> bool:
+    return str(arrow_type).startswith((*_ARROW_VIEWS, _ARROW_RUNS))
+
+
+def _plain(values: Any) -> Any:
+    import pyarrow  # installed, since the values are its own
+
+    plain_type = _ARROW_VIEWS.get(str(values.type)) or values.type.value_type
+    return pyarrow.array(values.to_pylist(), plain_type)  # older releases have no cast for these

@@ -23,7 +23,8 @@ from sklearn.pipeline import make_pipeline, make_union
 from tree_helpers import assert_engines_agree, examples, make, problem
 
 from hidimstat_ale import ALE
-from hidimstat_ale._engines.trees.lineage import UNTRACED, trace
+from hidimstat_ale._engines.trees.coverage import trace
+from hidimstat_ale._models.wrappers import UNTRACED
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:Found unknown categories"),

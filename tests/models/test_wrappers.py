@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 
 from hidimstat_ale import ALE
 from hidimstat_ale._engines.threads import limit_jobs
-from hidimstat_ale._models import models
+from hidimstat_ale._models import wrappers
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_layers_reproduce_the_model(X, method):
     pipeline = make_pipeline(StandardScaler(), "passthrough", selector)
     search = GridSearchCV(pipeline, {"rfe__step": [1]}, cv=2).fit(X, X["a"] > X["c"])
     model = FixedThresholdClassifier(FrozenEstimator(search), threshold=0.2)
-    chain = models.layers(model)
+    chain = wrappers.layers(model)
     assert [layer.alters for layer in chain] == [("predict",), (), (), (), (), ()]
     transformed = X
     for step in (step for layer in chain for step in layer.steps):
@@ -41,7 +41,7 @@ def test_samplers_are_no_steps(X):
     imblearn = pytest.importorskip("imblearn")
     sampler, scaler = imblearn.under_sampling.RandomUnderSampler(), StandardScaler()
     model = imblearn.pipeline.make_pipeline(sampler, scaler, LogisticRegression())
-    assert models.layers(model.fit(X, X["a"] > 1))[0].steps == (scaler,)
+    assert wrappers.layers(model.fit(X, X["a"] > 1))[0].steps == (scaler,)
 
 
 @pytest.mark.parametrize(

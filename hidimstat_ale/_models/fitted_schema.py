@@ -1,0 +1,218 @@
+"""What a fitted model knows of its columns: their names, number and categories.
+
+The columns of X are matched to these, so that the model gets them in the order of its fit.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    BaggingClassifier,
+    BaggingRegressor,
+    StackingClassifier,
+    StackingRegressor,
+    VotingClassifier,
+    VotingRegressor,
+)
+from sklearn.feature_selection import SelectorMixin
+from sklearn.impute import SimpleImputer
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
+
+from hidimstat_ale._inputs.features import excerpt
+from hidimstat_ale._inputs.tables import Table
+from hidimstat_ale._models import wrappers
+from hidimstat_ale._models.wrappers import UNTRACED, ColumnWalk, padded
+from hidimstat_ale._types import Array
+
+_ENSEMBLES = (  # their ``estimators_`` all take the ensemble's own columns
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    VotingClassifier,
+    VotingRegressor,
+    StackingClassifier,
+    StackingRegressor,
+    OneVsOneClassifier,
+    OneVsRestClassifier,
+    MultiOutputClassifier,
+    MultiOutputRegressor,
+)
+
+
+def fitted_names(model: Any) -> list[str] | None:
+    """List the columns seen at fit, unless the library made their names up."""
+    for receiver in wrappers.receivers(model):
+        if names := _own_names(receiver):
+            return names
+    return None
+
+
+def _own_names(model: Any) -> list[str] | None:
+    match wrappers.built_on(model):
+        case "lightgbm":
+            found = _lightgbm_booster(model).feature_name()
+        case "xgboost" if wrappers.is_xgboost_booster(model):
+            found = model.feature_names
+        case "statsmodels":
+            found = _statsmodels_columns(model)
+        case _:
+            found = getattr(model, "feature_names_in_", getattr(model, "feature_names_", None))
+    names = [] if found is None else [str(name) for name in found]
+    # After a fit on an array, CatBoost reports "0", "1", ... and LightGBM "Column_0", ...
+    prefix = "" if wrappers.built_on(model) == "catboost" else "Column_"
+    are_made_up = names == [f"{prefix}{at}" for at in range(len(names))]
+    return None if are_made_up else names
+
+
+def _statsmodels_columns(results: Any) -> Any:
+    model = getattr(results, "model", None)
+    if model is None or getattr(model, "formula", None) is not None:
+        return None  # a formula finds its own columns by name
+    return getattr(model.data.orig_exog, "columns", None)
+
+
+def _lightgbm_booster(model: Any) -> Any:
+    return model if hasattr(model, "feature_name") else model.booster_
+
+
+def fitted_width(model: Any) -> int | None:
+    """Count the columns seen at fit, if the model tells."""
+    for receiver in wrappers.receivers(model):
+        if wrappers.is_xgboost_booster(receiver):
+            return int(receiver.num_features())
+        if width := getattr(receiver, "n_features_in_", None):
+            return int(width)
+    names = fitted_names(model)
+    return len(names) if names else None
+
+
+def order_of_fit(
+    table: Table, array_names: list[str] | None, model: Any, spare: set[int]
+) -> list[int]:
+    """Find the positions of the columns that the model takes, in the order that it takes them.
+
+    The ``spare`` columns hold a target, weights or clusters. A model that knows no names does
+    without them if that leaves as many columns as it was fitted on.
+    """
+    by_name = _match_names(table, array_names, model)
+    if by_name is not None:
+        return by_name
+    every = list(range(table.n_columns))
+    width = fitted_width(model)
+    if width is None or width == len(every):
+        return every
+    if width == len(every) - len(spare):
+        return [at for at in every if at not in spare]
+    raise ValueError(f"X has {len(every)} columns, but the model was fitted on {width}.")
+
+
+def _match_names(table: Table, array_names: list[str] | None, model: Any) -> list[int] | None:
+    """Find each column by its name at fit; None if there is nothing to go by but positions."""
+    labels = table.labels or array_names
+    fitted = fitted_names(model)
+    if fitted is None or labels is None:
+        return None
+    positions = _positions_by_spelling(labels)
+    absent = [name for name in fitted if name not in positions]
+    if not absent:
+        return [positions[name] for name in fitted]
+
+    # Other names may be only for display, as long as none is another column's name at fit.
+    are_numbers = fitted == [str(at) for at in range(len(fitted))]
+    may_rename = not table.labels or are_numbers or wrappers.built_on(model) == "statsmodels"
+    is_in_order = all(positions.get(name, at) == at for at, name in enumerate(fitted))
+    if may_rename and is_in_order:
+        return None
+    raise ValueError(
+        f"X is missing columns that the model was fitted on: {excerpt(absent)}. "
+        f"It has {excerpt(labels)}."
+    )
+
+
+def _positions_by_spelling(labels: Sequence[Any]) -> dict[str, int]:
+    """Key each position by the ways in which libraries store its label. The exact one wins."""
+    positions = {}
+    for at, label in enumerate(labels):
+        positions[str(label).replace(" ", "_")] = at  # LightGBM
+        if isinstance(label, tuple):
+            positions[" ".join(map(str, label))] = at  # XGBoost, for a MultiIndex
+    return positions | {str(label): at for at, label in enumerate(labels)}
+
+
+def categorical_columns(model: Any, n_columns: int) -> set[int]:
+    """Find the columns that reach an encoder, or that a booster was told are categories."""
+    walk = _CategoryWalk()
+    walk.through_model(model, np.arange(n_columns))
+    return walk.found - {UNTRACED}
+
+
+def own_categories(model: Any) -> list[int]:
+    """List the columns that a booster splits as categories, by their positions in its input."""
+    match wrappers.built_on(model):
+        case "lightgbm":
+            # Each feature has "[min:max]", "none" if it is constant, or its categories as "0:3:1".
+            text = _lightgbm_booster(model).model_to_string(num_iteration=1)
+            _, _, rest = text.partition("\nfeature_infos=")
+            line, _, _ = rest.partition("\n")
+            infos = line.split()
+            return [at for at, info in enumerate(infos) if not info.startswith(("[", "none"))]
+        case "xgboost":
+            booster = model if wrappers.is_xgboost_booster(model) else model.get_booster()
+            return [at for at, kind in enumerate(booster.feature_types or ()) if kind == "c"]
+        case "catboost":
+            return list(model.get_cat_feature_indices())
+    mask = getattr(model, "is_categorical_", None)
+    return [] if mask is None else np.flatnonzero(mask).tolist()
+
+
+class _CategoryWalk(ColumnWalk):
+    """Follow columns for as long as they keep their codes, and note those taken as categories.
+
+    The sources may stop short of a step's last outputs, such as an imputer's indicators.
+    """
+
+    def __init__(self) -> None:
+        self.found: set[int] = set()
+
+    def through_model(self, model: Any, sources: Array) -> None:
+        chain = wrappers.layers(model)
+        inputs = self.through_steps(wrappers.steps_before_core(chain), sources)
+        if inputs is None:
+            return
+        core = chain[-1].model
+        self.found.update(int(inputs[at]) for at in own_categories(core) if at < len(inputs))
+        if isinstance(core, _ENSEMBLES):
+            for member in core.estimators_:
+                self.through_model(member, inputs)
+        elif isinstance(core, BaggingClassifier | BaggingRegressor):
+            inputs = padded(inputs, core.n_features_in_)
+            for member, columns in zip(core.estimators_, core.estimators_features_, strict=True):
+                self.through_model(member, inputs[columns])
+        elif isinstance(core, CalibratedClassifierCV):
+            self.through_model(core.calibrated_classifiers_[0].estimator, inputs)
+
+    def through_union(self, step: Any, sources: Array) -> None:
+        """Search the branches, but go no further: their sources do not tell their widths."""
+        for _, branch in step.transformer_list:
+            self.through_step(branch, sources)
+
+    def through_transformer(self, step: Any, sources: Array) -> Array | None:
+        if isinstance(step, OneHotEncoder | TargetEncoder):
+            self.found.update(sources.tolist())
+            return None
+        if isinstance(step, SelectorMixin):
+            is_kept = step.get_support()
+            return padded(sources, len(is_kept))[is_kept]
+        if isinstance(step, SimpleImputer):  # it drops a column that was always missing
+            is_kept = ~pd.isna(step.statistics_)
+            return padded(sources, len(is_kept))[is_kept]
+        is_identity = isinstance(step, FunctionTransformer) and step.func is None
+        if is_identity or isinstance(step, OrdinalEncoder) or step in (None, "passthrough"):
+            return sources
+        return None  # it may bin or mix its columns: an encoder after it says nothing about X

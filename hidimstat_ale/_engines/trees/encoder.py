@@ -1,20 +1,19 @@
 """Take rows of X, and grid points, to the floats that the kernel compares."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from hidimstat_ale._engines.moves import MovableFeature, NotCoveredError
 from hidimstat_ale._engines.predict import BATCH_ENTRIES, Batch, noting
-from hidimstat_ale._engines.trees.coverage import TreeModel
+from hidimstat_ale._engines.trees.coverage import Lineage, TreeModel
 from hidimstat_ale._engines.trees.forest import Forest
-from hidimstat_ale._engines.trees.lineage import Lineage
-from hidimstat_ale._engines.trees.readers import read_input_rules
-from hidimstat_ale._inputs.tables import SparseTable, Table, as_table
-from hidimstat_ale._models.filters import shared_warning_filters
-from hidimstat_ale._models.response import Response
+from hidimstat_ale._engines.trees.readers import InputRules, read_input_rules
+from hidimstat_ale._inputs.columns import UnreadableError
+from hidimstat_ale._inputs.tables import ArrayTable, Entries, SparseTable, Table, as_table
+from hidimstat_ale._models.response import Response, shared_warning_filters
 from hidimstat_ale._types import Array
 
 
@@ -40,8 +39,12 @@ class Encoder:
         forest: Forest,
         used: Array,
     ) -> None:
-        self._table, self._response, self._steps = table, response, model.steps
-        self._used, self._split_codes = used, forest.split_codes
+        self._table = table
+        self._response = response
+        self._steps = model.steps
+        self._used = used
+        self._split_codes = forest.split_codes
+
         example = self.transform(np.array([0, table.n_rows - 1]))
         if example.n_columns != len(lineage.sources) or used[-1] >= example.n_columns:
             raise NotCoveredError("its trees do not take the columns that were expected")
@@ -68,7 +71,8 @@ class Encoder:
 
     def encode(self, transformed: Table) -> Array:
         """Give the kernel's values, (rows, used columns)."""
-        values = np.require(self._rules.numbers(transformed, self._used), requirements=["C", "W"])
+        values = _as_floats(transformed, self._used, self._rules)
+        values = np.require(values, requirements=["C", "W"])
         for position, codes in self._split_codes.items():
             column = values[:, np.searchsorted(self._used, position)]
             # A split has a direction for each listed code, then for any other, then for missing.
@@ -86,10 +90,62 @@ class Encoder:
         sizes = [feature.placement.grid.n_points for feature in features]
         counting = np.arange(max(sizes))
         chosen = [np.minimum(counting, size - 1) for size in sizes]
-        batch = Batch.at(np.zeros_like(counting), list(zip(features, chosen, strict=True)))
+        first_row = np.zeros_like(counting)
+        batch = Batch.at(first_row, list(zip(features, chosen, strict=True)))
         values = self.encode(self._transform(batch))
         found = []
         for feature, size in zip(features, sizes, strict=True):
             columns = np.flatnonzero(np.isin(self._sources, list(feature.points)))
             found.append(Points(columns, values[:size, columns]))
         return found
+
+
+def _as_floats(table: Table, columns: Array, rules: InputRules) -> Array:
+    """Read columns as the library does, (rows, columns). A category becomes its code."""
+    data = table.data
+    is_narrowed = hasattr(data, "dtype") and data.dtype.kind in rules.narrows
+    dtype = np.float32 if is_narrowed else rules.dtype
+    if isinstance(table, SparseTable):
+        stored = data[:, columns].tocoo()
+        numbers = np.full(stored.shape, rules.absent)
+        numbers[stored.row, stored.col] = _cast(stored.data, dtype)
+        return numbers
+    if isinstance(table, ArrayTable) and data.dtype.kind in "biuf" and not rules.labels:
+        return _cast(data.take(columns, axis=1), dtype)
+    return np.column_stack([_column_as_floats(table, at, dtype, rules) for at in columns.tolist()])
+
+
+def _column_as_floats(table: Table, position: int, dtype: Any, rules: InputRules) -> Array:
+    try:
+        column = table.column(position)
+    except UnreadableError as error:
+        raise NotCoveredError(f"column {position} cannot be read: {error}") from error
+    known = column.values if column.labels is None else column.labels
+    if position in rules.labels:
+        codes = pd.Index(rules.labels[position]).get_indexer(known)
+        numbers = np.where(codes < 0, np.nan, codes)
+    elif column.nature == "time" or any(isinstance(label, str) for label in known[:1]):
+        raise NotCoveredError(f"column {position} holds neither numbers nor fitted categories")
+    else:
+        numbers = _cast(known, dtype)
+    if column.labels is not None:
+        numbers = numbers[column.values] if len(numbers) else np.zeros(table.n_rows)
+
+    if rules.refuses_unseen and np.isnan(numbers[~column.missing]).any():
+        raise NotCoveredError(f"column {position} holds labels that the model does not list")
+    numbers = np.where(column.missing, np.nan, numbers)
+    if position in rules.none_codes:
+        missing = np.flatnonzero(column.missing)
+        is_none = [marker is None for marker in as_objects(table.entries(position, missing))]
+        numbers[missing[is_none]] = rules.none_codes[position]
+    return numbers
+
+
+def as_objects(entries: Entries) -> list[Any]:
+    """List entries as Python objects, among which None, NaN and NA stay distinct."""
+    return entries.tolist() if isinstance(entries, np.ndarray) else entries.to_list()
+
+
+def _cast(numbers: Array, dtype: Any) -> Array:
+    with np.errstate(over="ignore"):
+        return numbers.astype(dtype, copy=False).astype(float, copy=False)

@@ -1,5 +1,9 @@
-"""The trees of any library in one flat form."""
+"""The trees of any library in one flat form, and the way from their sums to the model's outputs.
 
+A *raw score* is the sum of the leaves that a row reaches, before any link function.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -7,8 +11,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import special
 
+from hidimstat_ale._engines.moves import NotCoveredError
+from hidimstat_ale._engines.trees.coverage import TreeModel
+from hidimstat_ale._models.response import Response, shared_warning_filters
 from hidimstat_ale._types import Array
 
+_CATEGORICAL_NODE = 2  # in treelite's serialization format
 MISSING_LEFT, MISSING_RIGHT, CATEGORICAL = range(3)
 NODE = np.dtype(
     [
@@ -19,8 +27,8 @@ NODE = np.dtype(
         ("table", "i8"),  # where a categorical split's part of ``directions`` starts
     ]
 )
-LINKS: dict[str, Any] = {
-    "identity": lambda margin: margin,
+_LINKS: dict[str, Any] = {
+    "identity": lambda raw_scores: raw_scores,
     "exponential": np.exp,
     "sigmoid": special.expit,
     "softmax": partial(special.softmax, axis=-1),
@@ -33,7 +41,7 @@ class Trees(NamedTuple):
     nodes: Array
     roots: Array  # (trees,)
     leaves: Array  # (values per leaf, nodes)
-    first_outputs: Array  # (trees,): the margin that a tree's first leaf value adds to
+    first_outputs: Array  # (trees,): the raw score that a leaf's first value adds to
     directions: Array = np.zeros(0, dtype=bool)  # whether each category of each split goes right
 
 
@@ -42,7 +50,7 @@ class Forest:
     """A model's trees, and how its library treats what goes in and what comes out."""
 
     trees: Trees
-    base: Array  # the margins before any tree
+    base: Array  # the raw scores before any tree
     link: str = "identity"
     link_scale: float = 1.0
     tolerance: float = 1e-10  # relative to the response, for how the library adds the trees up
@@ -57,7 +65,8 @@ class Forest:
         is_used[0] = True  # so that trees with no split still have a column
         renumbered = np.cumsum(is_used) - 1
         nodes["feature"][is_split] = renumbered[nodes["feature"][is_split]]
-        return replace(self, trees=self.trees._replace(nodes=nodes)), np.flatnonzero(is_used)
+        trees = self.trees._replace(nodes=nodes)
+        return replace(self, trees=trees), np.flatnonzero(is_used)
 
 
 def join_trees(
@@ -79,3 +88,108 @@ def join_trees(
     nodes["feature"] = np.where(is_leaf, -1, feature)
     nodes["rule"] = np.where(missing_left, MISSING_LEFT, MISSING_RIGHT)
     return nodes, references[starts]
+
+
+def from_treelite(model: Any, *, goes_right_at_threshold: bool = False) -> Forest:
+    """Read the trees that treelite has imported from a boosting library."""
+    header = model.get_header_accessor().get_field
+    accessors = [model.get_tree_accessor(at) for at in range(model.num_tree)]
+
+    def joined(name: str) -> Array:
+        return np.concatenate([tree.get_field(name) for tree in accessors])
+
+    link = header("postprocessor")
+    if link not in _LINKS:
+        raise NotCoveredError(f"its link function, {link}, is not covered")
+    if header("leaf_vector_shape").prod() > 1:
+        raise NotCoveredError("boosted trees with several values in a leaf are not covered")
+    link_scale = float(header("sigmoid_alpha")[0]) if link == "sigmoid" else 1.0
+
+    threshold = joined("threshold").astype(float)
+    if goes_right_at_threshold:
+        threshold = np.nextafter(threshold, -np.inf)
+    lefts = [tree.get_field("cleft") for tree in accessors]
+    nodes, roots = join_trees(
+        sizes=np.array([len(left) for left in lefts]),
+        left=np.concatenate(lefts),
+        right=joined("cright"),
+        feature=joined("split_index"),
+        threshold=threshold,
+        missing_left=joined("default_left"),
+    )
+    base = np.array(header("base_scores"), dtype=float)
+    leaves = joined("leaf_value").astype(float)[None, :]
+    if header("average_tree_output")[0]:
+        leaves /= len(roots) / len(base)
+    first_outputs = (header("target_id") + header("class_id")).astype(np.int32)
+    trees = Trees(nodes, roots, leaves, first_outputs)
+
+    splits = np.flatnonzero(joined("node_type") == _CATEGORICAL_NODE)
+    if not len(splits):
+        return Forest(trees, base, link, link_scale)
+    lengths = (joined("category_list_end") - joined("category_list_begin")).astype(int)
+    listed_go_right = joined("category_list_right_child").astype(bool)
+    trees, split_codes = _with_categorical_splits(
+        trees, splits, lengths[splits], joined("category_list"), listed_go_right
+    )
+    return Forest(trees, base, link, link_scale, split_codes=split_codes)
+
+
+def _with_categorical_splits(
+    trees: Trees, splits: Array, lengths: Array, listed: Array, listed_go_right: Array
+) -> tuple[Trees, dict[int, Array]]:
+    """Give each split a direction for each code of its column, then for other and for missing.
+
+    ``listed`` holds the codes that the ``splits`` name, one split after the other, and ``lengths``
+    counts them. Also returns all codes that are named in each column.
+    """
+    nodes = trees.nodes.copy()
+    columns = nodes["feature"][splits]
+    listing_nodes = np.repeat(splits, lengths)  # like ``listed``
+    places = np.zeros(len(listed), dtype=int)  # of each listed code, among those of its column
+    widths = np.zeros(len(splits), dtype=int)
+    split_codes = {}
+    for column in np.unique(columns).tolist():
+        is_mine = nodes["feature"][listing_nodes] == column
+        codes, places[is_mine] = np.unique(listed[is_mine], return_inverse=True)
+        split_codes[column] = codes.astype(float)
+        widths[columns == column] = len(codes) + 2
+
+    ends = np.cumsum(widths)
+    nodes["table"][splits] = ends - widths
+    directions = np.repeat(~listed_go_right[splits], widths)
+    directions[nodes["table"][listing_nodes] + places] = listed_go_right[listing_nodes]
+    directions[ends - 1] = nodes["rule"][splits] == MISSING_RIGHT
+    nodes["rule"][splits] = CATEGORICAL
+    return trees._replace(nodes=nodes, directions=directions), split_codes
+
+
+def all_outputs(raw_scores: Array, forest: Forest, model: TreeModel, response: Response) -> Array:
+    """Turn raw scores into all outputs, (rows, outputs). Class shares are still probabilities."""
+    scores = raw_scores
+    if response.method != "decision_function" and forest.link != "identity":
+        scores = _LINKS[forest.link](raw_scores * forest.link_scale)
+    for transformer in model.target_transformers:
+        with shared_warning_filters():
+            restored = transformer.inverse_transform(scores)
+        scores = np.array(restored, dtype=float).reshape(len(raw_scores), -1)
+    if response.scale == "prediction":
+        return scores
+    if response.scale == "share":
+        return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
+    return response.read(scores, len(raw_scores))
+
+
+def votes(
+    probabilities: Array, tolerance: float, response: Response, ask: Callable[[Array], Array]
+) -> Array:
+    """Mark each row's likeliest class. ``ask`` gives the model's answer for some of the rows."""
+    n_classes = probabilities.shape[1]
+    likeliest = probabilities.argmax(axis=1)
+    values = response.keep(np.eye(n_classes)[likeliest])
+    # Rounding decides a tie, and only the model knows its own.
+    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    tied = np.flatnonzero(first - second <= 10 * tolerance)
+    if len(tied):
+        values[tied] = ask(tied)
+    return values

@@ -1,5 +1,8 @@
 """Send a block of rows down each tree once, and fork where a moved value would go the other way.
 
+A *shift* takes one feature to one side. The kernel numbers its moves: 0 is the plain prediction,
+then come both shifts of each feature as *single* moves, and then the *pairs* of shifts.
+
 A *fork* is one row under one move. That of a single move starts where it leaves the row's own
 path, and that of a pair where it leaves the fork of a single move. Most rows never fork, and
 their move changes nothing in that tree.
@@ -19,8 +22,12 @@ from numba.extending import register_jitable
 
 from hidimstat_ale._engines.trees.compiling import entry_point
 from hidimstat_ale._engines.trees.forest import CATEGORICAL, MISSING_RIGHT, NODE, Trees
-from hidimstat_ale._engines.trees.layout import LOWER, OWN, PLAIN, SPAN, UPPER, Block, Wiring
 from hidimstat_ale._types import Array
+
+LOWER, OWN, UPPER = range(3)  # the three values of an entry
+PLAIN = 0
+NOBODY = -1
+_SPAN = np.dtype([("least", "f4"), ("most", "f4")], align=True)
 
 _index = numba.uintp
 _fields = numba.types.NamedTuple
@@ -29,11 +36,21 @@ _NONE = 2**31 - 1  # in place of the number of a fork; it is later than any
 _NEAR, _HERE, _THERE, _N_LISTS = 1, 3, 4, 5
 _FORK = np.dtype([("row", "u4"), ("move", "u4"), ("node", "i4"), ("above", "u4")], align=True)
 
-_TREES = _fields(
-    [numba.from_dtype(NODE)[::1], int32[::1], float64[:, ::1], int32[::1], boolean[::1]], Trees
-)
-_BLOCK = _fields([float64[:, :, ::1], numba.from_dtype(SPAN)[:, ::1], boolean[::1]], Block)
-_WIRING = _fields([int32[:, ::1], int32[:, ::1], uint8[:, ::1]], Wiring)
+
+class Wiring(NamedTuple):
+    """How the kernel's moves relate to the columns, and to each other. 0 stands for no move."""
+
+    singles: Array  # (columns, 3): the single move that reads a column's lower or upper value
+    pairs: Array  # (1 + singles, 1 + singles): the pair that two single moves make
+    sides: Array  # (moves, columns): which of its three values a move reads
+
+
+class Block(NamedTuple):
+    """Some rows, with all the values that moves can give them."""
+
+    values: Array  # (columns, rows, 3)
+    spans: Array  # (columns, rows): the least and most of the three, small enough to stay cached
+    is_constant: Array  # (columns,): whether all of a column's values are the same
 
 
 class _Paths(NamedTuple):
@@ -42,6 +59,46 @@ class _Paths(NamedTuple):
     reached: Array  # (rows,): the leaf of each row as it is
     forks: Array  # those of single moves, each row's from the top down; then those of pairs
     fork_of: Array  # (moves, rows): a position in ``forks``, or _NONE
+
+
+# The types that the entry points are compiled for.
+_TREES = _fields(
+    [numba.from_dtype(NODE)[::1], int32[::1], float64[:, ::1], int32[::1], boolean[::1]], Trees
+)
+_BLOCK = _fields([float64[:, :, ::1], numba.from_dtype(_SPAN)[:, ::1], boolean[::1]], Block)
+_WIRING = _fields([int32[:, ::1], int32[:, ::1], uint8[:, ::1]], Wiring)
+
+
+@entry_point(float64[:, ::1], int32[::1], int32[:, ::1], int32[::1], float64[:, :, ::1])
+def lay_out(own: Array, movers: Array, slots: Array, n_slots: Array, targets: Array) -> Block:
+    """Give each of the rows' ``own`` values, (rows, columns), a lower and an upper one.
+
+    ``movers``, (columns,), holds the feature that moves each column, or NOBODY. ``slots`` is
+    (features, rows), and ``targets``, (columns, slots, 3), holds the values that slots move to.
+    """
+    n_rows, n_columns = own.shape
+    values = np.empty((n_columns, n_rows, 3))
+    spans = np.empty((n_columns, n_rows), _SPAN)
+    is_constant = np.empty(n_columns, np.bool_)
+    for column in range(n_columns):
+        feature, first, varies = movers[column], own[0, column], False
+        for row in range(n_rows):
+            lower = value = upper = own[row, column]
+            if feature != NOBODY:
+                slot = slots[feature, row]
+                lower = targets[column, slot, LOWER]
+                if slot < n_slots[feature]:  # a missing value moves only to the lower side
+                    upper = targets[column, slot, UPPER]
+            values[column, row, LOWER] = lower
+            values[column, row, OWN] = value
+            values[column, row, UPPER] = upper
+            # A missing value may go either way at any threshold.
+            has_missing = np.isnan(lower) | np.isnan(value) | np.isnan(upper)
+            spans[column, row].least = -np.inf if has_missing else min(lower, value, upper)
+            spans[column, row].most = np.inf if has_missing else max(lower, value, upper)
+            varies |= (lower != first) | (value != first) | (upper != first)
+        is_constant[column] = not varies
+    return Block(values, spans, is_constant)
 
 
 @numba.njit(inline="always")
@@ -188,7 +245,7 @@ def _unfinished(forks: Array, start: Any, stop: int) -> Array:
 
 @register_jitable
 def _step(trees: Trees, block: Block, wiring: Wiring, forks: Array, walking: Array) -> Array:
-    """Take all forks one level down, so that their memory reads overlap. List the unfinished."""
+    """Take all forks one split down, so that their memory reads overlap. List the unfinished."""
     nodes, directions, values, sides = trees.nodes, trees.directions, block.values, wiring.sides
     count = _index(0)
     for number in walking:
@@ -248,7 +305,9 @@ def walk(trees: Trees, block: Block, wiring: Wiring, sums: Array) -> None:
     _, n_moves, n_rows = sums.shape
     has_pairs = n_moves > len(wiring.pairs)
     forks = np.empty(n_rows * n_moves, _FORK)
-    paths = _Paths(np.empty(n_rows, np.uint32), forks, np.full((n_moves, n_rows), _NONE, np.uint32))
+    reached = np.empty(n_rows, np.uint32)
+    fork_of = np.full((n_moves, n_rows), _NONE, np.uint32)
+    paths = _Paths(reached, forks, fork_of)
     for tree in range(len(trees.roots)):
         n_single = n_forks = _descend(trees, trees.roots[tree], block, wiring, paths)
         walking = _unfinished(forks, np.intp(0), n_single)

@@ -6,26 +6,30 @@ other figure only the Axes that we were given may change.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubplotParams
+from matplotlib.gridspec import GridSpecBase, SubplotSpec
+from matplotlib.layout_engine import PlaceHolderLayoutEngine
 from matplotlib.ticker import FixedLocator
+from matplotlib.transforms import Bbox
 
 from hidimstat_ale._plot import text
 from hidimstat_ale._types import Array
 
 PANEL_SIZE = (3.9, 2.9)  # inches
+_GRID_GAP = 0.45  # between panels in a figure without a layout, as a share of their size
 _SPLIT_GAP = 72  # points between the halves of an Axes, for labels and a legend
 
 _TICK_AND_PAD = 8.0
 _LABEL_PAD = 5.0
 _COLOUR_BAR = 10.0
 _CAPTION = 12.0  # of the counts, right of rows of levels
-_USUAL_LEFT, _USUAL_BOTTOM = 70.0, 45.0  # what the size of a figure of ours allows for anyway
-_LEAST_KEPT = 0.3  # the share of a figure's width or height that stays with its Axes
+_USUAL_LEFT, _USUAL_BOTTOM = 70.0, 45.0  # what ordinary labels take, which PANEL_SIZE allows for
+_LEAST_KEPT = 0.3  # the share of a place's width or height that stays with its Axes
+_INWARDS = np.array([1, 1, -1, -1])  # from the left, bottom, right and top edge
 
 
 def check_axes(ax: Any) -> None:
@@ -38,11 +42,11 @@ def new_figure(width: float, height: float) -> Iterator[Figure]:
     """Make a pyplot figure, and leave no empty one behind after an error."""
     import matplotlib.pyplot as plt  # a report needs none
 
-    # Labels are fitted before the layout has run, so start from margins close to its own.
-    margins = SubplotParams(
+    # Labels are fitted before the layout has run, so start from edges close to its own.
+    edges = SubplotParams(
         left=0.7 / width, right=1 - 0.2 / width, bottom=0.55 / height, top=1 - 0.15 / height
     )
-    figure = plt.figure(figsize=(width, height), layout="constrained", subplotpars=margins)
+    figure = plt.figure(figsize=(width, height), layout="constrained", subplotpars=edges)
     try:
         yield figure
     except Exception:
@@ -51,27 +55,25 @@ def new_figure(width: float, height: float) -> Iterator[Figure]:
 
 
 @contextmanager
-def grid_of_axes(
-    ax: Any, count: int, n_cols: int, heights: Sequence[float], *, wide_gaps: bool = False
-) -> Iterator[Array]:
+def grid_of_axes(ax: Any, count: int, n_cols: int, heights: Sequence[float]) -> Iterator[Array]:
     """Provide Axes for the panels: in a new figure, in the place of one Axes, or as given."""
     if ax is None:
         with new_figure(PANEL_SIZE[0] * n_cols, sum(heights)) as figure:
             if len(heights) > 1:
                 figure.subplotpars.update(hspace=0.6 / (np.mean(heights) - 0.6))
-            yield _subdivide(figure, None, count, n_cols, heights, 0)
+            yield _subdivide(figure, None, count, n_cols, heights)
     elif not isinstance(ax, Axes):
         yield _given_axes(ax, count)
     elif count == 1:
         yield np.array([[ax]])
     else:
-        yield _subdivide(ax.figure, ax, count, n_cols, heights, 0.95 if wide_gaps else 0.45)
+        yield _subdivide(ax.figure, ax, count, n_cols, heights)
 
 
 def _subdivide(
-    figure: Any, canvas: Axes | None, count: int, n_cols: int, heights: Sequence[float], gap: float
+    figure: Any, canvas: Axes | None, count: int, n_cols: int, heights: Sequence[float]
 ) -> Array:
-    """Fill a figure, or the place of one Axes, with a grid. Without a layout, it has this gap."""
+    """Fill a figure, or the place of one Axes, with a grid."""
     divide = figure.add_gridspec
     if canvas is not None:
         place = canvas.get_subplotspec()
@@ -82,7 +84,7 @@ def _subdivide(
             )
         canvas.set_axis_off()
         divide = place.subgridspec
-    spacing = {} if figure.get_constrained_layout() else {"wspace": gap, "hspace": 0.45}
+    spacing = {} if figure.get_constrained_layout() else {"wspace": _GRID_GAP, "hspace": _GRID_GAP}
     layout = divide(len(heights), n_cols, height_ratios=heights, **spacing)
     axes = np.full((len(heights), n_cols), None)
     for at in range(count):
@@ -100,7 +102,7 @@ def _given_axes(ax: Any, count: int) -> Array:
 
 
 def split(ax: Axes) -> Axes:
-    """Halve an Axes, as a colour bar takes its room, and return a new one in the other half."""
+    """Halve an Axes, as a colour bar takes its share, and return a new one in the other half."""
     across, up = text.size_of(ax)
     is_wide = across > 1.3 * up
     figure, place = ax.figure, ax.get_subplotspec()
@@ -136,15 +138,6 @@ def attach_strips(figure: Figure, strips: list[Axes]) -> None:
         strip.set_axis_off()
 
 
-class _Reach(NamedTuple):
-    """How far an Axes' labels reach beyond each of its sides."""
-
-    left: float
-    bottom: float
-    right: float
-    top: float
-
-
 def grow_for_labels(figure: Any, axes: Array) -> None:
     """Enlarge a figure by what long labels take, so that a grid's Axes keep their size."""
     left, right, bottom = np.zeros((3, *axes.shape))
@@ -157,89 +150,118 @@ def grow_for_labels(figure: Any, axes: Array) -> None:
     figure.set_size_inches(figure.get_size_inches() + np.array([wider, taller]) / 72)
 
 
-def keep_labels_clear(ax: Axes, *, above: float = 0.0) -> None:
-    """Widen the margins and gaps of a figure without a layout, as far as this Axes' labels need.
+class InsetPlace(SubplotSpec):
+    """A subplot's place in its grid, of which it fills only what its labels leave.
 
-    ``above`` is the height of a legend. Moving the one Axes instead would mislead a later
-    ``tight_layout``, and put it out of line with the others.
+    Moving the Axes with ``set_position`` would mislead a later ``tight_layout``, and leave a colour
+    bar or a later twin behind. All of those ask the place where it is.
     """
-    engine = ax.figure.get_layout_engine()
-    if ax.get_subplotspec() is None or not (engine is None or engine.adjust_compatible):
-        return
-    reach = _reach(ax)
-    reach = reach._replace(top=reach.top + above)
-    _widen_margins(ax, reach)
-    _widen_gaps(ax, reach)
+
+    def __init__(self, place: SubplotSpec) -> None:
+        super().__init__(place.get_gridspec(), place.num1, place.num2)
+        # Both are (left, bottom, right, top), in shares of the figure.
+        self._insets = np.zeros(4)
+        self._cell_when_fitted = np.zeros(4)
+
+    def get_position(self, figure: Any) -> Bbox:
+        cell = super().get_position(figure).extents
+        insets = self._insets
+        if self.get_topmost_subplotspec() is self:  # tight_layout sees no other place
+            # An edge that the user has laid out anew is back in line with its neighbours.
+            insets = np.where(cell == self._cell_when_fitted, insets, 0)
+        return Bbox.from_extents(*(cell + _INWARDS * insets))
+
+    def fit(self, figure: Any, reach: Array) -> None:
+        """Give way to labels that reach this far, (4,), where the space outside is too small."""
+        cell = super().get_position(figure)
+        figure_size = figure.bbox.size * 72 / figure.dpi
+        free = np.minimum(
+            _free_space(figure, cell, self.get_gridspec()),
+            _free_space(figure, cell, self.get_topmost_subplotspec().get_gridspec()),
+        )
+        lacking = np.maximum(reach.reshape(2, 2) / figure_size - free, 0)  # (2 ends, x and y)
+        spare = (1 - _LEAST_KEPT) * cell.size
+        self._insets = (lacking / np.maximum(1, lacking.sum(axis=0) / spare)).ravel()
+        self._cell_when_fitted = cell.extents
 
 
-def _widen_margins(ax: Axes, reach: _Reach) -> None:
+def claim_place(ax: Axes) -> InsetPlace | None:
+    """Let an Axes shrink within its place, unless a layout engine or the user positions it."""
     figure: Any = ax.figure
-    page, box, outer = figure.bbox, ax.bbox, [ax, *_colour_bars(ax)][-1].bbox
-    free = np.array([box.x0 - page.x0, box.y0 - page.y0, page.x1 - outer.x1, page.y1 - box.y1])
-    lacking = np.maximum(np.array(reach) * figure.dpi / 72 - free, 0)
-    if not lacking.any():
+    engine, place = figure.get_layout_engine(), ax.get_subplotspec()
+    is_by_hand = engine is None or (
+        isinstance(engine, PlaceHolderLayoutEngine) and engine.adjust_compatible
+    )  # tight_layout() leaves such a placeholder behind
+    if place is None or not is_by_hand:
+        return None
+    if not np.allclose(ax.get_position(original=True), place.get_position(figure)):
+        return None
+    if not isinstance(place, InsetPlace):
+        place = InsetPlace(place)
+        ax.set_subplotspec(place)
+    return place
+
+
+def keep_labels_clear(ax: Axes, *, above: float = 0.0, place: InsetPlace | None = None) -> None:
+    """Shrink an Axes as far as its labels need, in a figure without a layout. Nothing else moves.
+
+    ``above`` is the height of a legend. ``place`` was claimed before a colour bar took part of it.
+    """
+    colour_bars = _colour_bars(ax) if place else []
+    place = place or claim_place(ax)
+    if place is None:
         return
-    shares = lacking.reshape(2, 2) / page.size  # left, bottom; right, top
-    now = figure.subplotpars
-    spare = np.maximum(np.array([now.right - now.left, now.top - now.bottom]) - _LEAST_KEPT, 1e-9)
-    (left, bottom), (right, top) = shares / np.maximum(1, shares.sum(axis=0) / spare)
-    figure.subplots_adjust(now.left + left, now.bottom + bottom, now.right - right, now.top - top)
+    reach = _reach(ax, [*ax.child_axes, *colour_bars], above)
+    place.fit(ax.figure, np.where(_edges_in_line(ax), 0, reach))
+    for each in [ax, *colour_bars]:
+        each.set_subplotspec(each.get_subplotspec())  # type: ignore[arg-type]  # goes to its place
 
 
-def _widen_gaps(ax: Axes, reach: _Reach) -> None:
-    """Part an Axes from its neighbours, unless the user has moved them closer than usual."""
-    figure: Any = ax.figure
-    place = _place(ax)
-    across = down = 0.0
-    for other in figure.axes:
-        beside = _place(other)
-        if beside is None or beside.get_gridspec() is not place.get_gridspec() or not other.axison:
-            continue
-        if beside.rowspan == place.rowspan and beside.colspan.stop == place.colspan.start:
-            across = max(across, _reach(other).right + reach.left)
-        if beside.rowspan == place.rowspan and beside.colspan.start == place.colspan.stop:
-            across = max(across, reach.right + _reach(other).left)
-        if beside.colspan == place.colspan and beside.rowspan.stop == place.rowspan.start:
-            down = max(down, _reach(other).bottom + reach.top)
-        if beside.colspan == place.colspan and beside.rowspan.start == place.rowspan.stop:
-            down = max(down, reach.bottom + _reach(other).top)
-
-    now = figure.subplotpars
-    n_rows, n_columns = place.get_gridspec().get_geometry()
-    width, height = figure.bbox.size * 72 / figure.dpi
-    for name, gap, length, count in (
-        ("wspace", across, width * (now.right - now.left), n_columns),
-        ("hspace", down, height * (now.top - now.bottom), n_rows),
-    ):
-        # Matplotlib takes a gap as a share of the Axes' size, which the gaps reduce.
-        size = max(length - (count - 1) * gap, _LEAST_KEPT * length) / count
-        usual = mpl.rcParams[f"figure.subplot.{name}"]  # type: ignore[index]
-        if usual <= getattr(now, name) < gap / size:
-            figure.subplots_adjust(**{name: gap / size})
+def _edges_in_line(ax: Axes) -> list[bool]:
+    """Find the edges that must stay, since values are read across to an Axes on the same scale."""
+    linked = {*ax.get_shared_x_axes().get_siblings(ax), *ax.get_shared_y_axes().get_siblings(ax)}
+    others = [other.bbox for other in linked if other is not ax]
+    in_a_column = any(np.allclose(box.intervalx, ax.bbox.intervalx) for box in others)
+    in_a_row = any(np.allclose(box.intervaly, ax.bbox.intervaly) for box in others)
+    return [in_a_column, in_a_row, in_a_column, in_a_row]
 
 
-def _place(ax: Axes) -> Any:
-    """Find an Axes' place in the figure's own grid, if it has one."""
-    place = ax.get_subplotspec()
-    return None if place is None else place.get_topmost_subplotspec()
+def _free_space(figure: Any, cell: Bbox, grid: GridSpecBase) -> Array:
+    """Measure the space for labels around a cell, in shares of the figure: (2 ends, x and y).
+
+    It reaches to the figure's edge, or is part of a gap in the grid. A gap is first for the usual
+    labels, left of an Axes and below it, so that neighbours need not know of each other.
+    """
+    bottoms, tops, lefts, rights = grid.get_grid_positions(figure)
+    usual = np.array([_USUAL_LEFT, _USUAL_BOTTOM]) / (figure.bbox.size * 72 / figure.dpi)
+    free = np.array([cell.min, 1 - cell.max])
+    for along, (starts, ends) in enumerate([(lefts, rights), (bottoms, tops)]):
+        gaps_before = cell.min[along] - ends[ends < cell.min[along] + 1e-9]
+        gaps_after = starts[starts > cell.max[along] - 1e-9] - cell.max[along]
+        if len(gaps_before):
+            free[0, along] = min(gaps_before.min(), usual[along])
+        if len(gaps_after):
+            free[1, along] = max(gaps_after.min() - usual[along], 0)
+    return free
 
 
 def _colour_bars(ax: Axes) -> list[Axes]:
     return [each.colorbar.ax for each in ax.collections if each.colorbar is not None]
 
 
-def _reach(ax: Any) -> _Reach:
+def _reach(ax: Axes, attached: Sequence[Axes], above: float) -> Array:
+    """Measure how far labels reach beyond an Axes: (left, bottom, right, top)."""
     left, bottom, right, top = _depth(ax.yaxis), _depth(ax.xaxis), 0.0, 0.0
     if isinstance(ax.yaxis.get_major_locator(), FixedLocator):
         right = _CAPTION
-    if ax.yaxis.get_label_position() == "right":  # it is a colour bar, or the user's twin
+    if ax.yaxis.get_label_position() == "right":  # the user has put it there
         left, right = 0.0, left
-    for other in [*ax.child_axes, *_colour_bars(ax)]:
+    for other in attached:
         if other.yaxis.get_label_position() == "right":
             right = max(right, _depth(other.yaxis))
         elif other.xaxis.get_label_position() == "top":
             top = max(top, _depth(other.xaxis))
-    return _Reach(left, bottom, right, top)
+    return np.array([left, bottom, right, top + above])
 
 
 def _depth(axis: Any) -> float:

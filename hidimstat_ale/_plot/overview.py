@@ -54,11 +54,6 @@ class _Item(NamedTuple):
     output: int = 0
 
     @property
-    def has_wide_labels(self) -> bool:
-        """Whether it has a colour bar, or names of levels at its side."""
-        return isinstance(self.effect, Surface) or height_if_sideways(self.effect, 2.0) > 0
-
-    @property
     def height(self) -> float:
         effect = self.effect
         if isinstance(effect, Surface):
@@ -81,8 +76,7 @@ def plot_overview(
     n_cols = min(n_cols, len(items))
     rows = [items[at : at + n_cols] for at in range(0, len(items), n_cols)]
     heights = [max(item.height for item in row) for row in rows]
-    wide_gaps = any(item.has_wide_labels for item in items)
-    with grid_of_axes(ax, len(items), n_cols, heights, wide_gaps=wide_gaps) as axes:
+    with grid_of_axes(ax, len(items), n_cols, heights) as axes:
         lines = _draw_items(items, axes, options, is_own_figure=ax is None)
         if ax is None:
             grow_for_labels(axes.flat[0].figure, axes)

@@ -12,7 +12,13 @@ from matplotlib.colors import LogNorm
 
 from hidimstat_ale._plot import level_ticks, text, ticks
 from hidimstat_ale._plot.feature_axis import BarPlace, Histograms, draw_level_bars
-from hidimstat_ale._plot.layout import attach_strips, grow_for_labels, keep_labels_clear, new_figure
+from hidimstat_ale._plot.layout import (
+    attach_strips,
+    claim_place,
+    grow_for_labels,
+    keep_labels_clear,
+    new_figure,
+)
 from hidimstat_ale._plot.series import on_axis
 from hidimstat_ale._plot.ticks import FeatureUnits
 from hidimstat_ale._results import wording
@@ -94,6 +100,7 @@ def draw_surface(
     for side, is_log in zip(sides, log_axes, strict=True):
         side.draw(is_log=is_log, may_grow=may_grow)
 
+    place = claim_place(ax)
     placement: Any = {"ax": strips[1], "fraction": 0.4} if strips else {"ax": ax, "pad": 0.03}
     bar = ax.figure.colorbar(mesh, aspect=25, **placement)
     bar.outline.set_linewidth(0.5)
@@ -106,7 +113,7 @@ def draw_surface(
         ax.text(
             0.5, 0.5, "no interaction", transform=ax.transAxes, ha="center", va="center", bbox=box
         )
-    keep_labels_clear(ax)
+    keep_labels_clear(ax, place=place)
 
 
 def _sliced(surface: Surface) -> Surface:

@@ -29,6 +29,8 @@ from hidimstat_ale._results.details import ObservedMeans
 from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._types import Array
 
+_PLOT_WIDTH = 4.2  # inches of the curve's Axes, less its labels
+
 
 def plot_curve(curve: Curve, ax: Axes | None, line_kw: Mapping[str, Any]) -> Array:
     """Return the Axes: the strip if there is one, the curve's, and that of observed means."""
@@ -40,19 +42,27 @@ def plot_curve(curve: Curve, ax: Axes | None, line_kw: Mapping[str, Any]) -> Arr
         _draw_curve(panel, curve, line_kw, beside)
         return np.array([ax, panel.observed.side.ax] if has_observed else [ax])
 
-    height = height_if_sideways(curve, 4.2)
-    size = (11.0 if has_observed else 6.4, max(3.2, height + 1.3) if height else 4.4)
-    with new_figure(*size) as figure:
-        strip, main, beside = _curve_axes(figure, sideways=height > 0, with_observed=has_observed)
-        legend = Legend(above="figure", most_inside=0 if curve.regions else 3)
-        if has_observed and height:
-            legend = Legend(above="axes", most_inside=0 if curve.regions else 3)
-        panel = Panel(main, curve, View(may_grow=True), legend, strip, height > 0)
+    levels_height = height_if_sideways(curve, _PLOT_WIDTH)
+    sideways = levels_height > 0
+    with new_figure(*_figure_size(levels_height, with_observed=has_observed)) as figure:
+        strip, main, beside = _curve_axes(figure, sideways=sideways, with_observed=has_observed)
+        legend = Legend(
+            above="axes" if has_observed and sideways else "figure",
+            most_inside=0 if curve.regions else 3,
+        )
+        panel = Panel(main, curve, View(may_grow=True), legend, strip, sideways)
         _draw_curve(panel, curve, line_kw, beside)
-        if panel.prediction_axis is not None and not height:
+        if panel.prediction_axis is not None and not sideways:
             panel.prediction_axis.add_twin()
         grow_for_labels(figure, np.array([[main, beside]]))
     return np.array([strip, main, beside] if has_observed else [strip, main])
+
+
+def _figure_size(levels_height: float, *, with_observed: bool) -> tuple[float, float]:
+    """Give the inches of a figure before it grows for its labels. Rows of levels set its height."""
+    width = 11.0 if with_observed else 6.4
+    height = max(3.2, levels_height + 1.3) if levels_height else 4.4
+    return width, height
 
 
 def _curve_axes(

@@ -173,7 +173,7 @@ class InsetPlace(SubplotSpec):
 
     def fit(self, figure: Any, reach: Array) -> None:
         """Give way to labels that reach this far, (4,), where the space outside is too small."""
-        cell = super().get_position(figure)
+        cell: Any = super().get_position(figure)
         figure_size = figure.bbox.size * 72 / figure.dpi
         free = np.minimum(
             _free_space(figure, cell, self.get_gridspec()),
@@ -189,10 +189,9 @@ def claim_place(ax: Axes) -> InsetPlace | None:
     """Let an Axes shrink within its place, unless a layout engine or the user positions it."""
     figure: Any = ax.figure
     engine, place = figure.get_layout_engine(), ax.get_subplotspec()
-    is_by_hand = engine is None or (
-        isinstance(engine, PlaceHolderLayoutEngine) and engine.adjust_compatible
-    )  # tight_layout() leaves such a placeholder behind
-    if place is None or not is_by_hand:
+    # A call of tight_layout() leaves such a placeholder behind.
+    is_placeholder = isinstance(engine, PlaceHolderLayoutEngine) and engine.adjust_compatible
+    if place is None or not (engine is None or is_placeholder):
         return None
     if not np.allclose(ax.get_position(original=True), place.get_position(figure)):
         return None
@@ -213,8 +212,8 @@ def keep_labels_clear(ax: Axes, *, above: float = 0.0, place: InsetPlace | None 
         return
     reach = _reach(ax, [*ax.child_axes, *colour_bars], above)
     place.fit(ax.figure, np.where(_edges_in_line(ax), 0, reach))
-    for each in [ax, *colour_bars]:
-        each.set_subplotspec(each.get_subplotspec())  # type: ignore[arg-type]  # goes to its place
+    for each in [ax, *colour_bars]:  # setting its place anew moves it there
+        each.set_subplotspec(each.get_subplotspec())  # type: ignore[arg-type]
 
 
 def _edges_in_line(ax: Axes) -> list[bool]:
@@ -226,7 +225,7 @@ def _edges_in_line(ax: Axes) -> list[bool]:
     return [in_a_column, in_a_row, in_a_column, in_a_row]
 
 
-def _free_space(figure: Any, cell: Bbox, grid: GridSpecBase) -> Array:
+def _free_space(figure: Any, cell: Any, grid: GridSpecBase) -> Array:
     """Measure the space for labels around a cell, in shares of the figure: (2 ends, x and y).
 
     It reaches to the figure's edge, or is part of a gap in the grid. A gap is first for the usual
@@ -249,7 +248,7 @@ def _colour_bars(ax: Axes) -> list[Axes]:
     return [each.colorbar.ax for each in ax.collections if each.colorbar is not None]
 
 
-def _reach(ax: Axes, attached: Sequence[Axes], above: float) -> Array:
+def _reach(ax: Any, attached: Sequence[Any], above: float) -> Array:
     """Measure how far labels reach beyond an Axes: (left, bottom, right, top)."""
     left, bottom, right, top = _depth(ax.yaxis), _depth(ax.xaxis), 0.0, 0.0
     if isinstance(ax.yaxis.get_major_locator(), FixedLocator):

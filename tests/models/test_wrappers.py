@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -35,6 +37,24 @@ def test_layers_reproduce_the_model(X, method):
     for step in (step for layer in chain for step in layer.steps):
         transformed = step.transform(transformed)
     assert_allclose(getattr(chain[-1].model, method)(transformed), getattr(search, method)(X))
+
+
+class ScalersKeepColumns(wrappers.ColumnWalk):
+    def through_transformer(self, step, sources):
+        return None if isinstance(step, PCA) else sources
+
+
+def test_columns_are_followed_through_nested_steps(X):
+    twice = make_union(StandardScaler(), "drop", make_pipeline(StandardScaler(), "passthrough"))
+    columns = make_column_transformer(
+        (twice, ["c", "a"]), (PCA(1), slice("a", "c")), ("drop", [0]), remainder="passthrough"
+    )
+    X = X.assign(d=X["a"] + 1)
+    steps = [FrozenEstimator(columns.fit(X))]
+    sources = ScalersKeepColumns().through_steps(steps, np.arange(4))
+    assert sources.tolist() == [2, 0, 2, 0, wrappers.UNTRACED, 3]
+    lost = make_union(StandardScaler(), PCA(1)).fit(X)
+    assert ScalersKeepColumns().through_steps([lost], np.arange(4)) is None
 
 
 def test_samplers_are_no_steps(X):

@@ -16,7 +16,6 @@ from hidimstat_ale._engines.trees.coverage import TreeModel
 from hidimstat_ale._models.response import Response, shared_warning_filters
 from hidimstat_ale._types import Array
 
-_CATEGORICAL_NODE = 2  # in treelite's serialization format
 MISSING_LEFT, MISSING_RIGHT, CATEGORICAL = range(3)
 NODE = np.dtype(
     [
@@ -27,6 +26,7 @@ NODE = np.dtype(
         ("table", "i8"),  # where a categorical split's part of ``directions`` starts
     ]
 )
+_CATEGORICAL_NODE = 2  # in treelite's serialization format
 _LINKS: dict[str, Any] = {
     "identity": lambda raw_scores: raw_scores,
     "exponential": np.exp,

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hidimstat_ale._compute.explain import review_model
 from hidimstat_ale._compute.job import Job
-from hidimstat_ale._compute.requests import compute_effects
-from hidimstat_ale._dask import open_job
+from hidimstat_ale._compute.pipeline import compute_effects
+from hidimstat_ale._explain.whole_model import review_model
 from hidimstat_ale._explanation import Explanation
 from hidimstat_ale._inputs.options import Options
-from hidimstat_ale._models.filters import shared_warning_filters
+from hidimstat_ale._models.response import shared_warning_filters
+from hidimstat_ale._opening import open_job
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._types import Array
 
@@ -242,8 +242,9 @@ class ALE:
             and the top strip at ``[0, 0]``. With ``ax``, ``[ax]``.
         """
         job = self._job(X, locals())
-        from hidimstat_ale._plot.figures import check_axes
-        from hidimstat_ale._plot.single import plot_curve, plot_surface
+        from hidimstat_ale._plot.curve_plot import plot_curve
+        from hidimstat_ale._plot.layout import check_axes
+        from hidimstat_ale._plot.surface_plot import plot_surface
 
         check_axes(ax)
         (effect,) = compute_effects(job, [features])
@@ -313,5 +314,4 @@ class ALE:
             return Explanation(review_model(self._job(X, locals()), features, interactions))
 
     def _job(self, X: Any, arguments: Mapping[str, Any]) -> Job:
-        options = Options.among(arguments)
-        return open_job(self.estimator, X, options, self.feature_names, self.one_hot)
+        return open_job(self.estimator, X, Options.among({**vars(self), **arguments}))

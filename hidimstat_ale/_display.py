@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from hidimstat_ale._compute.requests import compute_effects
-from hidimstat_ale._dask import open_job
+from hidimstat_ale._compute.pipeline import compute_effects
 from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._inputs.options import Options, check_choice, check_integer, is_sequence
+from hidimstat_ale._opening import open_job
 from hidimstat_ale._results.effects import Curve, Surface
 
 
@@ -128,10 +128,9 @@ class ALEDisplay:
                 raise ValueError("Pass categorical_features or feature_type, not both.")
             options["feature_type"] = dict.fromkeys(_chosen(categorical_features), "categorical")
         options["method"] = _method(options.get("method", "auto"), response_method)
+        options |= {"feature_names": feature_names, "one_hot": one_hot}
         settings = Options(target=target, sample_weight=sample_weight, pdp=pdp, **options)
-        display = cls(
-            compute_effects(open_job(estimator, X, settings, feature_names, one_hot), wanted)
-        )
+        display = cls(compute_effects(open_job(estimator, X, settings), wanted))
         return display.plot(
             ax=ax, n_cols=n_cols, label=label, line_kw=line_kw, mesh_kw=mesh_kw, sharey=sharey
         )

@@ -219,7 +219,7 @@ class Explanation:
         ALEDisplay
             The display, drawn.
         """
-        from hidimstat_ale._plot.importance import MAX_FEATURES
+        from hidimstat_ale._plot.overview import MAX_FEATURES
 
         if features is not None:
             keys = [features] if isinstance(features, str) else features
@@ -243,7 +243,7 @@ class Explanation:
         matplotlib.axes.Axes
             The Axes that was drawn on.
         """
-        from hidimstat_ale._plot.importance import plot_importance
+        from hidimstat_ale._plot.overview import plot_importance
 
         return plot_importance(self._review.curves, ax)
 
@@ -270,14 +270,14 @@ class Explanation:
         str or None
             The page, if there is no ``path``.
         """
-        from hidimstat_ale._report.review import render_review
+        from hidimstat_ale._report.explanation_page import render_review
 
         check_text("title", title)
         check_text("notes", notes)
         return return_or_write(render_review(self._review, title, notes, as_page=True), path)
 
     def _repr_html_(self) -> str:
-        from hidimstat_ale._report.review import render_review
+        from hidimstat_ale._report.explanation_page import render_review
 
         return render_review(self._review, None, None, as_page=False)
 

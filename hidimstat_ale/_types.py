@@ -1,7 +1,8 @@
-"""The type aliases, the one error and the one warning that every layer shares."""
+"""What every layer shares: type aliases, reports of progress, one error and one warning."""
 
 import inspect
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,16 @@ Array = NDArray[Any]
 Rows = Array | slice
 ALL_ROWS = slice(0, None)  # older narwhals refuses slice(None)
 NO_ROWS = np.empty(0, dtype=np.intp)
+Advance = Callable[[float], None]  # told each further share of a task that is done
+
+
+def ignore_progress(amount: float) -> None:
+    """Stand in where nobody watches."""
+
+
+def portion(advance: Advance, amount: float) -> Advance:
+    """Let a task report shares of itself, when it is worth this amount."""
+    return lambda share: advance(share * amount)
 
 
 class UnexplainableError(ValueError):

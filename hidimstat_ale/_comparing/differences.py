@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._results.details import Knots, Margin
 from hidimstat_ale._results.effects import Curve, beyond_rounding
-from hidimstat_ale._results.review import ExplanationData
+from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.metadata import Knots, Margin
 from hidimstat_ale._results.subsets import shifted
 from hidimstat_ale._types import Array
 

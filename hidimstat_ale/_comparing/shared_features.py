@@ -16,10 +16,9 @@ from hidimstat_ale._comparing.differences import (
     read_at_grid,
     value_type,
 )
-from hidimstat_ale._results.details import DisplayNames
 from hidimstat_ale._results.effects import Curve, beyond_rounding
-from hidimstat_ale._results.relabel import relabelled
-from hidimstat_ale._results.review import ExplanationData
+from hidimstat_ale._results.explanation_data import ExplanationData, relabelled
+from hidimstat_ale._results.metadata import DisplayNames
 from hidimstat_ale._results.wording import SCALES
 
 _REMEDIES = {

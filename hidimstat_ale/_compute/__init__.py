@@ -1,1 +1,1 @@
-"""From a model and data to results: plan, measure, add up, estimate, assemble."""
+"""From a model and data to curves and surfaces. Start at ``pipeline``."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hidimstat_ale._compute.job import Job
+from hidimstat_ale._compute.job import Block
 from hidimstat_ale._estimate import statistics
 from hidimstat_ale._inputs.features import excerpt
 from hidimstat_ale._types import Array, warn
@@ -14,21 +14,21 @@ _OF_SPREAD = 5e-3
 _OF_SIZE = 1e-6
 
 
-def check_model(job: Job) -> None:
-    """Run once in a job, after the model has been evaluated."""
-    engine = job.evaluator.name_for(range(job.data.table.n_columns))
+def check_model(block: Block) -> None:
+    """Run once in a job, on its sample, after the model has been evaluated."""
+    engine = block.evaluator.name_for(range(block.data.table.n_columns))
     if engine == "predict":  # the tree engine has made its own comparison
-        _check_rows_are_independent(job)
-    if job.response.scale == "share":
-        _check_labels_vary(job)
+        _check_rows_are_independent(block)
+    if block.response.scale == "share":
+        _check_labels_vary(block)
 
 
-def _check_rows_are_independent(job: Job) -> None:
+def _check_rows_are_independent(block: Block) -> None:
     """Predict some rows again, in another order and batch. Their predictions must not change."""
-    plain = job.evaluator.plain
-    rows = _rows_to_ask_again(len(plain), job.evaluator.predictor.batch_size)
+    plain = block.evaluator.plain()
+    rows = _rows_to_ask_again(len(plain), block.evaluator.predictor.batch_size)
     try:
-        again = job.response.keep(job.response(job.data.table.batch(rows, {})))
+        again = block.response.keep(block.response(block.data.table.batch(rows, {})))
     except Exception:  # a model that refuses a batch, say for a level it lacks, misleads nobody
         return
     differences = np.abs(again - plain[rows]).max(axis=0)  # (outputs,)
@@ -51,10 +51,10 @@ def _rows_to_ask_again(n_rows: int, batch_size: int) -> Array:
     return np.sort(chosen)[::-1].copy()
 
 
-def _check_labels_vary(job: Job) -> None:
+def _check_labels_vary(block: Block) -> None:
     """The indicator of a class that is never or always predicted has no effects to show."""
-    response = job.response
-    shares = statistics.mean(job.evaluator.plain, job.data.weights)
+    response = block.response
+    shares = statistics.mean(block.evaluator.plain(), block.data.weights)
     rarely = min(_RARELY, 0.1 / response.n_all_outputs)  # among many classes, each is rare
     is_flat = (shares < rarely) | (shares > 1 - rarely)
     flat = [response.outputs[at] for at in np.flatnonzero(is_flat)]

@@ -1,46 +1,50 @@
-"""One model on one data set: what all of its curves and surfaces share."""
+"""One model on one data set.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+A ``Block`` is rows in memory, with the model to ask about them. A ``RowSource`` says where all
+rows are. A ``Job`` is what the curves and surfaces of one call share.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Protocol, Self, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
+from tqdm import tqdm
 
-from hidimstat_ale._compute.progress import Progress
+from hidimstat_ale._compute.planning import Placements, Plan, Planner
 from hidimstat_ale._engines.evaluator import Evaluator
-from hidimstat_ale._engines.moves import Advance, MovableFeature, Move
 from hidimstat_ale._engines.predict import PredictEngine
+from hidimstat_ale._engines.protocol import AtPoints
+from hidimstat_ale._estimate import empty_cells
 from hidimstat_ale._estimate.bands import BandRule
-from hidimstat_ale._estimate.gaps import probe_rows
+from hidimstat_ale._estimate.cross import CrossEffects
 from hidimstat_ale._estimate.links import apply_link, rounding_noise
-from hidimstat_ale._estimate.local import Subsets
+from hidimstat_ale._estimate.local import LocalEffects, Subsets
 from hidimstat_ale._estimate.observed import Outcomes
 from hidimstat_ale._estimate.resampling import Resampler
 from hidimstat_ale._inputs.dataset import Dataset
+from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.groups import Groups, read_clusters, read_groups
 from hidimstat_ale._inputs.options import Options
-from hidimstat_ale._models.fitting import Refitter
+from hidimstat_ale._models.refitting import Refitter
 from hidimstat_ale._models.response import Response
-from hidimstat_ale._results.details import Context
-from hidimstat_ale._types import Array
+from hidimstat_ale._results.metadata import Context
+from hidimstat_ale._types import Advance, Array, ignore_progress
 
-SumTask = Callable[["Job"], Any]  # gives sums over a job's rows, or tuples of sums
-
-
-class Whole(NamedTuple):
-    """The partitioned table of which a job holds only some rows."""
-
-    n_rows: int
-    n_partitions: int
-    n_sampled: int  # the job's first rows; the others were added for their rare values
-    probe_rows: Array  # among the job's rows
-    add_up: Callable[["Job", Sequence[SumTask]], tuple[Any, ...]] | None  # None on a worker
+T = TypeVar("T")
+Effects = LocalEffects | CrossEffects
+_PATIENCE = 2.0  # seconds before a progress bar shows
+_FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
-    """The model, the rows and the options. It keeps no running totals."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Block:
+    """Rows in memory, and the model to ask about them."""
 
     response: Response
     data: Dataset
@@ -48,117 +52,92 @@ class Job:
     groups: Groups | None
     clusters: Groups | None
     resampler: Resampler
-    refitter: Refitter | None
-    progress: Progress
-    whole: Whole | None = None
+    n_all_rows: int  # of the table that they are part of
+    probe_rows: Array  # the few on which the model is asked about cells that hold no row
 
     @classmethod
-    def of(cls, estimator: Any, X: Any, options: Options, feature_names: Any, one_hot: Any) -> Self:
+    def read(cls, estimator: Any, X: Any, options: Options) -> Self:
         response = Response(estimator, options.method, options.target)
         if options.link and response.scale == "share":  # a label has no odds
             response = _probabilities(response)
-        data = Dataset(X, options, feature_names, one_hot, response)
+        data = Dataset(X, options, response)
         groups = read_groups(data, options.by)
         clusters = read_clusters(data, options.clusters)
-        units = clusters and Subsets(clusters.codes, len(clusters.labels))
-        resampler = Resampler(
-            options.seed, data.n_rows, data.weights, data.weights_are_counts, units
+        resampler = Resampler(options.seed, data.n_rows, data.weights, data.weights_are_counts)
+        block = cls(
+            response=response,
+            data=data,
+            options=options,
+            groups=groups,
+            clusters=None,
+            resampler=resampler,
+            n_all_rows=data.n_rows,
+            probe_rows=empty_cells.probe_rows(data.n_rows, data.weights),
         )
-        refitter = Refitter(response, data) if options.refits else None
-        progress = Progress(options.progress)
-        job = cls(response, data, options, groups, clusters, resampler, refitter, progress)
-        if options.observed:
-            job.outcomes  # noqa: B018  # to refuse a bad y before the work
-        return job
+        return block.with_clusters(clusters)
+
+    def with_clusters(self, clusters: Groups | None) -> Self:
+        units = clusters and Subsets(clusters.codes, len(clusters.labels))
+        return replace(self, clusters=clusters, resampler=replace(self.resampler, clusters=units))
+
+    def groups_of(self, feature: Feature) -> Groups | None:
+        """A feature is not grouped by itself."""
+        return None if self.groups is None or self.groups.feature == feature else self.groups
+
+    @cached_property
+    def placements(self) -> Placements:
+        return Placements(self.data)
 
     @cached_property
     def evaluator(self) -> Evaluator:
         """Made on first use, so that bad input is refused before the model is touched."""
-        return Evaluator(self.data.table, self.response, self.options, self.n_rows)
+        table = self.data.table
+        return Evaluator(PredictEngine(table, self.response, self.options, self.n_all_rows))
 
     @property
     def plain(self) -> Array:
         """The response of the rows as they are, (rows, outputs). Like all, it has the link."""
-        return apply_link(self.options.link, self.evaluator.plain, "")
+        return apply_link(self.options.link, self.evaluator.plain())
 
-    def evaluate(self, moves: Sequence[Move], advance: Advance) -> list[Array]:
-        """Give the response of every row under each move, (rows, outputs)."""
-        link = self.options.link
-        if link is None:
-            return self.evaluator.evaluate(moves, advance)
-        # Refuse the rows as they are first: before the work, unless the trees give both at once.
-        if self.evaluator.name_for(()) == "predict":
-            apply_link(link, self.evaluator.plain, "")
-        responses = self.evaluator.evaluate(moves, advance)
-        apply_link(link, self.evaluator.plain, "")
-        for move, response in zip(moves, responses, strict=True):
-            response[:] = apply_link(link, response, _when_varied(move))
-        return responses
-
-    def evaluate_at(self, rows: Array, points: Sequence[tuple[MovableFeature, Array]]) -> Array:
+    def responses_at(self, rows: Array, points: AtPoints) -> Array:
         """Give the response of these rows, with each feature at the point listed for the row."""
-        responses = self.evaluator.evaluate_at(rows, points)
-        return apply_link(self.options.link, responses, _when_varied(points))
+        responses = self.evaluator.responses_at(rows, points)
+        return apply_link(self.options.link, responses, [feature.name for feature, _ in points])
+
+    def effects(
+        self, wanted: Sequence[tuple[Plan, ...]], advance: Advance = ignore_progress
+    ) -> list[Effects]:
+        """Give the rows' effects, of single features or of pairs.
+
+        The model is not asked again for effects that somebody still holds.
+        """
+        new = [plans for plans in wanted if plans not in self._held_effects]
+        placed = [[self.placements.of(plan) for plan in plans] for plans in new]
+        measured = self.evaluator.effects(placed, advance)
+        self._held_effects.update(zip(new, measured, strict=True))
+        return [self._held_effects[plans] for plans in wanted]
+
+    @cached_property
+    def _held_effects(self) -> WeakValueDictionary[tuple[Plan, ...], Effects]:
+        return WeakValueDictionary()
 
     @cached_property
     def outcomes(self) -> Outcomes:
         """The target beside the predictions, on the response's own scale."""
         data, given = self.data, self.data.y()
         if self.response.scale in ("prediction", "probability"):
-            response, predicted = self.response, self.evaluator.plain
+            response, predicted = self.response, self.evaluator.plain()
         else:  # neither labels nor scores say how often a class is expected
             response = _probabilities(self.response)
-            predicted = PredictEngine(data.table, response, self.options.batch_size, 1).plain()
+            predicted = PredictEngine(data.table, response, self.options, data.n_rows).plain()
         y = response.observed(given)
         weights = np.ones(data.n_rows) if data.weights is None else data.weights
         return Outcomes(y, y - predicted, weights, data.weights_are_counts, self.resampler.clusters)
 
-    @property
-    def band_rule(self) -> BandRule:
-        n_independent = self.options.n_replicates
-        if self.resampler.clusters is not None:
-            n_independent = min(n_independent, self.resampler.clusters.size)
-        is_simultaneous = self.options.band == "simultaneous"
-        return BandRule(self.options.confidence_level, is_simultaneous, n_independent - 1)
-
     @cached_property
-    def probe_rows(self) -> Array:
-        """The few rows on which the model is asked about cells that hold no row."""
-        if self.whole is not None:
-            return self.whole.probe_rows
-        return probe_rows(self.data.n_rows, self.data.weights)
-
-    @property
-    def n_rows(self) -> int:
-        """All rows that count, also those that are not in memory."""
-        return self.data.n_rows if self.whole is None else self.whole.n_rows
-
-    @property
-    def n_typical(self) -> int:
-        """How many of the first rows in memory are a fair sample of all."""
-        return self.data.n_rows if self.whole is None else self.whole.n_sampled
-
-    def sample_rows(self, size: int) -> Array:
-        return self.options.sample_rows(self.n_typical, size)
-
-    def add_up(self, tasks: Sequence[SumTask]) -> tuple[Any, ...]:
-        """Run each task over all rows, wherever they lie."""
-        if self.whole is None or self.whole.add_up is None:
-            return tuple(task(self) for task in tasks)
-        return self.whole.add_up(self, tasks)
-
-    @cached_property
-    def context(self) -> Context:
-        return Context(
-            scale=self.response.scale,
-            noise=rounding_noise(self.options.link, self.evaluator.plain),
-            link=self.options.link,
-            output_names=self.response.output_names,
-            is_weighted=self.data.weights is not None,
-            uncertainty=self.options.uncertainty if self.options.n_replicates else None,
-            n_replicates=self.options.n_replicates or None,
-            response_range=np.ptp(self.plain, axis=0),
-        )
+    def prediction_noise(self) -> Array:
+        """The residual, (outputs,), that rounding alone can make."""
+        return rounding_noise(None, self.outcomes.y - self.outcomes.residuals)
 
 
 def _probabilities(response: Response) -> Response:
@@ -170,6 +149,102 @@ def _probabilities(response: Response) -> Response:
     return response.of_probabilities()
 
 
-def _when_varied(moved: Sequence[tuple[MovableFeature, Any]]) -> str:
-    names = " and ".join(repr(feature.name) for feature, _ in moved)
-    return f" when {names} is varied"
+class RowSource(Protocol):
+    """Where all rows are: in memory, or in Dask's partitions. No step of a job knows which."""
+
+    @property
+    def planning(self) -> Block:
+        """Rows to plan grids on. They hold every level and both extremes of each column."""
+
+    @property
+    def sample(self) -> Block:
+        """A fair sample, for what needs single rows: searches, R², PDP and checks."""
+
+    @property
+    def n_rows(self) -> int:
+        """All rows that count."""
+
+    @property
+    def n_partitions(self) -> int | None:
+        """Those of a Dask collection."""
+
+    def add_up(self, task: Callable[[Block], T]) -> T:
+        """Run a task, which gives sums or tuples of them, on blocks that hold each row once."""
+
+
+class InMemory:
+    """Rows in memory are one block, which is also its own sample."""
+
+    def __init__(self, block: Block, n_partitions: int | None = None) -> None:
+        self.planning = self.sample = block
+        self.n_rows = block.data.n_rows
+        self.n_partitions = n_partitions
+
+    def add_up(self, task: Callable[[Block], T]) -> T:
+        return task(self.sample)
+
+
+class Progress:
+    """Shows bars if they were asked for, or if a job that someone watches takes a while."""
+
+    def __init__(self, wanted: bool | None) -> None:
+        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        self._shown = watched if wanted is None else wanted
+        self._from = time.monotonic() + (0 if wanted else _PATIENCE)
+
+    @contextmanager
+    def stage(self, name: str, total: int) -> Iterator[Advance]:
+        """Yield a function that takes the amount of ``total`` just done."""
+        if not (self._shown and total):
+            yield ignore_progress
+            return
+        delay = max(0.0, self._from - time.monotonic())
+        with tqdm(desc=name, total=total, delay=delay, bar_format=_FORMAT, miniters=0) as bar:
+            yield lambda amount: bar.update(min(amount, total - bar.n))
+            bar.update(total - bar.n)
+
+
+class Job:
+    """The rows, the model and the options of one call. It keeps no running totals."""
+
+    def __init__(self, source: RowSource, progress: Progress) -> None:
+        self.source = source
+        self.progress = progress
+        self.planning, self.sample = source.planning, source.sample
+        self.data = self.planning.data
+        self.response = self.planning.response
+        self.options = self.planning.options
+        self.planner = Planner(self.planning.placements, self.options)
+        self.refitter = Refitter(self.response, self.data) if self.options.refits else None
+        if self.options.observed:
+            self.sample.outcomes  # noqa: B018  # to refuse a bad y before the work
+
+    def sample_rows(self, size: int) -> Array:
+        """Choose at most this many of the sample's rows."""
+        return self.options.sample_rows(self.sample.data.n_rows, size)
+
+    @cached_property
+    def target(self) -> Array:
+        """The target of the planning rows, (rows, outputs), once the model has been called."""
+        return self.response.observed(self.data.y())
+
+    @property
+    def band_rule(self) -> BandRule:
+        n_independent = self.options.n_replicates
+        if self.planning.clusters is not None:
+            n_independent = min(n_independent, len(self.planning.clusters.labels))
+        is_simultaneous = self.options.band == "simultaneous"
+        return BandRule(self.options.confidence_level, is_simultaneous, n_independent - 1)
+
+    @cached_property
+    def context(self) -> Context:
+        return Context(
+            scale=self.response.scale,
+            noise=rounding_noise(self.options.link, self.sample.evaluator.plain()),
+            link=self.options.link,
+            output_names=self.response.output_names,
+            is_weighted=self.data.weights is not None,
+            uncertainty=self.options.uncertainty if self.options.n_replicates else None,
+            n_replicates=self.options.n_replicates or None,
+            response_range=np.ptp(self.sample.plain, axis=0),
+        )

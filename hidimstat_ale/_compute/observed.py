@@ -2,22 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from hidimstat_ale._compute.job import Job
-from hidimstat_ale._compute.plan import Plan
+from hidimstat_ale._compute.job import Block, Job
+from hidimstat_ale._compute.planning import Plan
 from hidimstat_ale._estimate import levels
 from hidimstat_ale._estimate.distribution import RankedColumn, distance
-from hidimstat_ale._estimate.links import rounding_noise
 from hidimstat_ale._estimate.local import Subsets
-from hidimstat_ale._estimate.misfit import misfit_p_value
-from hidimstat_ale._estimate.observed import ObservedSums, observed_interval
+from hidimstat_ale._estimate.observed import ObservedSums, misfit_p_value, observed_interval
 from hidimstat_ale._estimate.sums import ratio
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.features import Feature
-from hidimstat_ale._results.details import ObservedMeans
+from hidimstat_ale._results.metadata import ObservedMeans
 from hidimstat_ale._types import ALL_ROWS, NO_ROWS, Array, UnexplainableError
 
 _MOST_BINS = 20
@@ -43,7 +42,7 @@ class Bins:
         else:
             bins = cls.of_values(job, plan.feature, column)
         is_named = isinstance(job.options.y, str) and job.options.y == plan.feature.name
-        is_copy = np.array_equal(column.values, job.outcomes.y[:, 0])
+        is_copy = np.array_equal(column.values, job.target[:, 0])
         return replace(bins, is_target=is_named or is_copy)
 
     @classmethod
@@ -55,12 +54,9 @@ class Bins:
         ends = data.values[np.unique(data.quantiles(np.linspace(0, 1, count + 1)[1:]))]
         return cls(feature, ends, data.values[:1], column.take(NO_ROWS))
 
-    def sums(self, job: Job) -> ObservedSums:
-        return self.sums_by_subset(job, ())[0]
-
-    def sums_by_subset(self, job: Job, divisions: Sequence[Subsets]) -> tuple[ObservedSums, ...]:
-        """Sum over all of a job's rows, and then over each subset of them."""
-        column = job.data.column(self.feature)
+    def sums(self, block: Block, divisions: Sequence[Subsets] = ()) -> tuple[ObservedSums, ...]:
+        """Sum over all of a block's rows, and then over each subset of them."""
+        column = block.data.column(self.feature)
         ascending = np.argsort(self.ends)
         found = np.searchsorted(self.ends, column.values, sorter=ascending)
         codes = np.where(column.missing, len(self.ends), ascending.take(found, mode="clip"))
@@ -70,7 +66,7 @@ class Bins:
         subsets = [each.codes == code for each in divisions for code in range(each.size)]
         return tuple(
             ObservedSums.of(
-                job.outcomes.take(rows), Subsets(codes[rows], len(self.ends) + 1), positions[rows]
+                block.outcomes.take(rows), Subsets(codes[rows], len(self.ends) + 1), positions[rows]
             )
             for rows in [ALL_ROWS, *subsets]
         )
@@ -87,20 +83,16 @@ class Bins:
         return replace(means, p_value=np.ones_like(means.p_value)) if self.is_target else means
 
 
-def overall_sums(job: Job) -> ObservedSums:
-    zeros = np.zeros(job.data.n_rows, dtype=np.intp)
-    return ObservedSums.of(job.outcomes, Subsets(zeros, 1), zeros)
-
-
 def overall_means(job: Job, sums: ObservedSums) -> ObservedMeans:
-    return _means(job, sums, np.zeros(1), are_bins=False)
+    """Describe all rows at once, from their sums by the bins of any feature."""
+    return _means(job, sums.as_one_bin(), np.zeros(1), are_bins=False)
 
 
 def _means(job: Job, sums: ObservedSums, values: Array, *, are_bins: bool) -> ObservedMeans:
     """Describe the bins that have rows."""
     level = job.options.confidence_level or _DEFAULT_LEVEL
     outputs = range(sums.y.shape[1])
-    noise = rounding_noise(None, job.outcomes.y - job.outcomes.residuals)
+    noise = job.sample.prediction_noise
     lower, upper = np.stack([observed_interval(sums, at, level) for at in outputs], axis=-1)
     has_rows = sums.weight > 0
     weight = sums.weight[has_rows]
@@ -116,18 +108,28 @@ def _means(job: Job, sums: ObservedSums, values: Array, *, are_bins: bool) -> Ob
     )
 
 
-def bins_of_spare_columns(job: Job) -> list[Bins]:
-    """Bin the columns that the model does not take: it may be wrong to ignore them."""
+def means_along_spare_columns(job: Job) -> dict[str, ObservedMeans]:
+    """Describe the columns that the model does not take: it may be wrong to ignore them."""
+    spare = _bins_of_spare_columns(job)
+    sums = job.source.add_up(partial(_sums_of_all_rows, spare)) if spare else ()
+    return {bins.feature.name: bins.means(job, own) for bins, own in zip(spare, sums, strict=True)}
+
+
+def _sums_of_all_rows(all_bins: list[Bins], block: Block) -> tuple[ObservedSums, ...]:
+    return tuple(bins.sums(block)[0] for bins in all_bins)
+
+
+def _bins_of_spare_columns(job: Job) -> list[Bins]:
     data = job.data
     spare = []
-    for feature in data.catalogue.features:
+    for feature in data.index.features:
         if data.is_used(feature) or feature in data.role_features:
             continue
         try:
             column = data.column(feature)
         except UnexplainableError:
             continue
-        if _can_be_binned(column) and not _is_the_target(column, job.outcomes.y):
+        if _can_be_binned(column) and not _is_the_target(column, job.target):
             spare.append(Bins.of_values(job, feature, column))
     return spare
 

@@ -1,35 +1,76 @@
-"""What an engine is asked: the response with features moved to a side of their bin or level."""
+"""Local effects as differences of the response, with features moved to a side of their slot."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
-from hidimstat_ale._estimate.grid import Placement, Side
-from hidimstat_ale._inputs.tables import Entries
-from hidimstat_ale._types import Array
+import numpy as np
 
-T = TypeVar("T")
-
-
-@dataclass(frozen=True, eq=False)
-class MovableFeature:
-    """A feature's rows on its grid, with its grid points as entries of the table's own columns."""
-
-    name: str
-    placement: Placement
-    points: Mapping[int, Entries]  # by the position of each column that the feature sets
-
+from hidimstat_ale._engines.protocol import AtPoints, MovableFeature
+from hidimstat_ale._estimate.cross import Corner, CrossEffects, corners
+from hidimstat_ale._estimate.grid import Side
+from hidimstat_ale._estimate.links import apply_link
+from hidimstat_ale._estimate.local import LocalEffects
+from hidimstat_ale._types import Advance, Array
 
 # A move sends one feature, or two, to a side. Each row goes to that side of its own bin or level,
 # so rows go to different points. The empty move is the plain prediction.
 Move = tuple[tuple[MovableFeature, Side], ...]
-# Features, each with the index of the grid point to put it at in each of some rows.
-AtPoints = Sequence[tuple[MovableFeature, Array]]
-Advance = Callable[[float], None]  # told each further share of a task that is done
 
 
-class NotCoveredError(Exception):
-    """The tree engine cannot stand in for this model on this data."""
+class MoveEngine(ABC):
+    """The part of an ``Engine`` that follows from the response under each move."""
+
+    link: str | None
+
+    @abstractmethod
+    def plain(self) -> Array:
+        """Give the response of the rows as they are, (rows, outputs)."""
+
+    @abstractmethod
+    def evaluate(self, moves: Sequence[Move], advance: Advance) -> list[Array]:
+        """Give the response of every row under each move, (rows, outputs), in new arrays."""
+
+    def local_effects(
+        self, features: Sequence[MovableFeature], advance: Advance
+    ) -> list[LocalEffects]:
+        moves = [((feature, side),) for feature in features for side in (Side.LOWER, Side.UPPER)]
+        responses = self.evaluate(moves, advance)
+        plain = self._take_link(moves, responses)
+        effects = []
+        for feature, lower, upper in zip(features, responses[::2], responses[1::2], strict=True):
+            # In place: these arrays are the bulk of the memory.
+            down = np.subtract(plain, lower, out=lower)
+            up = np.subtract(upper, plain, out=upper)
+            effects.append(LocalEffects(feature.placement, down, up))
+        return effects
+
+    def cross_effects(
+        self, pairs: Sequence[Sequence[MovableFeature]], advance: Advance
+    ) -> list[CrossEffects]:
+        moves = [
+            tuple(zip(pair, corner, strict=True)) for pair in pairs for corner in _corners(pair)
+        ]
+        responses = self.evaluate(moves, advance)
+        self._take_link(moves, responses)
+        in_order = iter(responses)
+        effects = []
+        for first, second in pairs:
+            at_corners = {corner: next(in_order) for corner in _corners([first, second])}
+            effects.append(CrossEffects.of(first.placement, second.placement, at_corners))
+        return effects
+
+    def _take_link(self, moves: Sequence[Move], responses: list[Array]) -> Array:
+        """Put the responses on the link's scale, in place, and give the plain one there too."""
+        plain = apply_link(self.link, self.plain())
+        if self.link is not None:
+            for move, response in zip(moves, responses, strict=True):
+                varied = [feature.name for feature, _ in move]
+                response[:] = apply_link(self.link, response, varied)
+        return plain
+
+
+def _corners(pair: Sequence[MovableFeature]) -> list[Corner]:
+    return corners(pair[0].placement.grid, pair[1].placement.grid)
 
 
 def destinations(move: Move, rows: Array) -> AtPoints:
@@ -39,22 +80,3 @@ def destinations(move: Move, rows: Array) -> AtPoints:
         by_slot = feature.placement.grid.destinations(side)
         points.append((feature, by_slot.take(feature.placement.slots[rows])))
     return points
-
-
-def portion(advance: Advance, amount: float) -> Advance:
-    """Let a task report shares of itself, when it is worth this amount."""
-    return lambda share: advance(share * amount)
-
-
-def bounded(items: Iterable[T], cost: Callable[[T], float], budget: float) -> Iterator[list[T]]:
-    """Group items lazily, as many as the budget allows and at least one."""
-    group: list[T] = []
-    spent = 0.0
-    for item in items:
-        group.append(item)
-        spent += cost(item)
-        if spent + cost(item) > budget:  # guessing at the next item spares us from building it
-            yield group
-            group, spent = [], 0.0
-    if group:
-        yield group

@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hidimstat_ale._engines.moves import Advance, AtPoints, Move, bounded, destinations
-from hidimstat_ale._engines.workers import WorkerPool
+from hidimstat_ale._engines.moves import Move, MoveEngine, destinations
+from hidimstat_ale._engines.protocol import AtPoints
+from hidimstat_ale._engines.workers import WorkerPool, bounded
+from hidimstat_ale._estimate.links import apply_link
+from hidimstat_ale._inputs.options import Options
 from hidimstat_ale._inputs.tables import Entries, Table
 from hidimstat_ale._models.response import Response
-from hidimstat_ale._types import Array
+from hidimstat_ale._types import Advance, Array
 
 BATCH_ENTRIES = 2**21  # 16 MB of floats
 _MAX_BATCH_ROWS = 2**16
@@ -41,26 +44,34 @@ class Batch(NamedTuple):
         return table.batch(self.rows, swaps)
 
 
-class PredictEngine:
+class PredictEngine(MoveEngine):
     """Batches depend on the data and ``batch_size`` alone, so ``n_jobs`` changes no digit."""
 
-    def __init__(
-        self, table: Table, response: Response, batch_size: int | None, n_jobs: int | None
-    ) -> None:
+    def __init__(self, table: Table, response: Response, options: Options, n_all_rows: int) -> None:
         self.table = table
         self.response = response
-        self._pool = WorkerPool(response.model, n_jobs)
+        self.options = options
+        self.link = options.link
+        self.n_all_rows = n_all_rows  # of all partitions, so that each chooses the same engine
+        self.obstacles: dict[int, str] = {}
         by_memory = int(np.clip(BATCH_ENTRIES // table.entries_per_row, 1, _MAX_BATCH_ROWS))
-        self.batch_size = batch_size or by_memory
+        self.batch_size = options.batch_size or by_memory
+        self._pool = WorkerPool(response.model, options.n_jobs)
+        self._plain: Array | None = None
+
+    @property
+    def n_outputs(self) -> int:
+        return self.plain().shape[1]
 
     def plain(self) -> Array:
-        """Predict the rows as they are, (rows, outputs)."""
-        n_rows = self.table.n_rows
-        batches = (Batch.at(np.arange(part.start, part.stop), []) for part in self._parts(n_rows))
-        return np.concatenate([values for _, values in self._call(batches, n_rows)])
+        if self._plain is None:
+            self._plain = self.responses_at(np.arange(self.table.n_rows), [])
+        return self._plain
 
-    def evaluate(self, moves: Sequence[Move], plain: Array, advance: Advance) -> list[Array]:
+    def evaluate(self, moves: Sequence[Move], advance: Advance) -> list[Array]:
         """Predict every row under each move. Rows that stay as they are cost nothing."""
+        plain = self.plain()
+        apply_link(self.link, plain)  # to refuse the rows as they are before the work
         results = [plain.copy() for _ in moves]
         owners: list[Array] = []  # the result that each batch belongs to
 
@@ -79,7 +90,7 @@ class PredictEngine:
             advance(len(values) / most_rows)
         return results
 
-    def evaluate_at(self, rows: Array, points: AtPoints, *, here: bool = False) -> Array:
+    def responses_at(self, rows: Array, points: AtPoints, *, here: bool = False) -> Array:
         """Predict these rows at these points; ``here`` spares the workers."""
         batches = (
             Batch.at(rows[part], [(feature, chosen[part]) for feature, chosen in points])

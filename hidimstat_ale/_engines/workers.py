@@ -1,18 +1,24 @@
-"""Run tasks on joblib's active backend: processes, threads or a Dask cluster."""
+"""Run tasks on joblib's active backend: processes, threads or a Dask cluster.
+
+Workers share the cores, so the threads of a model are lowered in each. No limit is ever raised.
+"""
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from joblib import cpu_count, parallel_config
 from joblib.parallel import get_active_backend
+from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
 
-from hidimstat_ale._engines import threads
+from hidimstat_ale._models import wrappers
 
 T = TypeVar("T")
 Run = tuple[Callable[[Any], T], Sequence[Any]]  # a function, and the items to apply it to
@@ -34,6 +40,20 @@ def split(count: int, parts: int) -> list[range]:
     """Cut ``range(count)`` into at most this many even runs."""
     parts = min(parts, count)
     return [range(*ends) for ends in pairwise(count * at // parts for at in range(parts + 1))]
+
+
+def bounded(items: Iterable[T], cost: Callable[[T], float], budget: float) -> Iterator[list[T]]:
+    """Group items lazily, as many as the budget allows and at least one."""
+    group: list[T] = []
+    spent = 0.0
+    for item in items:
+        group.append(item)
+        spent += cost(item)
+        if spent + cost(item) > budget:  # guessing at the next item spares us from building it
+            yield group
+            group, spent = [], 0.0
+    if group:
+        yield group
 
 
 def run(
@@ -114,11 +134,11 @@ class WorkerPool:
     def spread(self, runs: Sequence[Run[T]]) -> Iterator[T]:
         """Give each run to a worker as one task, so that its data travels once."""
         self._has_started, self._stopped = True, False
-        share = threads.share_of_cores(self.size)
+        share = share_of_cores(self.size)
         tasks = [partial(self._work, function, items, share) for function, items in runs]
         try:
             # Threads share one BLAS limit, so the last word on restoring it must be here.
-            with threads.at_most(share):
+            with at_most(share):
                 for results in run(tasks, self._n_jobs):
                     yield from results
         finally:
@@ -127,7 +147,46 @@ class WorkerPool:
     def _work(self, function: Callable[[Any], T], items: Sequence[Any], share: int) -> list[T]:
         is_copy = (os.getpid(), id(self._model)) != self._home
         if is_copy:
-            threads.limit_jobs(self._model, share)
+            limit_jobs(self._model, share)
         # Under Dask, joblib would spread the model's own loops over the whole cluster again.
-        with threads.at_most(share), parallel_config(backend="sequential"):
+        with at_most(share), parallel_config(backend="sequential"):
             return [function(item) for item in items if not self._stopped]
+
+
+def own_threads(model: Any) -> int:
+    """Count the threads that an estimator's own ``predict`` would use."""
+    n_jobs = getattr(model, "n_jobs", None)
+    if n_jobs:
+        return int(n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs))
+    is_histogram = type(model).__name__.startswith("HistGradientBoosting")
+    if is_histogram or wrappers.library(model) in ("lightgbm", "xgboost"):
+        return min(_limits(ThreadpoolController().select(user_api="openmp")), default=1)
+    return 1
+
+
+def share_of_cores(n_workers: int) -> int:
+    """Give the threads that each worker may use, within the limits of this process."""
+    return min([max(1, cpu_count() // n_workers), *_limits(ThreadpoolController())])
+
+
+def at_most(threads: int) -> AbstractContextManager[Any]:
+    """Lower the BLAS and OpenMP libraries that are above this many threads, for a while."""
+    libraries = ThreadpoolController()
+    above = [each["filepath"] for each in libraries.info() if each["num_threads"] > threads]
+    return libraries.select(filepath=above).limit(limits=threads)
+
+
+def limit_jobs(model: Any, threads: int) -> None:
+    """Lower the ``n_jobs`` of all parts of a model. Call this only on a copy."""
+    for part in wrappers.parts(model):
+        can_be_set = isinstance(part, BaseEstimator) and not isinstance(part, FrozenEstimator)
+        if not (can_be_set and hasattr(part, "n_jobs")):
+            continue
+        # Left to itself, LightGBM takes every core, whatever the limit of OpenMP.
+        takes_all = not part.n_jobs and wrappers.library(part) == "lightgbm"
+        if takes_all or own_threads(part) > threads:
+            part.set_params(n_jobs=threads)
+
+
+def _limits(libraries: ThreadpoolController) -> list[int]:
+    return [int(each["num_threads"]) for each in libraries.info()]

@@ -1,5 +1,6 @@
 """The distinct values of a column and their weights. Grids are positions among them."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from hidimstat_ale._types import ALL_ROWS, Array
 
 _ROUNDING = 1e-13  # n * k / K may come out just above the whole number that it is
+_BARS = 40
+_KNOTS = 201
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,3 +91,35 @@ def distance(low: Array, high: Array) -> Array:
         return np.subtract(high, low, dtype=float)
     # Unsigned subtraction wraps around to the exact gap, as long as low <= high.
     return np.subtract(high.astype(np.uint64), low.astype(np.uint64)).astype(float)
+
+
+def histogram(data: Distribution, low: Array, high: Array) -> tuple[Array, Array]:
+    """Weigh the rows in even bars from ``low`` to ``high``.
+
+    Returns the edges, (bars + 1,), as fractions of that range, and the heights, (bars,).
+    """
+    first = int(np.searchsorted(data.values, low))
+    last = int(np.searchsorted(data.values, high, "right"))
+    inside = data[first:last]
+    fractions = distance(low, inside.values) / distance(low, high)
+
+    # Rounded data would make a comb unless each bar takes equally many of its possible values.
+    gap = max(np.diff(fractions).min(), 1e-9) if len(fractions) > 1 else 1 / _BARS
+    gap /= 1 + int(gap * _BARS / 2)  # a few values get narrow bars, centred on them
+    width = gap * math.ceil(1 / _BARS / gap - 1e-6)
+    n_bars = math.ceil((1 + gap / 2) / width)
+    edges = np.arange(n_bars + 1) * width - gap / 2
+    return edges, np.diff(inside.up_to(np.searchsorted(fractions, edges)))
+
+
+def knots(data: Distribution) -> tuple[Array, Array, Array]:
+    """Sample the distribution function: at every value if there are few, else at quantiles.
+
+    Returns the values, the share of the weight below each, and the share up to and including it.
+    """
+    positions = np.arange(len(data))
+    if len(data) > _KNOTS:
+        positions = np.unique(data.quantiles(np.linspace(0, 1, _KNOTS)))
+    below = data.up_to(positions) / data.total
+    up_to = data.cumulative[positions] / data.total
+    return data.values[positions], below, up_to

@@ -1,5 +1,7 @@
 """Links put the response on the scale on which a model's effects may add."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import special
 
@@ -9,7 +11,7 @@ from hidimstat_ale._types import Array
 _DOMAINS = {"log": "above 0", "logit": "strictly between 0 and 1"}
 
 
-def apply_link(link: str | None, response: Array, situation: str) -> Array:
+def apply_link(link: str | None, response: Array, varied: Sequence[str] = ()) -> Array:
     """Take the link of (rows, outputs). Clipping would invent an effect, so refuse instead."""
     if link is None:
         return response
@@ -17,6 +19,7 @@ def apply_link(link: str | None, response: Array, situation: str) -> Array:
     if link == "logit":
         is_outside |= response >= 1
     if is_outside.any():
+        situation = f" when {' and '.join(map(repr, varied))} is varied" if varied else ""
         raise ValueError(
             f"link={link!r} needs predictions {_DOMAINS[link]}, but those of "
             f"{is_outside.any(axis=1).sum():,} of {len(response):,} rows are not{situation}, such "
@@ -31,7 +34,7 @@ def rounding_noise(link: str | None, response: Array) -> Array:
 
     ``response`` is (rows, outputs), before the link.
     """
-    size = np.abs(apply_link(link, response, "")).max(axis=0)
+    size = np.abs(apply_link(link, response)).max(axis=0)
     # A relative error e in p becomes e in log(p), and e / (1 - p) in logit(p).
     if link == "log":
         size += 1

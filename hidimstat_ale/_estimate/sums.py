@@ -27,14 +27,11 @@ S = TypeVar("S", bound=Sums)
 
 def add(first: Any, second: Any) -> Any:
     """Add sums, arrays, or tuples of them."""
+    if first is None:  # it was not asked for
+        return None
     if isinstance(first, tuple):
         return tuple(add(*pair) for pair in zip(first, second, strict=True))
     return first + second
-
-
-def as_one_replicate(sums: S) -> S:
-    """Give sums a first axis of replicates."""
-    return _combine([sums], np.stack)
 
 
 def concatenate(parts: Sequence[S], axis: int) -> S:

@@ -8,9 +8,9 @@ import numpy as np
 from hidimstat_ale._findings import phrases
 from hidimstat_ale._findings.phrases import Finding
 from hidimstat_ale._results import summary, wording
-from hidimstat_ale._results.details import ObservedMeans
 from hidimstat_ale._results.effects import beyond_rounding, overall
-from hidimstat_ale._results.review import ExplanationData
+from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.metadata import ObservedMeans
 
 _GOOD_R2 = 0.8
 _FALL = 0.01  # in R²; less might not show in two decimals

@@ -9,10 +9,9 @@ import numpy as np
 from hidimstat_ale._findings import phrases
 from hidimstat_ale._findings.phrases import Finding
 from hidimstat_ale._results import wording
-from hidimstat_ale._results.details import Rule
-from hidimstat_ale._results.effects import Curve, beyond_rounding
-from hidimstat_ale._results.review import ExplanationData
-from hidimstat_ale._results.shape import point_weights
+from hidimstat_ale._results.effects import Curve, beyond_rounding, point_weights
+from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.metadata import Rule
 from hidimstat_ale._results.subsets import region_gap, short_rule
 from hidimstat_ale._types import Array
 

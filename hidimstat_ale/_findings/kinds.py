@@ -6,7 +6,7 @@ from typing import Literal
 
 from hidimstat_ale._findings import caveats, interactions, main_effects
 from hidimstat_ale._findings.phrases import Finding
-from hidimstat_ale._results.review import ExplanationData
+from hidimstat_ale._results.explanation_data import ExplanationData
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from hidimstat_ale._findings import phrases
 from hidimstat_ale._findings.phrases import Finding
 from hidimstat_ale._results import summary, wording
 from hidimstat_ale._results.effects import Curve, beyond_rounding, overall
-from hidimstat_ale._results.review import ExplanationData
-from hidimstat_ale._results.shape import shape_of
+from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.summary import shape_of
 from hidimstat_ale._types import Array
 
 _MOST_EFFECTS = 3

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hidimstat_ale._results import summary, wording
-from hidimstat_ale._results.details import DisplayNames
 from hidimstat_ale._results.effects import Curve, Surface
-from hidimstat_ale._results.review import ExplanationData
+from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.metadata import DisplayNames
 
 _LEAST_SHARE = 0.1  # of the largest effect
 _MOST_NAMES = 5

@@ -1,8 +1,10 @@
 """The rows that a job works on, with their weights, target and groups."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,10 +14,10 @@ from hidimstat_ale._inputs.features import Feature, FeatureIndex
 from hidimstat_ale._inputs.options import Options, is_sequence
 from hidimstat_ale._inputs.rows import interpret_weights, read_per_row, read_weights, rows_in_use
 from hidimstat_ale._inputs.tables import Entries, SparseTable, Table, as_table
-from hidimstat_ale._models import declared, models
-from hidimstat_ale._models.matching import order_of_fit
+from hidimstat_ale._models import fitted_schema, wrappers
+from hidimstat_ale._models.fitted_schema import order_of_fit
 from hidimstat_ale._models.response import Response
-from hidimstat_ale._types import ALL_ROWS, Array, Rows, UnexplainableError
+from hidimstat_ale._types import ALL_ROWS, NO_ROWS, Array, Rows, UnexplainableError
 
 DROPPED_LEVEL = "(baseline)"
 _MANY_CODES = 10  # a number with fewer values is categorical anyway, in the order of its values
@@ -23,26 +25,19 @@ _ROWS_TO_SETTLE_CLASSES = 8
 
 
 class Dataset:
-    """``X`` as the user names it, in ``catalogue``, and as the model takes it, in ``table``.
+    """``X`` as the user names it, in ``index``, and as the model takes it, in ``table``.
 
     Everything here is about the rows in use: those with weight, and in the subsample.
     """
 
-    def __init__(
-        self,
-        X: Any,
-        options: Options,
-        feature_names: Any,
-        one_hot: Any,
-        response: Response,
-    ) -> None:
+    def __init__(self, X: Any, options: Options, response: Response) -> None:
         given = as_table(X)
         if given.n_rows < 2 or given.n_columns == 0:
             raise ValueError(
                 "X needs at least 2 rows and 1 column, got "
                 f"{given.n_rows} row(s) and {given.n_columns} column(s)."
             )
-        self.catalogue = FeatureIndex(given, feature_names, one_hot)
+        self.index = FeatureIndex(given, options.feature_names, options.one_hot)
         self._options = options
         self._n_given = given.n_rows
         self.role_features = self._find_roles()
@@ -52,23 +47,47 @@ class Dataset:
         self._given = given if isinstance(self._rows, slice) else given.take(self._rows)
         self.n_rows = self._given.n_rows
         weights_in_use = None if weights is None else weights[self._rows]
-        self.weights, self.weight_unit, self.weights_are_counts = interpret_weights(
-            weights_in_use, options
-        )
+        interpreted = interpret_weights(weights_in_use, options)
+        self.weights = interpreted.values
+        self.weight_unit = interpreted.unit
+        self.weights_are_counts = interpreted.are_counts
 
-        array_names = None if feature_names is None else self.catalogue.column_names
+        array_names = None if options.feature_names is None else self.index.column_names
         spare = {position for feature in self.role_features for position in feature.positions}
         model = response.model
         order = order_of_fit(given, array_names, model, spare)
-        is_as_given = order == list(range(given.n_columns))
-        self.table = self._given if is_as_given else self._given.select(order)
         self._in_table = {position: at for at, position in enumerate(order)}
+        self.table = self._as_the_model_takes(self._given)
+        self._coding: dict[Feature, Column] = {}  # if these rows are read as others were
 
-        self._declared = {order[at] for at in declared.categorical_columns(model, len(order))}
-        self._unstored_is_missing = models.built_on(models.receivers(model)[-1]) == "xgboost"
+        self._declared = {order[at] for at in fitted_schema.categorical_columns(model, len(order))}
+        self._unstored_is_missing = wrappers.built_on(wrappers.receivers(model)[-1]) == "xgboost"
         if response.is_classifier:  # its outputs cannot be labelled without some rows
             size = min(_ROWS_TO_SETTLE_CLASSES, self.n_rows, options.batch_size or self.n_rows)
             response.settle_classes(self.table.batch(np.arange(size), {}))
+
+    def _as_the_model_takes(self, given: Table) -> Table:
+        order = list(self._in_table)
+        return given if order == list(range(given.n_columns)) else given.select(order)
+
+    def without_rows(self) -> Self:
+        """Keep only what it takes to read other rows as these are read."""
+        empty = self.with_rows(self._given.take(NO_ROWS), None)
+        empty._coding = {}
+        for feature in self.index.features:
+            with suppress(UnexplainableError):
+                empty._coding[feature] = self.column(feature).take(NO_ROWS)
+        return empty
+
+    def with_rows(self, given: Table, weights: Array | None) -> Self:
+        """Read other rows of the same columns, such as a partition. All of them are in use."""
+        data = copy(self)
+        data._given = given
+        data._rows = ALL_ROWS
+        data.n_rows = data._n_given = given.n_rows
+        data.table = self._as_the_model_takes(given)
+        data.weights = None if weights is None else weights / self.weight_unit
+        return data
 
     def _find_roles(self) -> set[Feature]:
         """Find the columns that serve as ``y``, ``sample_weight`` or ``clusters``."""
@@ -81,7 +100,7 @@ class Dataset:
 
     def _find_column(self, option: str, name: str) -> Feature:
         try:
-            feature = self.catalogue.find(name)
+            feature = self.index.find(name)
         except ValueError as error:
             raise ValueError(f"{option} must name a column of X. {error}") from error
         if feature.dummies:
@@ -97,7 +116,7 @@ class Dataset:
         return read_weights(given, table.n_rows, self._options.weight_type)
 
     def _entries_of(self, table: Table, name: str) -> Entries:
-        (position,) = self.catalogue.find(name).positions
+        (position,) = self.index.find(name).positions
         return table.entries(position, ALL_ROWS)
 
     def named_features(self, given: Any) -> list[Feature]:
@@ -105,10 +124,10 @@ class Dataset:
         if given is None:
             return []
         if not is_sequence(given):
-            return [self.catalogue.find(given)]
-        could_be_names = len(given) != self._n_given and len(given) <= len(self.catalogue.features)
+            return [self.index.find(given)]
+        could_be_names = len(given) != self._n_given and len(given) <= len(self.index.features)
         if could_be_names and all(isinstance(key, str) for key in given):
-            return list(dict.fromkeys(map(self.catalogue.find, given)))
+            return list(dict.fromkeys(map(self.index.find, given)))
         return []
 
     @property
@@ -119,7 +138,7 @@ class Dataset:
 
     @property
     def used_features(self) -> list[Feature]:
-        return [feature for feature in self.catalogue.features if self.is_used(feature)]
+        return [feature for feature in self.index.features if self.is_used(feature)]
 
     def weights_of(self, rows: Rows) -> Array | None:
         return None if self.weights is None else self.weights[rows]
@@ -140,6 +159,10 @@ class Dataset:
 
     def column(self, feature: Feature) -> Column:
         """Read a feature as the model understands it."""
+        column = self._read_column(feature)
+        return _coded_like(column, self._coding[feature]) if feature in self._coding else column
+
+    def _read_column(self, feature: Feature) -> Column:
         try:
             columns = [self._given.column(position) for position in feature.positions]
         except UnreadableError as error:
@@ -176,7 +199,7 @@ class Dataset:
         """Look up an option that may be given per feature, as a dict or along a pair."""
         value = getattr(self._options, name)
         if isinstance(value, Mapping):
-            by_feature = {self.catalogue.find(key): entry for key, entry in value.items()}
+            by_feature = {self.index.find(key): entry for key, entry in value.items()}
             return by_feature.get(feature, getattr(Options, name))
         if name == "grid_points" or not is_sequence(value):
             return value
@@ -186,6 +209,19 @@ class Dataset:
                 "Pass one value, a pair for a surface, or a dict by feature."
             )
         return list(value)[request.index(feature)]
+
+
+def _coded_like(own: Column, like: Column) -> Column:
+    """Give each level the code that it has in another part of the same column."""
+    values = own.values
+    if own.missing.all():  # which says nothing of its type
+        values = np.zeros(len(values), dtype=like.values.dtype)
+    elif like.labels is not None:
+        known = pd.Index(like.labels, dtype=object, tupleize_cols=False)
+        assert own.labels is not None
+        codes = known.get_indexer(pd.Index(own.labels, dtype=object, tupleize_cols=False))
+        values = codes[values]  # -1 for a level that the other lacks, of too many to explain
+    return replace(like, values=values.astype(like.values.dtype, copy=False), missing=own.missing)
 
 
 def _holds_many_codes(column: Column) -> bool:

@@ -97,7 +97,7 @@ def _of_labels(data: Dataset, option: str, given: Any, default_name: str) -> Gro
 
 def _only_derives(data: Dataset, name: str, labels: Column) -> bool:
     """Whether numbers bear the name of a feature but are not its values, as in ``X["a"] > 0``."""
-    namesakes = [feature for feature in data.catalogue.features if feature.name == name]
+    namesakes = [feature for feature in data.index.features if feature.name == name]
     if not namesakes or labels.nature != "number":
         return False
     return not np.array_equal(data.column(namesakes[0]).values, labels.values)

@@ -1,7 +1,7 @@
 """The options of a job, checked once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, TypeGuard
@@ -16,12 +16,25 @@ METHODS = ("predict", "predict_proba", "decision_function")
 _FEATURE_TYPES = ("auto", "continuous", "categorical")
 
 
+def _choice(*choices: Any) -> Any:
+    """Declare an option that takes one of these values. The first is its default."""
+    return field(default=choices[0], metadata={"choices": choices})
+
+
+def _count(least: int) -> Any:
+    """Declare an option that is None by default, or else a whole number."""
+    return field(default=None, metadata={"least": least})
+
+
 @dataclass(frozen=True, eq=False)
 class Options:
-    """Everything that shapes a result besides the model and the data."""
+    """Everything that shapes a result besides the model and the data. ``ALE`` describes each."""
+
+    feature_names: Any = None
+    one_hot: Any = None
 
     feature_type: Any = "auto"
-    method: str = "predict"
+    method: str = _choice(*METHODS, "auto")
     grid_resolution: Any = "auto"
     percentiles: Any = (5, 95)
     confidence_level: float = 0.95
@@ -31,54 +44,47 @@ class Options:
     target: Any = None
     sample_weight: Any = None
     grid_points: Any = None
-    min_bin_points: int | None = None
-    centering: str = "exact"
-    band: str = "pointwise"
-    uncertainty: str = "data"
+    min_bin_points: int | None = _count(least=1)
+    centering: str = _choice("exact", "midpoint")
+    band: str = _choice("pointwise", "simultaneous")
+    uncertainty: str = _choice("data", "refit")
     y: Any = None
-    pdp: bool = False
+    pdp: bool = _choice(False, True)
     by: Any = None
-    subsample: int | None = None
-    batch_size: int | None = None
-    engine: str = "auto"
-    progress: bool | None = None
-    regions: bool = False
-    link: str | None = None
+    subsample: int | None = _count(least=2)
+    batch_size: int | None = _count(least=1)
+    engine: str = _choice("auto", "predict", "trees")
+    progress: bool | None = _choice(None, True, False)
+    regions: bool = _choice(False, True)
+    link: str | None = _choice(None, "log", "logit")
     reference: Any = None
-    observed: bool = False
+    observed: bool = _choice(False, True)
     clusters: Any = None
-    weight_type: str = "auto"
+    weight_type: str = _choice("auto", "frequency", "relative")
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "Options":
-        """Pick the options out of all the arguments of a public call."""
-        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+        """Pick the options out of all the arguments of the constructor and of a verb."""
+        return cls(**{option.name: arguments[option.name] for option in fields(cls)})
 
     def __post_init__(self) -> None:
-        check_choice("method", self.method, (*METHODS, "auto"))
-        check_choice("centering", self.centering, ("exact", "midpoint"))
-        check_choice("band", self.band, ("pointwise", "simultaneous"))
-        check_choice("uncertainty", self.uncertainty, ("data", "refit"))
-        check_choice("engine", self.engine, ("auto", "predict", "trees"))
-        check_choice("link", self.link, (None, "log", "logit"))
-        check_choice("weight_type", self.weight_type, ("auto", "frequency", "relative"))
         if is_sequence(self.observed):
             raise ValueError("observed is True or False. Pass the target as observed=True, y=y.")
-        for name in ("pdp", "regions", "observed"):
-            check_choice(name, getattr(self, name), (True, False))
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if "choices" in option.metadata:
+                check_choice(option.name, value, option.metadata["choices"])
+            if "least" in option.metadata and value is not None:
+                check_integer(option.name, value, option.metadata["least"])
         if self.observed and self.y is None:
             raise ValueError(
                 "observed=True compares the model with the data: pass the target as y=."
             )
-        check_choice("progress", self.progress, (None, True, False))
         for kind in _each(self.feature_type):
             check_choice("feature_type", kind, _FEATURE_TYPES)
         for bins in _each(self.grid_resolution):
             if not (isinstance(bins, str) and bins == "auto"):
                 check_integer("grid_resolution (unless 'auto')", bins, 1, MAX_BINS)
-        for name, least in (("min_bin_points", 1), ("subsample", 2), ("batch_size", 1)):
-            if getattr(self, name) is not None:
-                check_integer(name, getattr(self, name), least)
         if self.n_jobs is not None and not (is_integer(self.n_jobs) and self.n_jobs):
             raise ValueError(f"n_jobs must be a non-zero integer (-1: all), got {self.n_jobs!r}.")
         if not isinstance(self.random_state, np.random.Generator | np.random.RandomState | None):

@@ -16,15 +16,15 @@ from hidimstat_ale._plot.ticks import fit_numbers
 from hidimstat_ale._types import Array
 
 
-class MarkedCurve(NamedTuple):
+class AlibiCurve(NamedTuple):
     feature: str
     grid: Array
     values: Array
     ticks: Array
 
 
-def plot_marked(
-    curves: Sequence[MarkedCurve],
+def plot_alibi(
+    curves: Sequence[AlibiCurve],
     labels: Sequence[str],
     ax: Any,
     n_cols: int,
@@ -58,7 +58,7 @@ def plot_marked(
     return axes
 
 
-def _draw(ax: Axes, curve: MarkedCurve, labels: Sequence[str], style: dict[str, Any]) -> None:
+def _draw(ax: Axes, curve: AlibiCurve, labels: Sequence[str], style: dict[str, Any]) -> None:
     ax.axhline(0, color=ink(0.45), linewidth=0.8)
     for values, label in zip(curve.values.T, labels, strict=True):
         ax.plot(curve.grid, values, label=label, **style)[0].set_gid("target")

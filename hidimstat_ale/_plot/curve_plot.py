@@ -25,8 +25,8 @@ from hidimstat_ale._plot.level_axis import CategoricalAxis, height_if_sideways
 from hidimstat_ale._plot.panel import Panel, PredictionAxis, feature_axis, has_one_baseline
 from hidimstat_ale._plot.series import Legend, Names, Pen, Trace, View, named_groups
 from hidimstat_ale._results import wording
-from hidimstat_ale._results.details import ObservedMeans
 from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.metadata import ObservedMeans
 from hidimstat_ale._types import Array
 
 _PLOT_WIDTH = 4.2  # inches of the curve's Axes, less its labels

@@ -18,8 +18,8 @@ from hidimstat_ale._plot import text, ticks
 from hidimstat_ale._plot.series import Trace
 from hidimstat_ale._plot.ticks import FeatureUnits
 from hidimstat_ale._results import wording
-from hidimstat_ale._results.details import Margin
 from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.metadata import Margin
 from hidimstat_ale._types import Array
 
 _MISSING_FROM = 0.9  # the share of the Axes' width beyond which missing values are drawn

@@ -19,7 +19,7 @@ from hidimstat_ale._plot import text
 from hidimstat_ale._plot.level_ticks import MAX_LEVELS_DRAWN
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve, Surface
-from hidimstat_ale._results.subsets import levelled, rule_text, short_rule
+from hidimstat_ale._results.subsets import aligned, rule_text, short_rule
 from hidimstat_ale._types import Array
 
 _LARGEST_LOG = 230.0  # a log axis overflows not far beyond ratios of 1e100
@@ -83,7 +83,7 @@ def list_series(curve: Curve, view: View) -> Iterator[Series]:
     groups = named_groups(curve) if view.groups else []
     regions = _named_regions(curve) if view.regions else []
     has_pdp = view.pdp and curve.pdp is not None
-    parts = [((name,), levelled(part, curve)) for name, part in groups + regions]
+    parts = [((name,), aligned(part, curve)) for name, part in groups + regions]
     all_rows: list[tuple[tuple[str, ...], Curve]] = [((), curve)]
     for names, part in all_rows + parts if has_pdp or regions or not groups else parts:
         for output, output_names in view.outputs(curve).items():

@@ -6,10 +6,9 @@ import numpy as np
 
 from hidimstat_ale._report.page import Table
 from hidimstat_ale._results import wording
-from hidimstat_ale._results.details import ObservedMeans
-from hidimstat_ale._results.effects import Curve
-from hidimstat_ale._results.shape import point_weights
-from hidimstat_ale._results.subsets import levelled
+from hidimstat_ale._results.effects import Curve, point_weights
+from hidimstat_ale._results.metadata import ObservedMeans
+from hidimstat_ale._results.subsets import aligned
 from hidimstat_ale._types import Array
 
 _MOST_POINTS = 15
@@ -51,7 +50,7 @@ def subset_table(curve: Curve, subsets: Mapping[str, Curve], output: int) -> Tab
     points = listed_points(curve)
     largest = sorted(subsets, key=lambda name: -subsets[name].counts.sum())[:_MOST_SUBSETS]
     names = [name for name in subsets if name in largest]
-    effects = np.array([levelled(subsets[name], curve).values[points, output] for name in names])
+    effects = np.array([aligned(subsets[name], curve).values[points, output] for name in names])
     has_rows = np.array([_has_rows(subsets[name])[points] for name in names])
     entries = effect_entries(np.where(has_rows, effects, np.nan), curve)
     caption = f"{wording.effect_label(curve, output)}, on one level."

@@ -10,15 +10,14 @@ import numpy as np
 
 from hidimstat_ale._findings import KINDS, Finding, describe
 from hidimstat_ale._findings.phrases import as_drawn
-from hidimstat_ale._plot.card import effect_figure, observed_figure, surface_figure
+from hidimstat_ale._plot.report_figures import effect_figure, observed_figure, surface_figure
 from hidimstat_ale._report import card_tables
 from hidimstat_ale._report.page import MOST_CARDS, Bar, Card, Link, Panel, Table
 from hidimstat_ale._results import summary, wording
-from hidimstat_ale._results.details import Condition
-from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding
-from hidimstat_ale._results.review import ExplanationData
-from hidimstat_ale._results.shape import point_weights
-from hidimstat_ale._results.subsets import levelled, rule_text, short_rule
+from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding, point_weights
+from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.metadata import Condition
+from hidimstat_ale._results.subsets import aligned, rule_text, short_rule
 
 _SUBSETS = ("groups", "regions")
 _ABSENT = {"groups": "This feature is not split by group.", "regions": "No regions were found."}
@@ -172,7 +171,7 @@ def _most_divided(curve: Curve, subsets: Mapping[Any, Curve] | None) -> int:
     """Find the output in which groups or regions are furthest from the overall curve."""
     squares = np.zeros(len(curve.outputs))
     for part in (subsets or {}).values():
-        gaps = levelled(part, curve).values - curve.values
+        gaps = aligned(part, curve).values - curve.values
         squares += point_weights(part.counts, len(part.grid)) @ gaps**2
     return int(squares.argmax())
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from hidimstat_ale._comparing.differences import Difference, read_at_grid
 from hidimstat_ale._comparing.shared_features import ComparedFeature, ComparisonData, Unmatched
-from hidimstat_ale._plot.card import overlay_figure
+from hidimstat_ale._plot.report_figures import overlay_figure
 from hidimstat_ale._report import card_tables, page
 from hidimstat_ale._report.page import Bar, Card, Link, LinkedFinding, Panel, Table
 from hidimstat_ale._results import wording

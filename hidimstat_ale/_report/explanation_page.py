@@ -11,7 +11,7 @@ from hidimstat_ale._report.cards import RankedFeature
 from hidimstat_ale._report.page import Link, LinkedFinding, Mean, Table
 from hidimstat_ale._results import summary, wording
 from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding
-from hidimstat_ale._results.review import ExplanationData
+from hidimstat_ale._results.explanation_data import ExplanationData
 
 _FINDINGS_LENGTH = 1_200  # letters on the first screen; a finding takes a line's worth more
 _LINE = 50

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from scipy.special import expit
 
 from hidimstat_ale._results import wording
-from hidimstat_ale._results.review import ExplanationData
+from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._types import Array
 
 MOST_CARDS = 100

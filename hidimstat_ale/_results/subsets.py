@@ -34,11 +34,11 @@ def short_rule(rule: Rule, words: DisplayNames, longest: int = 30) -> str:
     return rule_text(tuple(conditions), words)
 
 
-def levelled(part: Curve, overall: Curve) -> Curve:
+def aligned(part: Curve, overall: Curve) -> Curve:
     """Shift a group's or region's curve to agree with the overall curve on its own rows.
 
     Each is centred on its own rows, so a gap between two of them says nothing about the model.
-    Once levelled, those of an additive feature coincide. With a reference they already do.
+    Once aligned, those of an additive feature coincide. With a reference they already do.
     """
     if overall.details.reference is not None:
         return part

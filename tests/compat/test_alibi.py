@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from hidimstat_ale._estimate.adaptive import interpolated_quantiles
+from hidimstat_ale._estimate.edges import interpolated_quantiles
 from hidimstat_ale.compat.alibi import ALE, Explanation, plot_ale
 
 CASES = json.loads((DATA / "alibi.json").read_text())

@@ -18,9 +18,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from hidimstat_ale import ALE
-from hidimstat_ale._compute.job import Job
 from hidimstat_ale._inputs.options import Options
-from hidimstat_ale._models import declared
+from hidimstat_ale._models import fitted_schema
+from hidimstat_ale._opening import open_job
 
 N = 120
 RNG = np.random.default_rng(0)
@@ -32,7 +32,7 @@ REFIT = {"uncertainty": "refit", "n_bootstraps": 3, "random_state": 0}
 
 
 def refitter(model, X=X, **options):
-    return Job.of(model, X, Options(uncertainty="refit", **options), None, None).refitter
+    return open_job(model, X, Options(uncertainty="refit", **options)).refitter
 
 
 def assert_weighted_like(model, argument):
@@ -132,7 +132,7 @@ def test_boosters_keep_their_categories(where, in_pipeline):
         booster.fit(data, Y, cat_features=late)
     model = make_pipeline(booster) if in_pipeline else booster
     refitted = refitter(model, data, y=Y).fit(HALF * 1.0, RNG)
-    assert declared.categorical_columns(refitted, 4) == {3}
+    assert fitted_schema.categorical_columns(refitted, 4) == {3}
 
 
 def test_class_that_the_subsample_lost():

@@ -13,15 +13,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
 
 from hidimstat_ale import ALE
-from hidimstat_ale._compute import measure
-from hidimstat_ale._compute.curves import estimate_curve
-from hidimstat_ale._compute.job import Job
-from hidimstat_ale._compute.planner import Planner
-from hidimstat_ale._compute.progress import ignore
-from hidimstat_ale._compute.surfaces import estimate_surface
-from hidimstat_ale._compute.totals import Totals
+from hidimstat_ale._compute import summing
+from hidimstat_ale._compute.estimates import estimate_curve, estimate_surface
+from hidimstat_ale._compute.summing import Term, Totals
 from hidimstat_ale._estimate.sums import add
 from hidimstat_ale._inputs.options import Options
+from hidimstat_ale._opening import open_job
 
 X = released.table(120)
 WEIGHTS = 0.5 + np.arange(120) % 3
@@ -30,7 +27,7 @@ WEIGHTS = 0.5 + np.arange(120) % 3
 def summed_in_parts(job, effects, labels):
     def totals(rows):
         part, weights = effects.take(rows), job.data.weights[rows]
-        return Totals(part.sums(weights), part.row_sums(weights, job.plain[rows]), ())
+        return Totals(part.sums(weights), part.row_sums(weights, job.sample.plain[rows]), ())
 
     return reduce(add, (totals(np.flatnonzero(labels == label)) for label in range(5)))
 
@@ -42,16 +39,17 @@ def summed_in_parts(job, effects, labels):
 def test_sums_of_any_split_give_the_same_effect(labels, names):
     options = {"sample_weight": WEIGHTS, "percentiles": (0, 100), "confidence_level": 0}
     expected = ALE(released.two_outputs).compute(X, names, **options)
-    job = Job.of(released.two_outputs, X, Options(**options), None, None)
-    planner, features = Planner(job.data, job.options), job.data.catalogue.find_request(names)
-    if len(features) == 1:
-        ((placed, effects),) = next(measure.measure_curves(job, [planner.curve(*features)], ignore))
-        found = estimate_curve(job, placed.plan, (), summed_in_parts(job, effects, labels))
+    job = open_job(released.two_outputs, X, Options(**options))
+    features = job.data.index.find_request(names)
+    placed = [job.planner.curve(*features)] if len(features) == 1 else job.planner.surface(features)
+    term = Term.of(placed)
+    (effects,) = job.sample.effects([term.plans])
+    if term.is_curve:
+        found = estimate_curve(job, term, summed_in_parts(job, effects, labels))
         assert_allclose(found.values[0, :-1], expected.values, atol=1e-12)
         assert_allclose(found.importance[0], expected.importance)
     else:
-        ((both, effects),) = next(measure.measure_pairs(job, [planner.surface(features)], ignore))
-        found = estimate_surface(job, both, summed_in_parts(job, effects, labels))
+        found = estimate_surface(job, term, summed_in_parts(job, effects, labels))
         assert_allclose(found.values, expected.values, atol=1e-12)
         assert_allclose(found.strength, expected.strength)
 
@@ -60,7 +58,7 @@ def test_sums_of_any_split_give_the_same_effect(labels, names):
 def test_work_in_several_chunks(monkeypatch, budget):
     ale = ALE(released.two_outputs)
     expected = ale.explain(X, by="few", random_state=0).to_json()
-    monkeypatch.setattr(measure, "CHUNK_VALUES", budget)
+    monkeypatch.setattr(summing, "CHUNK_VALUES", budget)
     assert ale.explain(X, by="few", random_state=0).to_json() == expected
 
 

@@ -25,7 +25,7 @@ GRIDS = {"a": np.linspace(-5, 5, 21), "holed": [-4, -1, 0.2, 1, 4], "city": CITI
 
 @pytest.fixture(autouse=True)
 def _small_sample(monkeypatch):
-    monkeypatch.setattr("hidimstat_ale._dask.opening.SAMPLE_ROWS", 300)
+    monkeypatch.setattr("hidimstat_ale._dask.source.GATHERED_ROWS", 300)
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_numbers_are_those_in_memory(X, cuts, options):
 
 
 def test_a_sample_of_sorted_partitions_gives_fair_edges_and_exact_ends(X, monkeypatch):
-    monkeypatch.setattr("hidimstat_ale._dask.opening.SAMPLE_ROWS", 1500)
+    monkeypatch.setattr("hidimstat_ale._dask.source.GATHERED_ROWS", 1500)
     frame = partitioned(X[["a", "holed", "city", "few"]], [1000, 2000])
     curve = ALE(model).compute(frame, "a", grid_resolution=4, **WHOLE)
     assert curve.grid[[0, -1]].tolist() == [X["a"].min(), X["a"].max()]
@@ -192,3 +192,17 @@ def test_small_partitions_use_the_engine_that_the_whole_table_earns(rng, monkeyp
     fitted = HistGradientBoostingClassifier(max_iter=5).fit(X, X[:, 0] > 0)
     curve = ALE(fitted).compute(da.from_array(X, chunks=(1000, 2)), 0, method="predict_proba")
     assert curve.engine == "trees"
+
+
+@pytest.mark.parametrize("n_rows", [300, 3000])
+@pytest.mark.parametrize("verb", ["compute", "explain"])
+def test_the_model_is_asked_for_little_more_than_in_memory(rng, n_rows, verb):
+    X = rng.normal(size=(n_rows, 3))
+    options = {"regions": True, "observed": True, "y": "X2", "grid_resolution": 3}
+    features = 0 if verb == "compute" else [0, 1]
+    spies = [Spy(lambda X: X[:, 0] * np.sign(X[:, 1])) for _ in range(2)]
+    for spy, rows in zip(spies, [X, da.from_array(X, chunks=200)], strict=True):
+        result = getattr(ALE(spy), verb)(rows, features, **options)
+        assert (result if verb == "compute" else result["X0"]).regions
+    in_memory, on_dask = (spy.rows for spy in spies)
+    assert on_dask <= 1.2 * in_memory

@@ -17,7 +17,7 @@ from sklearn.frozen import FrozenEstimator
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from hidimstat_ale import ALE
-from hidimstat_ale._engines import threads, workers
+from hidimstat_ale._engines import workers
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(2000, 3)), columns=list("abc"))
@@ -73,11 +73,11 @@ def test_workers_get_the_model_once_and_a_share_of_the_cores():
 @pytest.mark.filterwarnings("ignore:The model's predictions changed")
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_a_limit_on_threads_is_never_raised(monkeypatch, backend):
-    monkeypatch.setattr(threads, "cpu_count", lambda: 8)
+    monkeypatch.setattr(workers, "cpu_count", lambda: 8)
     with threadpool_limits(1), parallel_config(backend=backend):
         curve = ALE(Traveller()).compute(X, "a", n_jobs=2)
     assert curve.mean_prediction[1] == 1
-    with threadpool_limits(1), threads.at_most(4):
+    with threadpool_limits(1), workers.at_most(4):
         assert {pool["num_threads"] for pool in threadpool_info()} == {1}
 
 

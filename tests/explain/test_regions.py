@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from hidimstat_ale import ALE, Explanation
-from hidimstat_ale._estimate.cuts import roundest
-from hidimstat_ale._results.subsets import levelled
+from hidimstat_ale._estimate.splits import roundest
+from hidimstat_ale._results.subsets import aligned
 
 
 def normal(rng, n_rows, names="abc"):
@@ -127,7 +127,7 @@ def test_levelled_groups_of_an_additive_feature_coincide(rng):
     curve = ALE(lambda X: X["a"] ** 3 + X["b"]).compute(X, "a", by=X["a"] + X["b"] > 0)
     assert np.abs(curve.groups[True].values - curve.groups[False].values).min() > 1
     for group in curve.groups.values():
-        assert_allclose(levelled(group, curve).values, curve.values, atol=1e-9)
+        assert_allclose(aligned(group, curve).values, curve.values, atol=1e-9)
 
 
 @pytest.mark.parametrize(

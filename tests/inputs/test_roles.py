@@ -24,7 +24,7 @@ def X(rng):
 
 
 def dataset(X, **options):
-    return Dataset(X, Options(**options), None, None, Response(len, "predict", None))
+    return Dataset(X, Options(**options), Response(len, "predict", None))
 
 
 def assert_same(curve, expected):

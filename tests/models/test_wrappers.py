@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from hidimstat_ale import ALE
-from hidimstat_ale._engines.threads import limit_jobs
+from hidimstat_ale._engines.workers import limit_jobs
 from hidimstat_ale._models import wrappers
 
 

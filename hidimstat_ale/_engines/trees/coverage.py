@@ -16,7 +16,7 @@ from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 
-from hidimstat_ale._engines.moves import NotCoveredError
+from hidimstat_ale._engines.protocol import NotCoveredError
 from hidimstat_ale._inputs.options import METHODS
 from hidimstat_ale._models import wrappers
 from hidimstat_ale._models.wrappers import UNTRACED, ColumnWalk

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._engines.moves import MovableFeature, NotCoveredError
 from hidimstat_ale._engines.predict import BATCH_ENTRIES, Batch, noting
+from hidimstat_ale._engines.protocol import MovableFeature, NotCoveredError
 from hidimstat_ale._engines.trees.coverage import Lineage, TreeModel
 from hidimstat_ale._engines.trees.forest import Forest
 from hidimstat_ale._engines.trees.readers import InputRules, read_input_rules

@@ -4,37 +4,35 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
+from joblib import cpu_count
 
-from hidimstat_ale._engines.moves import (
-    Advance,
-    AtPoints,
-    MovableFeature,
-    Move,
-    NotCoveredError,
-    destinations,
-    portion,
-)
+from hidimstat_ale._engines.moves import Move, MoveEngine, destinations
 from hidimstat_ale._engines.predict import PredictEngine
-from hidimstat_ale._engines.trees import outputs, witnesses
-from hidimstat_ale._engines.trees.coverage import TreeModel
+from hidimstat_ale._engines.protocol import AtPoints, MovableFeature, NotCoveredError
+from hidimstat_ale._engines.trees import validation_rows
+from hidimstat_ale._engines.trees.coverage import TreeModel, trace
 from hidimstat_ale._engines.trees.encoder import Encoder, Points
-from hidimstat_ale._engines.trees.lineage import Lineage
+from hidimstat_ale._engines.trees.forest import all_outputs, votes
 from hidimstat_ale._engines.trees.readers import read_forest
 from hidimstat_ale._engines.trees.traversal import Traversal, group_by_traversal
+from hidimstat_ale._engines.workers import count_workers, own_threads
 from hidimstat_ale._estimate.grid import Side
-from hidimstat_ale._types import Array
+from hidimstat_ale._types import Advance, Array, ignore_progress, portion
 
 
-class TreeEngine:
-    """Stands in for ``predictor``, for the features that ``lineage`` could trace.
+class TreeEngine(MoveEngine):
+    """Stands in for ``predictor``, for the columns that can be traced to the trees.
 
     It raises ``NotCoveredError`` as soon as its answer differs from the model's.
     """
 
-    def __init__(
-        self, predictor: PredictEngine, model: TreeModel, lineage: Lineage, threads: int
-    ) -> None:
+    def __init__(self, predictor: PredictEngine, model: TreeModel) -> None:
         table, response = predictor.table, predictor.response
+        lineage = trace(model.steps, table.n_columns)
+        wanted_threads = max(count_workers(predictor.options.n_jobs), own_threads(model.core))
+        threads = min(wanted_threads, cpu_count())
+        self.link = predictor.link
+        self.obstacles = lineage.obstacles
         self._predictor, self._response = predictor, response
         self._model, self._threads = model, threads
         self._forest, used = read_forest(model).on_used_columns()
@@ -43,6 +41,7 @@ class TreeEngine:
         self._block_rows = min(predictor.batch_size, self._encoder.most_rows)
         self._unmoved = Traversal(self._forest, self._n_columns, [()], {}, threads)
 
+        self._plain: Array | None = None
         self._are_rows_checked = False
         self._checked_features: WeakSet[MovableFeature] = WeakSet()
         self._points: WeakKeyDictionary[MovableFeature, Points] = WeakKeyDictionary()
@@ -53,16 +52,23 @@ class TreeEngine:
             self._encode(np.arange(2))  # for its check, in which the model shows its outputs
         self.n_outputs = len(response.outputs)
 
-    def evaluate(self, moves: Sequence[Move], advance: Advance) -> tuple[Array, list[Array]]:
-        """Give the response of every row as it is, and under each move."""
+    def plain(self) -> Array:
+        if self._plain is None:
+            self.evaluate([], ignore_progress)
+        assert self._plain is not None
+        return self._plain
+
+    def evaluate(self, moves: Sequence[Move], advance: Advance) -> list[Array]:
+        """Walk the trees for these moves. The same walk gives the plain response."""
         results: list[Array] = []
         for run in group_by_traversal(moves):
             share = portion(advance, len(run) / max(len(moves), 1))
             plain, *moved = self._evaluate_run([(), *run], share)
             results += moved
-        return plain.copy(), results  # as a view, it would keep all the others in memory
+        self._plain = plain.copy()  # as a view, it would keep all the others in memory
+        return results
 
-    def evaluate_at(self, rows: Array, points: AtPoints) -> Array:
+    def responses_at(self, rows: Array, points: AtPoints) -> Array:
         order = np.argsort(rows, kind="stable")  # copies of a row walk together
         features = [feature for feature, _ in points]
         parts = []
@@ -110,7 +116,7 @@ class TreeEngine:
         transformed = self._encoder.transform(rows)
         own = self._encoder.encode(transformed)
         if not self._are_rows_checked:
-            chosen = witnesses.of_values(transformed, self._encoder.categorical)
+            chosen = validation_rows.of_values(transformed, self._encoder.categorical)
             self._check(rows[chosen], own[chosen], [])
         return own
 
@@ -138,7 +144,7 @@ class TreeEngine:
 
     def _respond(self, margins: Array) -> Array:
         """Give the kept outputs; for shares, the probabilities of all classes to vote on."""
-        values = outputs.all_outputs(margins, self._forest, self._model, self._response)
+        values = all_outputs(margins, self._forest, self._model, self._response)
         if values.shape[1] != self._response.n_all_outputs:
             raise NotCoveredError("its outputs are not those of its trees")
         return values if self._response.scale == "share" else self._response.keep(values)
@@ -146,16 +152,16 @@ class TreeEngine:
     def _vote(self, probabilities: Array, rows: Array, points: AtPoints) -> Array:
         def ask(some: Array) -> Array:
             at_points = [(feature, chosen[some]) for feature, chosen in points]
-            return self._predictor.evaluate_at(rows[some], at_points, here=True)
+            return self._predictor.responses_at(rows[some], at_points, here=True)
 
-        return outputs.votes(probabilities, self._forest.tolerance, self._response, ask)
+        return votes(probabilities, self._forest.tolerance, self._response, ask)
 
     def _check_features(self, features: list[MovableFeature], rows: Array, own: Array) -> None:
         """Check some of the rows with all new features moved down, and with all moved up."""
         new = [feature for feature in features if feature not in self._checked_features]
         if not new:
             return
-        chosen = witnesses.of_levels(new, rows)
+        chosen = validation_rows.of_levels(new, rows)
         points = []
         for feature in new:
             both = ((feature, Side.LOWER), (feature, Side.UPPER))
@@ -165,7 +171,7 @@ class TreeEngine:
         self._check(rows[twice], own[twice], points)
 
     def _check(self, rows: Array, own: Array, points: AtPoints) -> None:
-        expected = self._predictor.evaluate_at(rows, points, here=True)
+        expected = self._predictor.responses_at(rows, points, here=True)
         error = np.abs(self._respond_at(rows, own, points) - expected).max()
         size = np.abs(expected).max()
         if self._response.scale != "prediction":

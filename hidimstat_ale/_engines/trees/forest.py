@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from hidimstat_ale._engines.moves import NotCoveredError
+from hidimstat_ale._engines.protocol import NotCoveredError
 from hidimstat_ale._engines.trees.coverage import TreeModel
 from hidimstat_ale._models.response import Response, shared_warning_filters
 from hidimstat_ale._types import Array

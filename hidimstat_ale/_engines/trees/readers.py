@@ -19,7 +19,7 @@ import treelite
 from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import OrdinalEncoder
 
-from hidimstat_ale._engines.moves import NotCoveredError
+from hidimstat_ale._engines.protocol import NotCoveredError
 from hidimstat_ale._engines.trees.coverage import TreeModel
 from hidimstat_ale._engines.trees.forest import Forest, Trees, from_treelite, join_trees
 from hidimstat_ale._inputs.tables import FrameTable, Table

@@ -10,7 +10,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from hidimstat_ale._engines.moves import MovableFeature, Move
+from hidimstat_ale._engines.moves import Move
+from hidimstat_ale._engines.protocol import MovableFeature
 from hidimstat_ale._engines.trees import kernel
 from hidimstat_ale._engines.trees.encoder import Points
 from hidimstat_ale._engines.trees.forest import Forest

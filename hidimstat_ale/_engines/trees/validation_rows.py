@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._engines.moves import MovableFeature
+from hidimstat_ale._engines.protocol import MovableFeature
 from hidimstat_ale._engines.trees.encoder import as_objects
 from hidimstat_ale._inputs.columns import UnreadableError
 from hidimstat_ale._inputs.tables import ArrayTable, SparseTable, Table

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from hidimstat_ale._compute.job import Job
-from hidimstat_ale._compute.plan import Placed
-from hidimstat_ale._compute.planner import Planner, repaired_edges
-from hidimstat_ale._compute.requests import compute_curves
-from hidimstat_ale._estimate.adaptive import adaptive_edges, interpolated_quantiles
+from hidimstat_ale._compute.pipeline import measure_curves, to_results
+from hidimstat_ale._compute.planning import Placed, repaired_edges
 from hidimstat_ale._estimate.distribution import RankedColumn
+from hidimstat_ale._estimate.edges import adaptive_edges, interpolated_quantiles
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.options import Options, check_integer, is_sequence
 from hidimstat_ale._inputs.tables import as_table
+from hidimstat_ale._opening import open_job
 from hidimstat_ale._types import Array, UnexplainableError
 from hidimstat_ale._version import __version__
 from hidimstat_ale.compat.alibi._explanation import Explanation
@@ -127,8 +127,9 @@ class ALE:
         grids: list[Array] = []
         deciles: list[Array] = []
         plans = self._plans(job, chosen, min_bin_points, grids, deciles)
-        curves = iter(compute_curves(job, plans, len(chosen)))
-        means = job.plain.mean(axis=0)
+        estimates = [each.estimate for each in measure_curves(job, plans, len(chosen))]
+        curves = iter(to_results(job, estimates, []).curves)
+        means = job.sample.plain.mean(axis=0)
         values = [
             next(curves).values.copy() if len(grid) > 1 else np.zeros((1, len(means)))
             for grid in grids
@@ -158,14 +159,16 @@ class ALE:
             names = [f"f_{at}" for at in range(table.n_columns)]
         if table.n_rows == 1:  # a job needs two, and a row taken twice has the same effects
             X = table.batch(np.zeros(2, dtype=int), {})
-        options = Options(centering="midpoint", confidence_level=0, grid_points=grid_points)
+        options = Options(
+            feature_names=names, centering="midpoint", confidence_level=0, grid_points=grid_points
+        )
         if not callable(self.predictor):
             raise TypeError(
                 "predictor must be a function, such as model.predict or model.predict_proba, "
                 f"got {type(self.predictor).__name__}."
             )
         # partial() hides a method's owner, whose classes would change what the outputs are.
-        return Job.of(partial(self.predictor), X, options, names, None)
+        return open_job(partial(self.predictor), X, options)
 
     def _plans(
         self,
@@ -176,7 +179,7 @@ class ALE:
         deciles: list[Array],
     ) -> Iterator[Placed]:
         """Plan each feature that has a bin, and note the grid and deciles of all."""
-        planner = Planner(job.data, job.options)
+        planner = job.planner
         for feature in features:
             column = planner.read(feature)
             if column.nature != "number":
@@ -201,7 +204,8 @@ class ALE:
             edges = np.unique(column.encode_edges(edges))
             grids.append(edges.astype(float))
             if len(edges) > 1:
-                yield planner.on_edges(feature, column, ranked, edges).place(ranked)
+                plan = planner.on_edges(feature, column, ranked, edges)
+                yield job.planning.placements.of(plan, ranked)
 
     def _automatic_edges(self, ordered: Array, distinct: Array, min_bin_points: int) -> Array:
         has_few_values = len(distinct) <= self.low_resolution_threshold
@@ -228,8 +232,8 @@ class ALE:
 
 def _chosen_features(job: Job, features: Any) -> list[Feature]:
     """Find the listed features. An empty list also means all."""
-    catalogue = job.data.catalogue
+    index = job.data.index
     if features is None:
-        return catalogue.features
+        return index.features
     keys = features if is_sequence(features) else [features]
-    return [catalogue.find(key) for key in keys] or catalogue.features
+    return [index.find(key) for key in keys] or index.features

@@ -46,14 +46,14 @@ def plot_ale(
     ndarray of matplotlib.axes.Axes
         Two-dimensional, with None in unused places.
     """
-    from hidimstat_ale._plot.marked import MarkedCurve, plot_marked
+    from hidimstat_ale._plot.alibi_plot import AlibiCurve, plot_alibi
 
     check_integer("n_cols", n_cols, 1)
     check_choice("sharey", sharey, ("all", "row", None))
     outputs = _choose("target", targets, exp.target_names)
     shift = exp.constant_value if constant else 0.0
     curves = [
-        MarkedCurve(
+        AlibiCurve(
             str(exp.feature_names[at]),
             exp.feature_values[at],
             exp.ale_values[at][:, outputs] + shift,
@@ -68,7 +68,7 @@ def plot_ale(
         labels = [labels] * len(outputs)
     if len(labels) != len(outputs):
         raise ValueError(f"line_kw['label'] has {len(labels)} labels for {len(outputs)} targets.")
-    return plot_marked(curves, list(map(str, labels)), ax, n_cols, sharey, style, fig_kw or {})
+    return plot_alibi(curves, list(map(str, labels)), ax, n_cols, sharey, style, fig_kw or {})
 
 
 def _choose(what: str, keys: Any, names: Array) -> list[int]:

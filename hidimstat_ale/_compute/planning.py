@@ -1,58 +1,112 @@
-"""Decide a feature's kind and grid."""
+"""What is decided about a feature before the model is asked: its kind and its grid."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._compute.plan import Placed, Plan
-from hidimstat_ale._compute.reference import reference_level, reference_value
-from hidimstat_ale._engines.moves import MovableFeature
+from hidimstat_ale._engines.protocol import MovableFeature
 from hidimstat_ale._estimate import levels
-from hidimstat_ale._estimate.distribution import RankedColumn
+from hidimstat_ale._estimate.distribution import Distribution, RankedColumn, histogram, knots
 from hidimstat_ale._estimate.edges import quantile_edges, repair_edges, with_edge
 from hidimstat_ale._estimate.grid import Grid
-from hidimstat_ale._estimate.histogram import histogram, knots
 from hidimstat_ale._estimate.surface import MAX_CELLS
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature, excerpt
 from hidimstat_ale._inputs.options import MAX_BINS, Options, is_sequence
 from hidimstat_ale._inputs.tables import Entries
-from hidimstat_ale._results.details import Knots, Margin
+from hidimstat_ale._results.metadata import Knots, Margin
 from hidimstat_ale._types import Array, UnexplainableError
 
 Pair = tuple[Feature, ...]
 
 
-class _Wishes(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A feature's grid as the estimator, the model and the user each know it. It holds no rows."""
+
+    feature: Feature
+    grid: Grid
+    entries: Mapping[int, Entries]  # the points as the model takes them, by column of the table
+    labels: Array  # the points as the user sees them, (n_points,)
+    margin: Margin
+    weight: float  # of the rows that it was planned on, which the margin describes
+    limited_by: Feature | None = None  # the other of a pair, if its missing values take rows away
+    reference: int | None = None  # the point at which the effect is to be zero
+
+    @property
+    def kind(self) -> str:
+        return "categorical" if self.grid.is_categorical else "continuous"
+
+    def rebase(self, values: Array) -> Array:
+        """Shift curves, (..., n_points + 1, outputs), to be zero at the reference, if any."""
+        if self.reference is None:
+            return values
+        return values - values[..., [self.reference], :]
+
+
+@dataclass(frozen=True, eq=False)
+class Placed(MovableFeature):
+    """A plan with rows on its grid, ready for an engine."""
+
+    plan: Plan
+
+
+class Placements:
+    """Places the rows of one data set on grids.
+
+    That takes a sort, so a placement is given again for as long as somebody holds it. Surfaces
+    that have one in common also walk the trees together.
+    """
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        self._held: WeakValueDictionary[Plan, Placed] = WeakValueDictionary()
+
+    def of(self, plan: Plan, ranked: RankedColumn | None = None) -> Placed:
+        """Pass the ``ranked`` column if it is at hand."""
+        if placed := self._held.get(plan):
+            return placed
+        if ranked is None:
+            column = self.data.column(plan.feature)
+            missing = column.missing
+            if plan.limited_by is not None:
+                missing = missing | self.data.column(plan.limited_by).missing
+            ranked = RankedColumn.of(column.values, missing, None)
+        placed = Placed(plan.feature.name, plan.grid.place(ranked), plan.entries, plan)
+        self._held[plan] = placed
+        return placed
+
+
+class GridOptions(NamedTuple):
     """All that the grid of a feature depends on, besides the data and ``grid_points``."""
 
     feature: Feature
     feature_type: str
     bins: int | None
     for_surface: bool
-    limited_by: Feature | None  # the other of a pair, if its missing values take rows away
+    limited_by: Feature | None  # as in a Plan
 
 
 class Planner:
     """Makes the plans of one job."""
 
-    def __init__(self, data: Dataset, options: Options) -> None:
-        self._data = data
+    def __init__(self, placements: Placements, options: Options) -> None:
+        self._placements = placements
+        self._data = placements.data
         self._options = options
         self._profiles: dict[Feature, levels.Profile | None] = {}
-        # An entry goes as soon as nobody uses its rows, which are as long as the data.
-        self._in_use: WeakKeyDictionary[MovableFeature, tuple[_Wishes, Plan]] = WeakKeyDictionary()
+        self._surface_plans: dict[GridOptions, Plan] = {}
 
     def curve(self, feature: Feature, *, refuse_identifiers: bool = False) -> Placed:
         column = self.read(feature)
-        wishes = self._wishes(feature, (feature,), limited_by=None)
-        return self._plan(wishes, column, column.missing, refuse_identifiers=refuse_identifiers)
+        wanted = self._grid_options(feature, (feature,), limited_by=None)
+        return self._plan(wanted, column, column.missing, refuse_identifiers=refuse_identifiers)
 
     def surface(self, pair: Pair, *, most_cells: int = MAX_CELLS) -> list[Placed]:
         """Plan both grids on the rows that have both features."""
@@ -61,9 +115,9 @@ class Planner:
         both = []
         for feature, column, other in zip(pair, columns, pair[::-1], strict=True):
             loses_rows = (missing != column.missing).any()
-            wishes = self._wishes(feature, pair, limited_by=other if loses_rows else None)
-            both.append(self._plan_once(wishes, column, missing))
-        n_cells = math.prod(len(plan.labels[plan.grid.window]) - 1 for plan, _ in both)
+            wanted = self._grid_options(feature, pair, limited_by=other if loses_rows else None)
+            both.append(self._plan_once(wanted, column, missing))
+        n_cells = math.prod(len(each.plan.labels[each.plan.grid.window]) - 1 for each in both)
         if n_cells > most_cells:
             raise UnexplainableError(
                 " × ".join(feature.name for feature in pair),
@@ -85,9 +139,11 @@ class Planner:
             )
         return column
 
-    def _wishes(self, feature: Feature, request: Pair, limited_by: Feature | None) -> _Wishes:
+    def _grid_options(
+        self, feature: Feature, request: Pair, limited_by: Feature | None
+    ) -> GridOptions:
         resolution = self._data.setting("grid_resolution", feature, request)
-        return _Wishes(
+        return GridOptions(
             feature=feature,
             feature_type=self._data.setting("feature_type", feature, request),
             bins=None if resolution == "auto" else int(resolution),
@@ -95,31 +151,30 @@ class Planner:
             limited_by=limited_by,
         )
 
-    def _plan_once(self, wishes: _Wishes, column: Column, missing: Array) -> Placed:
-        """Reuse a feature's placement: surfaces that have it in common walk the trees together."""
-        for movable, (earlier, plan) in self._in_use.items():
-            if earlier == wishes:
-                return Placed(plan, movable)
-        placed = self._plan(wishes, column, missing, refuse_identifiers=False)
-        self._in_use[placed.movable] = (wishes, placed.plan)
+    def _plan_once(self, wanted: GridOptions, column: Column, missing: Array) -> Placed:
+        """Let the surfaces that have a feature in common share its plan."""
+        if wanted in self._surface_plans:
+            return self._placements.of(self._surface_plans[wanted])
+        placed = self._plan(wanted, column, missing, refuse_identifiers=False)
+        self._surface_plans[wanted] = placed.plan
         return placed
 
     def _plan(
-        self, wishes: _Wishes, column: Column, missing: Array, *, refuse_identifiers: bool
+        self, wanted: GridOptions, column: Column, missing: Array, *, refuse_identifiers: bool
     ) -> Placed:
-        feature = wishes.feature
+        feature = wanted.feature
         ranked = RankedColumn.of(column.values, missing, self._data.weights)
         data = ranked.distribution
         if len(data) < 2:
-            among = " on the rows that have both features" if wishes.for_surface else ""
+            among = " on the rows that have both features" if wanted.for_surface else ""
             found = f"constant (always {column.decode(data.values)[0]})" if len(data) else "missing"
             raise UnexplainableError(feature.name, f"it is {found}{among}")
         points = self._data.setting("grid_points", feature, [feature])
         if points is not None and not is_sequence(points):
             raise TypeError(f"grid_points of {feature.name!r} must be a list, got {points!r}.")
 
-        if not _is_categorical(wishes.feature_type, column, len(data)):
-            plan = self._plan_bins(wishes, column, ranked, points)
+        if not _is_categorical(wanted.feature_type, column, len(data)):
+            plan = self._plan_bins(wanted, column, ranked, points)
         elif refuse_identifiers and column.nature == "nominal" and levels.is_identifier(data):
             raise UnexplainableError(
                 feature.name,
@@ -127,9 +182,9 @@ class Planner:
             )
         else:
             plan = self._plan_levels(feature, column, ranked, points)
-        if not wishes.for_surface:
+        if not wanted.for_surface:
             plan = self._with_reference(plan, column, ranked)
-        return plan.place(ranked)
+        return self._placements.of(replace(plan, limited_by=wanted.limited_by), ranked)
 
     def _with_reference(self, plan: Plan, column: Column, ranked: RankedColumn) -> Plan:
         """Make the user's reference a point of the grid."""
@@ -138,16 +193,16 @@ class Planner:
         if given is None:
             return plan
         if grid.is_categorical:
-            return replace(plan, reference=reference_level(feature, plan.labels, given))
-        value = reference_value(feature, column, ranked.distribution, given)
+            return replace(plan, reference=_reference_level(feature, plan.labels, given))
+        value = _reference_value(feature, column, ranked.distribution, given)
         edges, window = with_edge(ranked.distribution, grid.points, grid.window, value)
         plan = self.on_edges(feature, column, ranked, edges, window)
         return replace(plan, reference=int(np.searchsorted(edges, value[0])))
 
     def _plan_bins(
-        self, wishes: _Wishes, column: Column, ranked: RankedColumn, points: Any
+        self, wanted: GridOptions, column: Column, ranked: RankedColumn, points: Any
     ) -> Plan:
-        feature = wishes.feature
+        feature = wanted.feature
         if column.nature in ("nominal", "ordinal") and column.labels is not None:
             raise UnexplainableError(
                 feature.name, "it holds no numbers or dates, so feature_type cannot be 'continuous'"
@@ -157,10 +212,10 @@ class Planner:
             return self.on_edges(feature, column, ranked, edges)
         positions, window = quantile_edges(
             ranked.distribution,
-            wishes.bins,
+            wanted.bins,
             self._options.percentiles,
             self._options.min_bin_points,
-            for_surface=wishes.for_surface,
+            for_surface=wanted.for_surface,
         )
         grid = Grid.of_bins(ranked.distribution, ranked.distribution.values[positions], window)
         entries = self._data.observed_entries(feature, ranked.examples[positions])
@@ -207,6 +262,7 @@ class Planner:
             entries=self._data.observed_entries(feature, ranked.examples[order]),
             labels=labels[order],
             margin=Margin(is_ordered, None, self._data.as_counts(data.masses[order])),
+            weight=data.total,
         )
 
     def _profile(self, feature: Feature) -> levels.Profile | None:
@@ -254,7 +310,9 @@ def _plan_of_bins(
     bar_edges, heights = histogram(ranked.distribution, shown[0], shown[-1])
     values, below, up_to = knots(ranked.distribution)
     margin = Margin(True, bar_edges, heights, Knots(column.decode(values), below, up_to))
-    return Plan(feature, grid, entries, column.decode(grid.points), margin)
+    return Plan(
+        feature, grid, entries, column.decode(grid.points), margin, ranked.distribution.total
+    )
 
 
 def _given_order(feature: Feature, labels: Array, points: Any) -> Array:
@@ -267,3 +325,36 @@ def _given_order(feature: Feature, labels: Array, points: Any) -> Array:
             "If they are bin edges, pass feature_type='continuous'."
         )
     return order
+
+
+def _reference_value(feature: Feature, column: Column, data: Distribution, given: Any) -> Array:
+    """Read a continuous feature's reference as a value of its column, (1,)."""
+    try:
+        if is_sequence(given) or pd.isna(given):
+            raise ValueError("it must be one value")
+        value = column.encode_edges([given])
+    except (TypeError, ValueError) as error:
+        kind = "a date or duration like the column" if column.nature == "time" else "a number"
+        raise ValueError(f"reference of {feature.name!r} must be {kind}, got {given!r}.") from error
+    if not data.values[0] <= value[0] <= data.values[-1]:
+        low, high = column.decode(data.values[[0, -1]])
+        raise ValueError(
+            f"reference of {feature.name!r} must lie within the data, from {low} to {high}; "
+            f"got {given!r}."
+        )
+    return value
+
+
+def _reference_level(feature: Feature, labels: Array, given: Any) -> int:
+    """Find a categorical feature's reference among its levels."""
+    levels = pd.Index(labels, tupleize_cols=False)
+    try:
+        position = levels.get_loc(given)
+    except (KeyError, TypeError, pd.errors.InvalidIndexError):
+        position = None
+    if not isinstance(position, int | np.integer):
+        raise ValueError(
+            f"reference of {feature.name!r} must be one of its levels in the data, "
+            f"{excerpt(levels.tolist())}; got {given!r}."
+        )
+    return int(position)

@@ -6,40 +6,38 @@ from functools import partial
 from itertools import combinations
 from typing import Any, TypeVar
 
-import numpy as np
-
-from hidimstat_ale._compute.finish import finish
 from hidimstat_ale._compute.job import Job
-from hidimstat_ale._compute.observed import bins_of_spare_columns, overall_means, overall_sums
-from hidimstat_ale._compute.planner import Pair, Planner
-from hidimstat_ale._compute.requests import check_per_feature_options
-from hidimstat_ale._compute.scout import MOST_VARIED, Scout
-from hidimstat_ale._compute.settings import record_settings
-from hidimstat_ale._compute.survey import (
-    CurveSurvey,
-    SurfaceSurvey,
-    find_offsets,
-    survey_curves,
-    survey_surfaces,
+from hidimstat_ale._compute.observed import means_along_spare_columns, overall_means
+from hidimstat_ale._compute.pipeline import (
+    check_per_feature_options,
+    measure_curves,
+    measure_surfaces,
+    to_results,
 )
+from hidimstat_ale._compute.planning import Pair
+from hidimstat_ale._compute.regions import ROWS_TO_SEARCH, SearchRows
 from hidimstat_ale._estimate import statistics
 from hidimstat_ale._estimate.surface import MAX_CELLS
+from hidimstat_ale._explain import row_statistics
+from hidimstat_ale._explain.row_statistics import MainEffects
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.options import is_sequence
-from hidimstat_ale._models import models
-from hidimstat_ale._results.effects import Curve, overall
-from hidimstat_ale._results.review import ExplanationData
-from hidimstat_ale._types import Array, UnexplainableError
+from hidimstat_ale._models import wrappers
+from hidimstat_ale._results.effects import overall
+from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.settings import Settings
+from hidimstat_ale._types import UnexplainableError
 
 T = TypeVar("T")
 _FEATURES_TO_PAIR = 6
 _PAIRS_TO_ADD = 10
+_ROWS_TO_RANK = 2_500  # enough to say whose local effects vary most
 _LEAST_SCORE = 1e-3  # of a pair that is added, as a share of the response's SD
 _CELLS_ALWAYS_ALLOWED = 10_000
 
 
 def review_model(job: Job, features: Any, interactions: Any) -> ExplanationData:
-    planner = Planner(job.data, job.options)
+    planner = job.planner
     skipped: dict[str, str] = {}
     listed_pairs = _listed_pairs(job, interactions)
     if features is None:
@@ -50,80 +48,63 @@ def review_model(job: Job, features: Any, interactions: Any) -> ExplanationData:
         placed = map(planner.curve, chosen)
     check_per_feature_options(job, chosen, listed_pairs or [])
 
-    scout = Scout(job, MOST_VARIED, searches=listed_pairs is None or job.options.regions)
-    main = survey_curves(job, placed, len(chosen), scout)
+    searches = listed_pairs is None or job.options.regions
+    search = SearchRows(job, ROWS_TO_SEARCH if searches else _ROWS_TO_RANK)
+    main = row_statistics.main_effects(job, measure_curves(job, placed, len(chosen)), search)
     if not main.estimates:
         reasons = "".join(f" {name!r}: {why}." for name, why in list(skipped.items())[:5])
         raise ValueError(f"There are no features to explain.{reasons}")
 
     if listed_pairs is None:
-        pairs = _automatic_pairs(job, main)
+        pairs = _automatic_pairs(job, main, search)
         # With more cells than rows, a surface is costly and mostly empty.
-        most_cells = min(max(_CELLS_ALWAYS_ALLOWED, job.n_rows), MAX_CELLS)
+        most_cells = min(max(_CELLS_ALWAYS_ALLOWED, job.source.n_rows), MAX_CELLS)
         placed_pairs = _or_skip(partial(planner.surface, most_cells=most_cells), pairs, skipped)
     else:
         pairs = listed_pairs
         placed_pairs = map(planner.surface, pairs)
-    joint = survey_surfaces(job, placed_pairs, len(pairs), main)
-
-    spare = bins_of_spare_columns(job) if job.options.observed and features is None else []
-    tasks = [overall_sums, *(bins.sums for bins in spare)] if job.options.observed else []
-    curves, surfaces, observed = finish(job, main.estimates, joint.estimates, tasks)
-    curves = [_with_heterogeneity(curve, main) for curve in curves]
-    return ExplanationData(
-        curves=tuple(sorted(curves, key=lambda curve: -overall(curve.importance))),
-        surfaces=tuple(sorted(surfaces, key=lambda surface: -overall(surface.strength))),
-        skipped=skipped,
-        r2_main=_r_squared(job, main.explained),
-        r2_pairs=_r_squared(job, joint.explained),
-        model=models.describe(job.response.model),
-        n_rows=job.n_rows,
-        n_features=len(_automatic_features(job)),
-        settings=record_settings(job, has_pair_search=listed_pairs is None),
-        totals=_total_importances(curves, joint),
-        offsets=find_offsets(job, main),
-        observed_overall=overall_means(job, observed[0]) if observed else None,
-        observed_unused={
-            bins.feature.name: bins.means(job, sums)
-            for bins, sums in zip(spare, observed[1:], strict=True)
-        },
+    joint = row_statistics.interactions_of(
+        job, measure_surfaces(job, placed_pairs, len(pairs)), main
     )
 
-
-def _r_squared(job: Job, explained: Array) -> Array:
-    rows = slice(0, job.n_typical)
-    return statistics.r_squared(job.plain[rows], explained[rows], job.data.weights_of(rows))
+    results = to_results(job, main.estimates, joint.estimates)
+    curves = [
+        replace(curve, details=replace(curve.details, heterogeneity=heterogeneity))
+        for curve, heterogeneity in zip(results.curves, main.heterogeneity.values(), strict=True)
+    ]
+    observed = job.options.observed
+    return ExplanationData(
+        curves=tuple(sorted(curves, key=lambda curve: -overall(curve.importance))),
+        surfaces=tuple(sorted(results.surfaces, key=lambda surface: -overall(surface.strength))),
+        skipped=skipped,
+        r2_main=row_statistics.r_squared(job, main.explained),
+        r2_pairs=row_statistics.r_squared(job, joint.explained),
+        model=wrappers.describe(job.response.model),
+        n_rows=job.source.n_rows,
+        n_features=len(_automatic_features(job)),
+        settings=_settings(job, has_pair_search=listed_pairs is None),
+        totals=row_statistics.total_importances(job, main, joint),
+        offsets=row_statistics.find_offsets(job, main),
+        observed_overall=overall_means(job, main.estimates[0].observed[0]) if observed else None,
+        observed_unused=means_along_spare_columns(job) if observed and features is None else {},
+    )
 
 
 def _automatic_features(job: Job) -> list[Feature]:
     """List all features, but not a column that is there only as the target, weight or cluster."""
     data = job.data
     only_roles = {feature for feature in data.role_features if not data.is_used(feature)}
-    return [feature for feature in data.catalogue.features if feature not in only_roles]
+    return [feature for feature in data.index.features if feature not in only_roles]
 
 
-def _automatic_pairs(job: Job, main: CurveSurvey) -> list[Pair]:
+def _automatic_pairs(job: Job, main: MainEffects, search: SearchRows) -> list[Pair]:
     """Pair the most important features, and add the best others that the search finds."""
     top = [estimate.plan.feature for estimate in main.most_important(_FEATURES_TO_PAIR)]
     pairs: list[Pair] = list(combinations(top, 2))
-    scores = main.scout.score_pairs()
-    least = _LEAST_SCORE * overall(statistics.spread(job.plain, job.data.weights))
+    scores = row_statistics.score_pairs(main, search)
+    least = _LEAST_SCORE * overall(statistics.spread(job.sample.plain, job.sample.data.weights))
     found = [pair for pair in scores if pair not in pairs and scores[pair] > least]
     return pairs + sorted(found, key=lambda pair: -scores[pair])[:_PAIRS_TO_ADD]
-
-
-def _with_heterogeneity(curve: Curve, main: CurveSurvey) -> Curve:
-    by_name = {feature.name: value for feature, value in main.scout.heterogeneity.items()}
-    return replace(curve, details=replace(curve.details, heterogeneity=by_name[curve.feature]))
-
-
-def _total_importances(curves: list[Curve], joint: SurfaceSurvey) -> dict[str, Array]:
-    added = joint.added_variance
-    return {
-        curve.feature: np.sqrt(np.maximum(curve.importance**2 + added[curve.feature], 0))
-        for curve in curves
-        if curve.feature in added
-    }
 
 
 def _or_skip(
@@ -141,14 +122,14 @@ def _or_skip(
 
 
 def _listed_features(job: Job, features: Any) -> list[Feature]:
-    catalogue = job.data.catalogue
+    index = job.data.index
     keys = features if is_sequence(features) else [features]
-    if len(keys) >= max(job.data.n_rows, len(catalogue.features) + 1):
+    if len(keys) >= max(job.data.n_rows, len(index.features) + 1):
         raise ValueError(  # class labels would pass for positions
-            f"features has {len(keys):,} entries, but X has {len(catalogue.features)} "
+            f"features has {len(keys):,} entries, but X has {len(index.features)} "
             "features. If that is the target, leave it out: call explain(X)."
         )
-    return list(dict.fromkeys(map(catalogue.find, keys)))
+    return list(dict.fromkeys(map(index.find, keys)))
 
 
 def _listed_pairs(job: Job, interactions: Any) -> list[Pair] | None:
@@ -161,5 +142,22 @@ def _listed_pairs(job: Job, interactions: Any) -> list[Pair] | None:
             "interactions must be 'auto', None or a list of pairs such as [('age', 'income')], "
             f"got {interactions!r}."
         )
-    pairs = map(job.data.catalogue.find_request, listed)
+    pairs = map(job.data.index.find_request, listed)
     return list({frozenset(pair): pair for pair in pairs}.values())
+
+
+def _settings(job: Job, *, has_pair_search: bool) -> Settings:
+    groups, clusters = job.planning.groups, job.planning.clusters
+    n_sampled = job.sample.data.n_rows
+    return Settings.of(
+        job.options,
+        method=job.response.method,
+        weight_type=job.data.weight_type,
+        by=groups.name if groups else None,
+        clusters=clusters.name if clusters else None,
+        n_clusters=len(clusters.labels) if clusters else None,
+        has_pair_search=has_pair_search,
+        why_not_trees=job.sample.evaluator.why_not_trees,
+        n_partitions=job.source.n_partitions,
+        n_sampled=n_sampled if n_sampled < job.source.n_rows else None,
+    )

@@ -5,40 +5,38 @@ from itertools import count
 
 import numpy as np
 
-from hidimstat_ale._compute.curves import CurveEstimate
+from hidimstat_ale._compute.estimates import CurveEstimate, SurfaceEstimate
 from hidimstat_ale._compute.job import Job
-from hidimstat_ale._compute.rules import write_rules
-from hidimstat_ale._compute.subsets import groups_of
-from hidimstat_ale._compute.surfaces import SurfaceEstimate
-from hidimstat_ale._compute.tails import hidden_share, unwindowed
-from hidimstat_ale._results.details import CurveDetails, DisplayNames, Rule, SurfaceDetails, Tail
-from hidimstat_ale._results.effects import Curve, Surface
-from hidimstat_ale._results.shape import shape_of
+from hidimstat_ale._compute.planning import Plan
+from hidimstat_ale._compute.regions import write_rules
+from hidimstat_ale._estimate.distribution import RankedColumn, histogram
+from hidimstat_ale._estimate.statistics import curve_spread
+from hidimstat_ale._results.effects import Curve, CurveDetails, Surface, SurfaceDetails, Tail
+from hidimstat_ale._results.metadata import DisplayNames, Margin, Rule
 from hidimstat_ale._results.subsets import rule_text
+from hidimstat_ale._results.summary import shape_of
+from hidimstat_ale._types import Array
 
 _ALL_ROWS = 0  # the first of an estimate's curves
+_LARGE_SHARE = 0.25  # of an effect's variance, beyond the window
+_SIDE_MATTERS = 0.005  # less would not show in a percentage
 
 
 def assemble_curve(job: Job, estimate: CurveEstimate) -> Curve:
-    rules = write_rules(job.data, estimate.regions)
+    rules = write_rules(job.data, estimate.term.regions)
     curve = _with_subsets(job, estimate, rules)
     shape = "none"
     if estimate.plan.margin.is_ordered:
         values, weight = estimate.values[_ALL_ROWS], estimate.rows.weight[_ALL_ROWS]
         shape = shape_of(values[:-1], weight[:-1], job.context.noise)
-    tail = None
-    if hidden := hidden_share(job, estimate):
-        share, sides = hidden
-        tail = Tail(
-            share=share, sides=sides, whole=_with_subsets(job, unwindowed(job, estimate), rules)
-        )
+    tail = _tail(job, estimate, rules)
     return replace(curve, details=replace(curve.details, shape=shape, tail=tail))
 
 
 def _with_subsets(job: Job, estimate: CurveEstimate, rules: tuple[Rule, ...]) -> Curve:
     curve = _one_curve(job, estimate, _ALL_ROWS)
     positions = count(start=1)  # of the estimate's other curves
-    if groups := groups_of(job, estimate.plan.feature):
+    if groups := job.planning.groups_of(estimate.plan.feature):
         has_feature = estimate.rows.weight[:, :-1].sum(axis=1) > 0
         listed = zip(groups.labels, positions, strict=False)
         by_label = {label: _one_curve(job, estimate, at) for label, at in listed if has_feature[at]}
@@ -73,7 +71,10 @@ def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:
         mean_effect = -estimate.values[at, plan.reference]
 
     overall_p_values = estimate.overall_p_value
-    margin = plan.margin if at == _ALL_ROWS else replace(plan.margin, knots=None)
+    bins = estimate.term.bins
+    margin = _margin(job, plan, estimate.rows.weight[_ALL_ROWS, :-1])
+    if at != _ALL_ROWS:
+        margin = replace(margin, knots=None)
     return Curve(
         feature=plan.feature.name,
         kind=plan.kind,
@@ -96,16 +97,28 @@ def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:
             reference=reference,
             mean_effect=mean_effect,
             overall_p_value=None if overall_p_values is None else float(overall_p_values[at]),
-            observed=estimate.observed[at] if estimate.observed else None,
+            observed=bins.means(job, estimate.observed[at]) if bins else None,
         ),
     )
 
 
+def _margin(job: Job, plan: Plan, slot_weights: Array) -> Margin:
+    """Bring a margin from the rows that it was planned on to all. That of levels becomes exact."""
+    if plan.grid.is_categorical:
+        heights = job.data.as_counts(slot_weights)
+    else:
+        heights = plan.margin.heights * (slot_weights.sum() / plan.weight)
+    return replace(plan.margin, heights=heights)
+
+
 def assemble_surface(job: Job, estimate: SurfaceEstimate) -> Surface:
-    first, second = estimate.plans
+    first, second = estimate.term.plans
     window = (first.grid.window, second.grid.window)
     weight = estimate.rows.moments[:, :, 0, 0]
-    margins = (replace(first.margin, knots=None), replace(second.margin, knots=None))
+    margins = (
+        replace(_margin(job, first, weight.sum(axis=1)), knots=None),
+        replace(_margin(job, second, weight.sum(axis=0)), knots=None),
+    )
     values = estimate.values[window]
     half_width = None if estimate.half_width is None else estimate.half_width[window]
     return Surface(
@@ -122,3 +135,41 @@ def assemble_surface(job: Job, estimate: SurfaceEstimate) -> Surface:
         engine=estimate.engine,
         details=SurfaceDetails(context=job.context, margins=margins),
     )
+
+
+def _tail(job: Job, estimate: CurveEstimate, rules: tuple[Rule, ...]) -> Tail | None:
+    """Describe what the window hides, if that is a large part of the effect."""
+    grid = estimate.plan.grid
+    if grid.is_categorical or (estimate.importance[0] <= job.context.noise).all():
+        return None
+    share = _lost_share(estimate, grid.window)
+    if share <= _LARGE_SHARE:
+        return None
+    by_side = {
+        "lower": _lost_share(estimate, slice(grid.window.start, grid.n_points)),
+        "upper": _lost_share(estimate, slice(0, grid.window.stop)),
+    }
+    sides = tuple(side for side, lost in by_side.items() if abs(lost) > _SIDE_MATTERS)
+    whole = _with_subsets(job, _unwindowed(job, estimate), rules)
+    return Tail(share=share, sides=sides or tuple(by_side), whole=whole)
+
+
+def _lost_share(estimate: CurveEstimate, shown: slice) -> float:
+    """Hold the curve at its ends beyond the ``shown`` points, and see how much variance goes."""
+    grid = estimate.plan.grid
+    points = np.clip(np.arange(grid.n_points), shown.start, shown.stop - 1)
+    held_flat = estimate.values[:, [*points, grid.n_points]]  # the missing effect stays
+    held = curve_spread(grid, held_flat, estimate.rows)
+    return float(1 - np.sum(held[0] ** 2) / np.sum(estimate.importance[0] ** 2))
+
+
+def _unwindowed(job: Job, estimate: CurveEstimate) -> CurveEstimate:
+    """Show the whole grid."""
+    plan = estimate.plan
+    grid = replace(plan.grid, window=slice(0, plan.grid.n_points))
+    column = job.data.column(plan.feature)
+    data = RankedColumn.of(column.values, column.missing, job.data.weights).distribution
+    edges, heights = histogram(data, grid.points[0], grid.points[-1])
+    plan = replace(plan, grid=grid, margin=replace(plan.margin, edges=edges, heights=heights))
+    term = replace(estimate.term, plans=(plan,))
+    return replace(estimate, term=term, half_width=estimate.whole_half_width)

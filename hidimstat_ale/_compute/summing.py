@@ -1,0 +1,180 @@
+"""The one loop that measures rows and adds them up. Past it, nothing needs them.
+
+It serves curves and surfaces, groups and regions, every partition and every refit.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Generic, Self, TypeVar
+
+from hidimstat_ale._compute.job import Block, Effects
+from hidimstat_ale._compute.observed import Bins
+from hidimstat_ale._compute.planning import Placed, Plan
+from hidimstat_ale._compute.regions import MOST_REGIONS, Region, locate_rows
+from hidimstat_ale._engines import workers
+from hidimstat_ale._estimate.cross import CrossRowSums, SurfaceSums, corners
+from hidimstat_ale._estimate.local import CurveSums, LocalEffects, RowSums, Subsets
+from hidimstat_ale._estimate.observed import ObservedSums
+from hidimstat_ale._estimate.resampling import Resampler
+from hidimstat_ale._estimate.sums import Sums, add
+from hidimstat_ale._estimate.surface import GridPair
+from hidimstat_ale._types import Array
+
+T = TypeVar("T")
+EffectSums = TypeVar("EffectSums", CurveSums, SurfaceSums)
+PlaceSums = TypeVar("PlaceSums", RowSums, CrossRowSums)
+
+CHUNK_VALUES = 2**24  # held at a time: 128 MB
+_MAX_REPLICATED_VALUES = 2**28  # in the replicates of one effect: 2 GB
+_COPIES_OF_A_BAND = 8  # accumulating a surface's replicates holds about this many of their size
+_REPLICATES_PER_TASK = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """A curve or a surface, with all that decides its sums. It holds no rows."""
+
+    plans: tuple[Plan, ...]  # one, or a pair
+    regions: tuple[Region, ...] = ()
+    bins: Bins | None = None  # of observed means
+    has_band: bool = True  # unless it would not fit in memory
+
+    @classmethod
+    def of(cls, placed: Sequence[Placed]) -> Self:
+        return cls(tuple(each.plan for each in placed))
+
+    @property
+    def is_curve(self) -> bool:
+        return len(self.plans) == 1
+
+    @property
+    def grids(self) -> GridPair:
+        first, second = self.plans
+        return first.grid, second.grid
+
+
+@dataclass(frozen=True, eq=False)
+class Totals(Sums, Generic[EffectSums, PlaceSums]):
+    """All the sums behind one term."""
+
+    sums: EffectSums
+    rows: PlaceSums
+    replicates: tuple[EffectSums, ...] = ()  # in batches
+    observed: tuple[ObservedSums, ...] = ()  # for each curve
+
+
+CurveTotals = Totals[CurveSums, RowSums]
+SurfaceTotals = Totals[SurfaceSums, CrossRowSums]
+
+
+def sum_terms(terms: Sequence[Term], block: Block, drawn: Array | None = None) -> tuple[Any, ...]:
+    """Give the ``Totals`` of each term over a block's rows.
+
+    The replicates are those of the bootstrap, or for a refit the one with the ``drawn`` weights.
+    """
+    totals: list[Totals[Any, Any]] = []
+    for chunk in chunks(block, terms, as_term=lambda term: term):
+        totals += _sum_chunk(chunk, block, drawn)
+    return tuple(totals)
+
+
+def _sum_chunk(terms: list[Term], block: Block, drawn: Array | None) -> list[Totals[Any, Any]]:
+    measured = block.effects([term.plans for term in terms])
+    divided = list(map(partial(_divide, block), terms, measured))
+    replicates: dict[Effects, tuple[Any, ...]] = {}
+    if drawn is not None:
+        replicates = {effects: (effects.sums(drawn[:, None]),) for effects in divided}
+    elif block.options.bootstraps:
+        banded = [effects for term, effects in zip(terms, divided, strict=True) if term.has_band]
+        replicates = _bootstrap(block, banded)
+
+    weights, plain = block.data.weights, block.plain
+    totals: list[Totals[Any, Any]] = []
+    for term, effects in zip(terms, divided, strict=True):
+        sums: Any = effects.sums(weights)
+        rows: Any = effects.row_sums(weights, plain)
+        observed: tuple[ObservedSums, ...] = ()
+        if term.bins is not None and isinstance(effects, LocalEffects):
+            observed = term.bins.sums(block, effects.divisions)
+        totals.append(Totals(sums, rows, replicates.get(effects, ()), observed))
+    return totals
+
+
+def _divide(block: Block, term: Term, effects: Effects) -> Effects:
+    """Mark the subsets of the rows that get a curve of their own: first groups, then regions."""
+    if not isinstance(effects, LocalEffects):
+        return effects
+    divisions = []
+    if groups := block.groups_of(term.plans[0].feature):
+        divisions.append(Subsets(groups.codes, len(groups.labels)))
+    if term.regions:
+        divisions.append(locate_rows(block.data, term.regions))
+    return replace(effects, divisions=tuple(divisions))
+
+
+def _bootstrap(block: Block, chunk: list[Effects]) -> dict[Effects, tuple[Any, ...]]:
+    """Give each effect its sums for each batch of replicates. All use the same draws."""
+    n_replicates, n_jobs = block.options.n_replicates, block.options.n_jobs
+    n_tasks = max(workers.count_workers(n_jobs), math.ceil(n_replicates / _REPLICATES_PER_TASK))
+    tasks = [
+        partial(_replicate_sums, chunk, block.resampler, replicates)
+        for replicates in workers.split(n_replicates, n_tasks)
+    ]
+    by_batch = list(workers.run(tasks, n_jobs, prefer="threads"))
+    return dict(zip(chunk, zip(*by_batch, strict=True), strict=True))
+
+
+def _replicate_sums(
+    chunk: Sequence[Effects], resampler: Resampler, replicates: range
+) -> tuple[Any, ...]:
+    totals: Any = None
+    for rows, weights in resampler.bootstrap_weights(replicates):
+        sums = tuple(effects.take(rows).sums(weights) for effects in chunk)
+        totals = sums if totals is None else add(totals, sums)
+    return totals
+
+
+def chunks(block: Block, items: Iterable[T], as_term: Callable[[T], Term]) -> Iterator[list[T]]:
+    """Group as many terms as memory allows. They are drawn only as they are needed."""
+
+    def values_per_output(item: T) -> int:
+        term = as_term(item)
+        _check_size(block, term, n_outputs=1)  # before the model is called to count them
+        n_moves = 2 if term.is_curve else len(corners(*term.grids))
+        return n_moves * block.data.n_rows + _replicated_values(block, term)
+
+    # Counting the outputs may call the model, so first plan all that one output has room for.
+    # Bad input is then refused before any work.
+    for planned in workers.bounded(items, values_per_output, CHUNK_VALUES):
+        n_outputs = block.evaluator.n_outputs
+        for item in planned:
+            _check_size(block, as_term(item), n_outputs)
+        yield from workers.bounded(planned, values_per_output, CHUNK_VALUES / n_outputs)
+
+
+def _replicated_values(block: Block, term: Term) -> int:
+    """Count the values, for one output, in all replicates of a term."""
+    n_points = math.prod(plan.grid.n_points for plan in term.plans)
+    n_curves = 1
+    if term.is_curve:
+        n_curves += len(block.groups.labels) if block.groups else 0
+        n_curves += MOST_REGIONS if block.options.regions else 0
+    return max(block.options.n_replicates, 1) * n_points * n_curves
+
+
+def _check_size(block: Block, term: Term, n_outputs: int) -> None:
+    """Refuse a curve whose sums would not fit in memory. Each further output adds two to a slot."""
+    n_values = _replicated_values(block, term) * (2 * n_outputs - 1)
+    if term.is_curve and n_values > _MAX_REPLICATED_VALUES:
+        raise ValueError(
+            f"The band of {term.plans[0].feature.name!r} would hold {n_values:,} values, over the "
+            f"limit of {_MAX_REPLICATED_VALUES:,}. Lower n_bootstraps or grid_resolution, or ask "
+            "for fewer groups or outputs."
+        )
+
+
+def has_room_for_band(block: Block, surface: Term) -> bool:
+    n_values = _replicated_values(block, surface) * block.evaluator.n_outputs
+    return n_values * _COPIES_OF_A_BAND <= _MAX_REPLICATED_VALUES

@@ -1,0 +1,221 @@
+"""A Dask collection as a ``RowSource``: each partition is summed where it lies."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from dask.base import compute
+from dask.delayed import delayed
+
+from hidimstat_ale._compute.job import Block, InMemory, Progress, RowSource
+from hidimstat_ale._dask.partitions import (
+    Part,
+    as_one_task,
+    reread,
+    run,
+    stack,
+    take,
+    weighted_rows,
+    with_dtypes,
+)
+from hidimstat_ale._dask.sampling import Census, CensusTaker, CoveringRows, gather
+from hidimstat_ale._estimate.resampling import Resampler
+from hidimstat_ale._estimate.sums import add
+from hidimstat_ale._inputs.features import Feature, FeatureIndex
+from hidimstat_ale._inputs.groups import Groups, labels_of, read_groups
+from hidimstat_ale._inputs.lazy import named_columns
+from hidimstat_ale._inputs.options import Options, is_sequence
+from hidimstat_ale._inputs.tables import as_table
+from hidimstat_ale._types import NO_ROWS, Array
+
+T = TypeVar("T")
+GATHERED_ROWS = 100_000
+_GATHERED_ENTRIES = 10_000_000  # fewer rows of a very wide table
+_ROWS_PER_SAMPLED_ROW = 20  # the model is asked about the sample twice, so keep it a small part
+
+
+def open_dask(estimator: Any, X: Any, options: Options, progress: Progress) -> RowSource:
+    """Read ``X`` twice: to count it and find its covering rows, and to gather a sample."""
+    if options.refits and options.subsample is None:
+        raise ValueError(
+            "uncertainty='refit' needs the rows in memory. Pass subsample= to gather only that "
+            "many from Dask, or use uncertainty='data'."
+        )
+    parts, header = _take_apart(X)
+    index = FeatureIndex(as_table(header), options.feature_names, options.one_hot)
+    named = named_columns(index, options)
+    weight = next(iter(_positions(named["sample_weight"])), None)
+
+    covering, clusters = None, []
+    if options.subsample is None:
+        dummies = [[feature] for feature in index.features if feature.dummies]
+        together = [named["by"], named["clusters"], *dummies]
+        combinations = [_positions(features) for features in together if features]
+        covering = CoveringRows(combinations, _own_edges(index, options), weight)
+        clusters = _positions(named["clusters"])
+    census = CensusTaker(weight, clusters, covering).take(parts, progress)
+    n_rows = int(census.starts[-1])
+    size = options.subsample or min(GATHERED_ROWS, _GATHERED_ENTRIES // header.shape[1])
+    gathered = gather(parts, census, weight, options.sample_rows(n_rows, size), progress)
+    if covering is None or n_rows <= size:
+        block = Block.read(estimator, gathered.sample, options)
+        return InMemory(block, n_partitions=len(parts) if covering else None)
+
+    rows = stack([_with_covering_rows(gathered.sample, census.covering, covering), gathered.probes])
+    planning = replace(
+        Block.read(estimator, rows, options),
+        n_all_rows=n_rows,
+        probe_rows=np.arange(len(rows) - len(gathered.probes), len(rows)),
+    )
+    if planning.clusters is not None:
+        distinct = as_table(census.cluster_labels)
+        every = labels_of(distinct, range(len(clusters)))._replace(name=planning.clusters.name)
+        planning = planning.with_clusters(_recoded(labels_of(as_table(rows), clusters), every))
+
+    dtypes = rows.dtypes.to_dict() if isinstance(rows, pd.DataFrame) else None
+    reader = _PartitionReader(_without_rows(planning), weight, clusters, dtypes)
+    sampled = options.sample_rows(size, max(n_rows // _ROWS_PER_SAMPLED_ROW, 2))
+    sample = reader.read(take(rows, sampled), planning.resampler)
+    return Partitioned(planning, replace(sample, options=options), parts, census, reader, progress)
+
+
+@dataclass(frozen=True, eq=False)
+class _PartitionReader:
+    """Reads any rows as the planning rows were read, so that a label has the same code in all."""
+
+    like: Block  # without rows
+    weight: int | None  # the position of that column
+    clusters: list[int]  # likewise
+    dtypes: Mapping[Any, Any] | None  # of the gathered frame, which all partitions take
+
+    def read(self, part: Part, resampler: Resampler) -> Block:
+        like = self.like
+        part, weights = weighted_rows(part, self.weight)
+        if self.dtypes is not None:
+            part = with_dtypes(part, self.dtypes)
+        table = as_table(part)
+        data = like.data.with_rows(table, weights)
+        groups = read_groups(data, like.options.by)
+        block = replace(
+            like,
+            data=data,
+            groups=groups and like.groups and _recoded(groups, like.groups),
+            resampler=replace(resampler, n_rows=data.n_rows, weights=data.weights),
+        )
+        clusters = like.clusters and _recoded(labels_of(table, self.clusters), like.clusters)
+        return block.with_clusters(clusters)
+
+    def run(self, task: Callable[[Block], T], part: Part, size: int, resampler: Resampler) -> T:
+        part, _ = reread(part, self.weight, size)
+        return task(self.read(part, resampler))
+
+
+@dataclass(frozen=True, eq=False)
+class Partitioned:
+    """The partitions of a Dask collection, and the rows that were gathered from them."""
+
+    planning: Block
+    sample: Block
+    parts: list[Any]  # a task for each partition
+    census: Census
+    reader: _PartitionReader
+    progress: Progress
+
+    @property
+    def n_rows(self) -> int:
+        return self.planning.n_all_rows
+
+    @property
+    def n_partitions(self) -> int:
+        return len(self.parts)
+
+    def add_up(self, task: Callable[[Block], T]) -> T:
+        reader, shared_task = as_one_task(self.reader), as_one_task(task)
+        each = zip(self.parts, self.census.sizes, self._resamplers, strict=True)
+        sums = [
+            delayed(_PartitionReader.run)(reader, shared_task, part, size, as_one_task(resampler))
+            for part, size, resampler in each
+            if size
+        ]
+        totals: T = run("ALE on all partitions", self.progress, sums, add)
+        return totals
+
+    @cached_property
+    def _resamplers(self) -> list[Resampler]:
+        """Let each partition draw what its rows would draw in one table."""
+        like = self.reader.like
+        draws_counts = like.data.weights_are_counts and like.clusters is None
+        if not (like.options.bootstraps and draws_counts):
+            starts = self.census.starts[:-1]
+            return [replace(like.resampler, first_row=int(start)) for start in starts]
+        # A draw for a count uses up random numbers unevenly, so only drawing finds the next start.
+        resamplers = [as_one_task(like.resampler)]
+        for part, size in zip(self.parts[:-1], self.census.sizes, strict=False):
+            weights = delayed(_weights)(part, self.reader.weight, size)
+            after = delayed(Resampler.after)
+            resamplers.append(after(resamplers[-1], weights, like.options.n_replicates))
+        return list(compute(*resamplers))
+
+
+def _weights(part: Part, weight: int, size: int) -> Array | None:
+    return reread(part, weight, size)[1]
+
+
+def _without_rows(block: Block) -> Block:
+    """Keep what a worker needs besides a partition, the model included."""
+    return replace(
+        block,
+        data=block.data.without_rows(),
+        options=replace(block.options, n_jobs=1),  # Dask has the cores
+        groups=block.groups and block.groups._replace(codes=NO_ROWS),
+        clusters=block.clusters and block.clusters._replace(codes=NO_ROWS),
+        resampler=replace(block.resampler, weights=None, clusters=None),
+        probe_rows=NO_ROWS,
+    )
+
+
+def _recoded(own: Groups, known: Groups) -> Groups:
+    """Number some rows' labels as all rows number them."""
+    codes = {label: code for code, label in enumerate(known.labels)}
+    renumbered = np.array([codes[label] for label in own.labels], dtype=np.int32)
+    return known._replace(codes=renumbered[own.codes])
+
+
+def _take_apart(X: Any) -> tuple[list[Any], Part]:
+    """Give a task for each partition, and a table with the columns but no rows."""
+    if hasattr(X, "columns"):
+        return X.to_delayed(), pd.DataFrame(columns=X.columns)
+    if getattr(X, "ndim", None) != 2:
+        raise ValueError(
+            f"X must be a Dask DataFrame or a two-dimensional Dask Array, got {type(X).__name__} "
+            f"with {getattr(X, 'ndim', 'no')} dimension(s)."
+        )
+    return list(X.rechunk({1: -1}).to_delayed().ravel()), np.empty((0, X.shape[1]))
+
+
+def _positions(features: list[Feature]) -> list[int]:
+    return [position for feature in features for position in feature.positions]
+
+
+def _own_edges(index: FeatureIndex, options: Options) -> dict[int, list[Any]]:
+    """Collect, by column, the edges that the user sets. Without a dict they may be any column's."""
+    edges: dict[int, list[Any]] = {}
+    for given in (options.grid_points, options.reference):
+        by_feature = dict.fromkeys(index.features, given)
+        if isinstance(given, Mapping):
+            by_feature = {index.find(key): points for key, points in given.items()}
+        for feature, points in by_feature.items():
+            if points is not None:
+                listed = list(points) if is_sequence(points) else [points]
+                edges.setdefault(feature.positions[0], []).extend(listed)
+    return edges
+
+
+def _with_covering_rows(sample: Part, found: Part, covering: CoveringRows) -> Part:
+    """Append the covering rows that tell what the sample does not."""
+    both = stack([sample, found])
+    needed = covering.among(both)
+    return take(both, np.union1d(np.arange(len(sample)), needed))

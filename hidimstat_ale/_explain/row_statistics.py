@@ -1,0 +1,174 @@
+"""What a review needs from single rows: R², effects that cancel, and pairs that interact.
+
+The rows' effects pass by once, a feature at a time, and only a bounded part of them is kept.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from hidimstat_ale._compute.estimates import CurveEstimate, SurfaceEstimate
+from hidimstat_ale._compute.job import Job
+from hidimstat_ale._compute.pipeline import Measured
+from hidimstat_ale._compute.planning import Pair
+from hidimstat_ale._compute.regions import SearchRows
+from hidimstat_ale._estimate import statistics
+from hidimstat_ale._estimate.cross import CrossEffects
+from hidimstat_ale._estimate.heterogeneity import Coarse, Variation, coarsen
+from hidimstat_ale._estimate.local import LocalEffects
+from hidimstat_ale._estimate.surface import read_surface
+from hidimstat_ale._inputs.features import Feature
+from hidimstat_ale._results.effects import overall
+from hidimstat_ale._results.explanation_data import Offset
+from hidimstat_ale._types import Array
+
+_COMPARED_ROWS = 100_000  # on which effects are set against each other
+_FEATURES_TO_COMPARE = 12
+_OFFSETTING = -0.8
+_MOST_VARIED = 40  # features, among which pairs are searched for
+_CLASSES = 8
+_ROWS_PER_LEVEL = 300  # with this many, more levels than _CLASSES are told apart
+
+
+@dataclass(frozen=True, eq=False)
+class MainEffects:
+    """All curves of a review."""
+
+    estimates: list[CurveEstimate]
+    explained: Array  # each sampled row's sum of their effects, (rows, outputs)
+    leading: dict[CurveEstimate, Array]  # the largest effects, each at the compared rows
+    heterogeneity: dict[Feature, float]
+    most_varied: dict[Feature, Variation]
+
+    def most_important(self, count: int) -> list[CurveEstimate]:
+        """List them in the order of the columns."""
+        ranked = sorted(self.estimates, key=_size, reverse=True)
+        return [estimate for estimate in self.estimates if estimate in ranked[:count]]
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions:
+    """All surfaces of a review."""
+
+    estimates: list[SurfaceEstimate]
+    explained: Array  # each sampled row's sum of curves and surfaces, (rows, outputs)
+    by_feature: dict[Feature, Array]  # the sum of a feature's surfaces, at the compared rows
+
+
+def main_effects(
+    job: Job, curves: Iterable[Measured[CurveEstimate, LocalEffects]], search: SearchRows
+) -> MainEffects:
+    rows = job.sample_rows(_COMPARED_ROWS)
+    estimates = []
+    explained = np.zeros((job.sample.data.n_rows, 1))
+    leading: dict[CurveEstimate, Array] = {}
+    heterogeneity: dict[Feature, float] = {}
+    most_varied: dict[Feature, Variation] = {}
+    for curve in curves:
+        estimate, feature = curve.estimate, curve.estimate.plan.feature
+        estimates.append(estimate)
+        at_rows = curve.effects.placement.read(estimate.values[0])
+        explained = explained + at_rows
+        leading[estimate] = at_rows[rows]
+        if len(leading) > _FEATURES_TO_COMPARE:
+            del leading[min(leading, key=_size)]
+
+        heterogeneity[feature] = 0.0
+        if variation := search.variation(curve.effects):
+            heterogeneity[feature] = variation.heterogeneity()
+            most_varied[feature] = variation
+        if len(most_varied) > _MOST_VARIED:
+            del most_varied[min(most_varied, key=heterogeneity.__getitem__)]
+        del curve, at_rows  # before the next is measured
+    return MainEffects(estimates, explained, leading, heterogeneity, most_varied)
+
+
+def _size(estimate: CurveEstimate) -> float:
+    return overall(estimate.importance[0])
+
+
+def score_pairs(main: MainEffects, search: SearchRows) -> dict[Pair, float]:
+    """Score pairs in the response's unit. If two features interact, each depends on the other.
+
+    A feature that is only correlated with a partner passes one of the two tests, not both.
+    """
+    varied = main.most_varied
+    classes = {feature: _coarsen(search, feature) for feature in varied}
+    return {
+        (first, second): min(
+            varied[first].dependence_on(classes[second]),
+            varied[second].dependence_on(classes[first]),
+        )
+        for first, second in combinations(varied, 2)
+    }
+
+
+def _coarsen(search: SearchRows, feature: Feature) -> Coarse:
+    column = search.column(feature)
+    is_ordered = column.nature != "nominal"
+    most = _CLASSES if is_ordered else max(_CLASSES, len(column.values) // _ROWS_PER_LEVEL)
+    return coarsen(search.rank(column), most, is_ordered=is_ordered)
+
+
+def interactions_of(
+    job: Job, surfaces: Iterable[Measured[SurfaceEstimate, CrossEffects]], main: MainEffects
+) -> Interactions:
+    rows = job.sample_rows(_COMPARED_ROWS)
+    estimates = []
+    explained = main.explained
+    by_feature: dict[Feature, Array] = {}
+    for surface in surfaces:
+        estimate = surface.estimate
+        estimates.append(estimate)
+        at_rows = read_surface(estimate.values, surface.effects.first, surface.effects.second)
+        explained = explained + at_rows
+        for plan in estimate.term.plans:
+            by_feature[plan.feature] = by_feature.get(plan.feature, 0) + at_rows[rows]
+        del surface, at_rows  # before the next is measured
+    return Interactions(estimates, explained, by_feature)
+
+
+def r_squared(job: Job, explained: Array) -> Array:
+    return statistics.r_squared(job.sample.plain, explained, job.sample.data.weights)
+
+
+def total_importances(job: Job, main: MainEffects, joint: Interactions) -> dict[str, Array]:
+    """Give each feature in a surface the SD of its curve plus its surfaces, (outputs,)."""
+    rows = job.sample_rows(_COMPARED_ROWS)
+    weights = job.sample.data.weights_of(rows)
+    totals = {}
+    for curve in main.estimates:
+        feature = curve.plan.feature
+        if feature not in joint.by_feature:
+            continue
+        alone = main.leading.get(curve)
+        if alone is None:
+            placement = job.sample.placements.of(curve.plan).placement
+            alone = placement.take(rows).read(curve.values[0])
+        together = statistics.spread(alone + joint.by_feature[feature], weights)
+        # Only what the surfaces add comes from the compared rows. The curve's own part is exact.
+        added_variance = together**2 - statistics.spread(alone, weights) ** 2
+        totals[feature.name] = np.sqrt(np.maximum(curve.importance[0] ** 2 + added_variance, 0))
+    return totals
+
+
+def find_offsets(job: Job, main: MainEffects) -> tuple[Offset, ...]:
+    """Find the important effects that rise and fall against each other over the rows."""
+    real = [curve for curve in main.leading if _size(curve) > overall(job.context.noise)]
+    if len(real) < 2:
+        return ()
+    weights = job.sample.data.weights_of(job.sample_rows(_COMPARED_ROWS))
+    by_output = np.array([main.leading[curve].T for curve in real]).swapaxes(0, 1)
+    covariances = [np.cov(effects, bias=True, aweights=weights) for effects in by_output]
+    covariance = np.mean(covariances, axis=0)  # (features, features)
+    offsets = []
+    for first, second in combinations(range(len(real)), 2):
+        variances, shared = covariance.diagonal()[[first, second]], covariance[first, second]
+        scale = np.sqrt(variances.prod())
+        if shared < _OFFSETTING * scale:
+            names = (real[first].plan.feature.name, real[second].plan.feature.name)
+            joint = np.sqrt(max(variances.sum() + 2 * shared, 0))  # the SD of their sum
+            offsets.append(Offset(names, max(float(shared / scale), -1.0), float(joint)))
+    return tuple(offsets)

@@ -1,2 +1,0 @@
-# MOVED
-from hidimstat_ale._models.refitting import Refitter as Refitter

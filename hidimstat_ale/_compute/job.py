@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -149,6 +149,13 @@ def _probabilities(response: Response) -> Response:
     return response.of_probabilities()
 
 
+class Gathering(NamedTuple):
+    """What was fetched from a Dask collection."""
+
+    n_partitions: int | None  # None for any other input
+    n_rows: int | None  # None if all were
+
+
 class RowSource(Protocol):
     """Where all rows are: in memory, or in Dask's partitions. No step of a job knows which."""
 
@@ -165,8 +172,8 @@ class RowSource(Protocol):
         """All rows that count."""
 
     @property
-    def n_partitions(self) -> int | None:
-        """Those of a Dask collection."""
+    def gathered(self) -> Gathering:
+        """What a report says of where the rows came from."""
 
     def add_up(self, task: Callable[[Block], T]) -> T:
         """Run a task, which gives sums or tuples of them, on blocks that hold each row once."""
@@ -178,7 +185,7 @@ class InMemory:
     def __init__(self, block: Block, n_partitions: int | None = None) -> None:
         self.planning = self.sample = block
         self.n_rows = block.data.n_rows
-        self.n_partitions = n_partitions
+        self.gathered = Gathering(n_partitions, n_rows=None)
 
     def add_up(self, task: Callable[[Block], T]) -> T:
         return task(self.sample)

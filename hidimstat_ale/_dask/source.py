@@ -10,7 +10,7 @@ import pandas as pd
 from dask.base import compute
 from dask.delayed import delayed
 
-from hidimstat_ale._compute.job import Block, InMemory, Progress, RowSource
+from hidimstat_ale._compute.job import Block, Gathering, InMemory, Progress, RowSource
 from hidimstat_ale._dask.partitions import (
     Part,
     as_one_task,
@@ -79,7 +79,15 @@ def open_dask(estimator: Any, X: Any, options: Options, progress: Progress) -> R
     reader = _PartitionReader(_without_rows(planning), weight, clusters, dtypes)
     sampled = options.sample_rows(size, max(n_rows // _ROWS_PER_SAMPLED_ROW, 2))
     sample = reader.read(take(rows, sampled), planning.resampler)
-    return Partitioned(planning, replace(sample, options=options), parts, census, reader, progress)
+    return Partitioned(
+        planning=planning,
+        sample=replace(sample, options=options),
+        gathered=Gathering(len(parts), size),
+        parts=parts,
+        census=census,
+        reader=reader,
+        progress=progress,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +127,7 @@ class Partitioned:
 
     planning: Block
     sample: Block
+    gathered: Gathering
     parts: list[Any]  # a task for each partition
     census: Census
     reader: _PartitionReader
@@ -127,10 +136,6 @@ class Partitioned:
     @property
     def n_rows(self) -> int:
         return self.planning.n_all_rows
-
-    @property
-    def n_partitions(self) -> int:
-        return len(self.parts)
 
     def add_up(self, task: Callable[[Block], T]) -> T:
         reader, shared_task = as_one_task(self.reader), as_one_task(task)

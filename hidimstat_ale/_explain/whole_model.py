@@ -148,7 +148,7 @@ def _listed_pairs(job: Job, interactions: Any) -> list[Pair] | None:
 
 def _settings(job: Job, *, has_pair_search: bool) -> Settings:
     groups, clusters = job.planning.groups, job.planning.clusters
-    n_sampled = job.sample.data.n_rows
+    gathered = job.source.gathered
     return Settings.of(
         job.options,
         method=job.response.method,
@@ -158,6 +158,7 @@ def _settings(job: Job, *, has_pair_search: bool) -> Settings:
         n_clusters=len(clusters.labels) if clusters else None,
         has_pair_search=has_pair_search,
         why_not_trees=job.sample.evaluator.why_not_trees,
-        n_partitions=job.source.n_partitions,
-        n_sampled=n_sampled if n_sampled < job.source.n_rows else None,
+        n_partitions=gathered.n_partitions,
+        n_sampled=gathered.n_rows,
+        n_searched=job.sample.data.n_rows if gathered.n_rows else None,
     )

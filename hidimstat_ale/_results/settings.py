@@ -48,6 +48,7 @@ class Settings:
     why_not_trees: str | None  # why the tree engine was not used, or not for every feature
     n_partitions: int | None  # of a Dask collection
     n_sampled: int | None  # the rows of it that were gathered, if not all
+    n_searched: int | None = None  # those of them that the model was asked about, if known
 
     @classmethod
     def of(cls, options: Any, **facts: Any) -> Self:
@@ -87,6 +88,7 @@ class Settings:
         }
         del values["has_pair_search"]  # not an option of its own
         del values["n_clusters"]  # shown with the clusters
+        del values["n_searched"]  # shown with the sample
         values["why_not_trees"] = values.pop("why_not_trees")  # last, since the engine follows it
         return {
             _CAPTIONS.get(name, name): str(value)
@@ -98,10 +100,11 @@ class Settings:
         if self.n_sampled is None:
             return None
         return (
-            f"{self.n_sampled:,} rows gave the quantile edges, the order of levels, the choice of "
-            "pairs, the rules of regions, the histograms, the value that missing ones are compared "
-            "with, PDP, correlations between effects, R² and what interactions add to "
-            "total importance. All else uses every row."
+            f"{self.n_sampled:,} rows gave the quantile edges, the order of levels, the histograms "
+            "and the value that missing ones are compared with. "
+            f"{self.n_searched or self.n_sampled:,} of them gave the choice of pairs, the rules of "
+            "regions, PDP, correlations between effects, R² and what interactions add to total "
+            "importance. All else uses every row."
         )
 
 

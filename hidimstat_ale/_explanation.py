@@ -143,7 +143,7 @@ class Explanation:
         pandas.DataFrame
             ``kind``, ``features`` (a tuple of names) and ``message`` (one sentence). The kinds are
             "effect", "interaction", "regions", "unexplained", "offsetting", "tail", "misfit",
-            "pdp", "unused" and "skipped".
+            "pdp", "tied", "coarse", "unstable", "unused" and "skipped".
         """
         rows = [(each.kind, each.features, each.message) for each in find(self._review)]
         return pd.DataFrame(rows, columns=["kind", "features", "message"])

@@ -5,11 +5,14 @@
 """
 
 import inspect
+import json
+import sys
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import DATA
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import hidimstat_ale
@@ -278,3 +281,32 @@ def signatures():
 def record(cases):
     results = {name: numbers(case()) for name, case in cases.items()}
     return {"signatures": signatures(), "results": results}
+
+
+def correction_file(case):
+    return DATA / "corrected" / f"{case.replace(' ', '_')}.json"
+
+
+def record_correction(case, why):
+    """Pin the parts of a case that differ from the release, because the release was wrong."""
+    name = "released.json" if case in CASES else "released_3f431c5.json"
+    before = json.loads((DATA / name).read_text())["results"][case]
+    now = numbers((CASES | SECOND_CASES)[case]())
+
+    def is_same(part):
+        if part not in before or np.shape(before[part]) != np.shape(now[part]):
+            return False
+        if np.asarray(before[part]).dtype.kind == "U":
+            return before[part] == now[part]
+        pair = np.array([before[part], now[part]], dtype=float)
+        return np.allclose(*pair, rtol=1e-12, atol=1e-12, equal_nan=True)
+
+    parts = {part: now[part] for part in now if not is_same(part)}
+    correction = {"why": why, "parts": parts, "gone": [part for part in before if part not in now]}
+    correction_file(case).parent.mkdir(exist_ok=True)
+    correction_file(case).write_text(json.dumps(correction) + "\n")
+    print(f"Corrected: {', '.join(parts)}")
+
+
+if __name__ == "__main__":
+    record_correction(*sys.argv[1:])

@@ -34,6 +34,10 @@ def test_signature_still_takes_every_released_call(name, before):
 
 @pytest.mark.parametrize(("name", "before"), recorded("results"))
 def test_result_is_the_released_one(name, before):
+    if released.correction_file(name).exists():
+        correction = json.loads(released.correction_file(name).read_text())
+        kept = {part: before[part] for part in before if part not in correction["gone"]}
+        before = kept | correction["parts"]
     now = released.numbers(CASES[name]())
     assert now.keys() == before.keys()
     for part, expected in before.items():

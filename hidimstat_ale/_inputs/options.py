@@ -49,7 +49,8 @@ class Options:
     band: str = _choice("pointwise", "simultaneous")
     uncertainty: str = _choice("data", "refit")
     y: Any = None
-    pdp: bool = _choice(False, True)
+    pdp: bool | str = _choice(False, True, "ice")
+    n_ice_lines: int = 100  # only from_estimator sets it, from its subsample
     by: Any = None
     subsample: int | None = _count(least=2)
     batch_size: int | None = _count(least=1)
@@ -65,7 +66,8 @@ class Options:
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "Options":
         """Pick the options out of all the arguments of the constructor and of a verb."""
-        return cls(**{option.name: arguments[option.name] for option in fields(cls)})
+        names = {option.name for option in fields(cls)}
+        return cls(**{name: arguments[name] for name in names & arguments.keys()})
 
     def __post_init__(self) -> None:
         if is_sequence(self.observed):

@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._results.codecs import NotSaved
-from hidimstat_ale._results.metadata import Context, Margin, ObservedMeans, Rule
+from hidimstat_ale._results.metadata import (
+    Context,
+    FullRange,
+    IceLines,
+    Margin,
+    ObservedMeans,
+    Partner,
+    RowSteps,
+    Rule,
+)
 from hidimstat_ale._types import Array
 
 
@@ -38,6 +47,13 @@ class CurveDetails:
     emphasis: NotSaved[Array | None] = None  # (levels,); a comparison chooses levels by it
     overall_p_value: float | None = None  # of all outputs at once
     heterogeneity: float | None = None  # how far local effects vary, on the scale of importance
+    # Groups, regions and files before version 3 lack all of these.
+    full_range: FullRange | None = None
+    steps: RowSteps | None = None
+    roughness: Array | None = None  # (outputs,), how far rows lie off the line across their bin
+    ice: IceLines | None = None
+    partner: Partner | None = None
+    regions_were_searched: bool | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,6 +62,7 @@ class SurfaceDetails:
 
     context: NotSaved[Context]  # a file holds it once, for all effects
     margins: tuple[Margin, Margin]
+    full_range: FullRange | None = None  # files before version 3 lack it
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -274,6 +291,10 @@ class Surface(_Effect):
 
 def transposed(surface: Surface) -> Surface:
     """Swap the two features."""
+    full = surface.details.full_range
+    if full is not None:
+        values = full.values.swapaxes(0, 1)
+        full = FullRange(grids=full.grids[::-1], values=values, counts=full.counts.T)
     return replace(
         surface,
         features=surface.features[::-1],
@@ -283,7 +304,7 @@ def transposed(surface: Surface) -> Surface:
         lower=None if surface.lower is None else surface.lower.swapaxes(0, 1),
         upper=None if surface.upper is None else surface.upper.swapaxes(0, 1),
         counts=surface.counts.T,
-        details=replace(surface.details, margins=surface.details.margins[::-1]),
+        details=replace(surface.details, margins=surface.details.margins[::-1], full_range=full),
     )
 
 

@@ -20,6 +20,18 @@ class Offset:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Tie:
+    """Columns that cannot move alone."""
+
+    kind: str  # "dummies", "function", "angle", "shares", "linear" or "derived"
+    columns: tuple[str, ...]  # the source first, if there is one
+    feature: str | None  # the one feature that they are, or would be
+    is_applied: bool  # if not, their curves rest on rows that cannot exist
+    is_declared: bool  # by the user; otherwise it was found
+    remedy: str  # the argument of ``ALE`` that moves them together, ready to paste
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ExplanationData:
     """The data behind an ``Explanation``."""
 
@@ -37,12 +49,18 @@ class ExplanationData:
     # With observed=True: over all rows, and along the columns that the model does not take.
     observed_overall: ObservedMeans | None = None
     observed_unused: Mapping[str, ObservedMeans] = field(default_factory=dict)
+    ties: tuple[Tie, ...] | None = None  # None if they were neither looked for nor declared
     curves: tuple[Curve, ...]  # strongest first
     surfaces: tuple[Surface, ...]  # likewise
 
     @property
     def context(self) -> Context:
         return self.curves[0].details.context
+
+    @property
+    def moved_alone(self) -> set[str]:
+        """The tied columns that were moved without the others."""
+        return {name for tie in self.ties or () if not tie.is_applied for name in tie.columns}
 
     @property
     def engine(self) -> str:

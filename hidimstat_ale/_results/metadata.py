@@ -89,3 +89,40 @@ class ObservedMeans:
     @property
     def has_missing(self) -> bool:
         return len(self.weight) > len(self.values)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FullRange:
+    """An effect on its whole grid, also beyond the window, and on the same level."""
+
+    grids: tuple[Array, ...]  # one, or two for a surface
+    values: Array  # (points, [points,] outputs)
+    counts: Array  # (slots, [slots])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RowSteps:
+    """What moving a feature did to single rows. Every row counts, and rounding does not."""
+
+    rising: Array  # (outputs,), the share of the rows that have it whose response rose with it
+    falling: Array  # likewise; a row may do both, below and above its own value
+    changes: bool  # whether any row's response changed, also from a missing value
+    varies: bool  # whether any two rows changed differently over the same step
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class IceLines:
+    """Single rows' responses along the grid, on the level of the curve and its PDP."""
+
+    values: Array  # (lines, points, outputs)
+    own_values: Array  # (lines,), each row's own value of the feature, typed like the grid
+    own_responses: Array  # (lines, outputs), its response there
+    level: Array  # (outputs,); adding it to the lines, or to the PDP, gives responses
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Partner:
+    """The other feature that moves most closely with a feature, over the rows."""
+
+    feature: str
+    association: float  # from 0 to 1

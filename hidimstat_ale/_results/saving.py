@@ -15,7 +15,7 @@ from hidimstat_ale._results.metadata import Condition, Context, DisplayNames, Ma
 from hidimstat_ale._results.wording import SCALES
 from hidimstat_ale._types import Array
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # which only adds fields to version 2
 
 Document = dict[str, Any]
 

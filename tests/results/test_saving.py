@@ -97,7 +97,8 @@ def assert_holds(now, released):
 def test_version_2_opens_whole(name):
     """These files use every key, and so pin the names and types of the saved fields."""
     loaded = Explanation.from_json(DATA / name)
-    assert_holds(json.loads(loaded.to_json()), json.loads((DATA / name).read_text()))
+    released = json.loads((DATA / name).read_text()) | {"format_version": 3}
+    assert_holds(json.loads(loaded.to_json()), released)
     assert loaded.summary()["feature"].tolist() == list(loaded)
     assert "effect" in set(loaded.findings()["kind"])
 
@@ -146,8 +147,8 @@ def test_a_suffix_in_capitals_and_a_huge_dtype(tmp_path):
 
 
 def test_newer_version_is_refused():
-    with pytest.raises(ValueError, match=r"format_version 3.*Upgrade"):
-        Explanation.from_json('{"format_version": 3}')
+    with pytest.raises(ValueError, match=r"format_version 4.*Upgrade"):
+        Explanation.from_json('{"format_version": 4}')
 
 
 @pytest.mark.parametrize(

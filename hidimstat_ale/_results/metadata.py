@@ -5,21 +5,26 @@ An effect holds these in its ``details``. None of this is public interface.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hidimstat_ale._types import Array
 
 
 @dataclass(frozen=True, eq=False)
 class DisplayNames:
-    """The user's own words for the model, the response and the features."""
+    """The user's own words for the model, the response, the features and their levels."""
 
     model: str | None = None
     response: str | None = None
     features: Mapping[str, str] = field(default_factory=dict)
+    levels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)  # by feature
 
     def feature(self, name: str) -> str:
         return self.features.get(name, name)
+
+    def level(self, feature: str, level: Any) -> Any:
+        """Give the user's words for a level, or else the level itself."""
+        return self.levels.get(feature, {}).get(level, level)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,6 +40,7 @@ class Context:
     n_replicates: int | None = None  # behind the bands
     response_range: Array | None = None  # (outputs,), how far apart two rows are at most
     words: DisplayNames = field(default_factory=DisplayNames)
+    quantile: float | None = None  # if the model declares that it predicts one, and not a mean
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,10 @@ from hidimstat_ale._compute.job import Job
 from hidimstat_ale._compute.planning import Plan
 from hidimstat_ale._compute.regions import write_rules
 from hidimstat_ale._estimate.distribution import RankedColumn, histogram
+from hidimstat_ale._estimate.local import StepSums
 from hidimstat_ale._estimate.statistics import curve_spread
 from hidimstat_ale._results.effects import Curve, CurveDetails, Surface, SurfaceDetails, Tail
-from hidimstat_ale._results.metadata import DisplayNames, Margin, Rule
+from hidimstat_ale._results.metadata import DisplayNames, FullRange, Margin, RowSteps, Rule
 from hidimstat_ale._results.subsets import rule_text
 from hidimstat_ale._results.summary import shape_of
 from hidimstat_ale._types import Array
@@ -29,8 +30,32 @@ def assemble_curve(job: Job, estimate: CurveEstimate) -> Curve:
     if estimate.plan.margin.is_ordered:
         values, weight = estimate.values[_ALL_ROWS], estimate.rows.weight[_ALL_ROWS]
         shape = shape_of(values[:-1], weight[:-1], job.context.noise)
-    tail = _tail(job, estimate, rules)
-    return replace(curve, details=replace(curve.details, shape=shape, tail=tail))
+    plan, steps = estimate.plan, estimate.rows.steps
+    assert steps is not None
+    weight = estimate.rows.weight[_ALL_ROWS]
+    details = replace(
+        curve.details,
+        shape=shape,
+        tail=_tail(job, estimate, rules),
+        full_range=FullRange(
+            grids=(plan.labels,),
+            values=plan.rebase(estimate.values[_ALL_ROWS])[:-1],
+            counts=job.data.as_counts(weight[:-1]),
+        ),
+        steps=_row_steps(steps, weight[:-1].sum(), job.context.noise),
+        roughness=np.sqrt(steps.off_line / weight.sum()),
+    )
+    return replace(curve, details=details)
+
+
+def _row_steps(sums: StepSums, weight: float, noise: Array) -> RowSteps:
+    spread = (sums.changes.greatest - sums.changes.least)[:-1]  # (steps, outputs)
+    return RowSteps(
+        rising=np.minimum(sums.rising / weight, 1),
+        falling=np.minimum(sums.falling / weight, 1),
+        changes=bool(sums.changed.any()),
+        varies=bool((spread > 4 * noise).any()),  # four responses, each with its rounding
+    )
 
 
 def _with_subsets(job: Job, estimate: CurveEstimate, rules: tuple[Rule, ...]) -> Curve:
@@ -119,6 +144,11 @@ def assemble_surface(job: Job, estimate: SurfaceEstimate) -> Surface:
         replace(_margin(job, first, weight.sum(axis=1)), knots=None),
         replace(_margin(job, second, weight.sum(axis=0)), knots=None),
     )
+    full_range = FullRange(
+        grids=(first.labels, second.labels),
+        values=estimate.values,
+        counts=job.data.as_counts(weight),
+    )
     values = estimate.values[window]
     half_width = None if estimate.half_width is None else estimate.half_width[window]
     return Surface(
@@ -133,7 +163,7 @@ def assemble_surface(job: Job, estimate: SurfaceEstimate) -> Surface:
         outputs=job.response.outputs,
         mean_prediction=estimate.rows.response / estimate.rows.weight,
         engine=estimate.engine,
-        details=SurfaceDetails(context=job.context, margins=margins),
+        details=SurfaceDetails(context=job.context, margins=margins, full_range=full_range),
     )
 
 

@@ -23,14 +23,21 @@ from hidimstat_ale._engines.protocol import AtPoints
 from hidimstat_ale._estimate import empty_cells
 from hidimstat_ale._estimate.bands import BandRule
 from hidimstat_ale._estimate.cross import CrossEffects
-from hidimstat_ale._estimate.links import apply_link, rounding_noise
+from hidimstat_ale._estimate.links import (
+    OutsideLinkError,
+    apply_link,
+    least_change,
+    rounding_by_row,
+    rounding_noise,
+)
 from hidimstat_ale._estimate.local import LocalEffects, Subsets
-from hidimstat_ale._estimate.observed import Outcomes
+from hidimstat_ale._estimate.observed import Outcomes, origin_of
 from hidimstat_ale._estimate.resampling import Resampler
 from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.groups import Groups, read_clusters, read_groups
 from hidimstat_ale._inputs.options import Options
+from hidimstat_ale._models import wrappers
 from hidimstat_ale._models.refitting import Refitter
 from hidimstat_ale._models.response import Response
 from hidimstat_ale._results.metadata import Context
@@ -99,6 +106,15 @@ class Block:
         """The response of the rows as they are, (rows, outputs). Like all, it has the link."""
         return apply_link(self.options.link, self.evaluator.plain())
 
+    @cached_property
+    def rounding(self) -> Array:
+        """The change in each row's response, (rows, outputs), that rounding alone can make."""
+        return rounding_by_row(self.options.link, self.evaluator.plain())
+
+    @cached_property
+    def least_change(self) -> Array:
+        return least_change(self.plain)
+
     def responses_at(self, rows: Array, points: AtPoints) -> Array:
         """Give the response of these rows, with each feature at the point listed for the row."""
         responses = self.evaluator.responses_at(rows, points)
@@ -113,9 +129,24 @@ class Block:
         """
         new = [plans for plans in wanted if plans not in self._held_effects]
         placed = [[self.placements.of(plan) for plan in plans] for plans in new]
-        measured = self.evaluator.effects(placed, advance)
+        try:
+            measured = self.evaluator.effects(placed, advance)
+        except OutsideLinkError as error:
+            raise ValueError(f"{error} {self._how_to_clip()}") from None
         self._held_effects.update(zip(new, measured, strict=True))
         return [self._held_effects[plans] for plans in wanted]
+
+    def _how_to_clip(self) -> str:
+        response = self.response
+        call = "model(X)" if response.method == "__call__" else f"model.{response.method}(X)"
+        if len(response.outputs) < response.n_all_outputs:
+            (labels, *_) = wrappers.classes(response.model) or [list(range(response.n_all_outputs))]
+            call += f"[:, {[at for at, label in enumerate(labels) if label in response.outputs]}]"
+        bounds = "0.001, 0.999" if self.options.link == "logit" else "0.001, None"
+        return (
+            f"To clip it, use ALE(lambda X: np.clip({call}, {bounds})), with no method or target. "
+            "The effects then depend on those bounds, so try others too."
+        )
 
     @cached_property
     def _held_effects(self) -> WeakValueDictionary[tuple[Plan, ...], Effects]:
@@ -235,6 +266,11 @@ class Job:
         """The target of the planning rows, (rows, outputs), once the model has been called."""
         return self.response.observed(self.data.y())
 
+    @cached_property
+    def origin(self) -> Array:
+        """Where every block measures the target from, (outputs,)."""
+        return origin_of(self.target)
+
     @property
     def band_rule(self) -> BandRule:
         n_independent = self.options.n_replicates
@@ -247,7 +283,9 @@ class Job:
     def context(self) -> Context:
         return Context(
             scale=self.response.scale,
-            noise=rounding_noise(self.options.link, self.sample.evaluator.plain()),
+            noise=rounding_noise(
+                self.options.link, self.sample.evaluator.plain(), self.sample.data.weights
+            ),
             link=self.options.link,
             output_names=self.response.output_names,
             is_weighted=self.data.weights is not None,

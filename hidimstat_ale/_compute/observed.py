@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from hidimstat_ale._estimate.observed import ObservedSums, misfit_p_value, obser
 from hidimstat_ale._estimate.sums import ratio
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.features import Feature
-from hidimstat_ale._results.metadata import ObservedMeans
+from hidimstat_ale._results.metadata import ObservedAlong, ObservedMeans
 from hidimstat_ale._types import ALL_ROWS, NO_ROWS, Array, UnexplainableError
 
 _MOST_BINS = 20
@@ -32,13 +32,14 @@ class Bins:
     ends: Array  # the largest value in each, (bins,)
     minimum: Array | None  # (1,); None if each holds one value
     decoder: Column  # without its rows
+    origin: Array  # (outputs,), from which the target is measured
     is_target: bool = False  # along which even a perfect model misfits
 
     @classmethod
     def along(cls, job: Job, plan: Plan) -> Self:
         column = job.data.column(plan.feature)
         if plan.grid.is_categorical:
-            bins = cls(plan.feature, plan.grid.points, None, column.take(NO_ROWS))
+            bins = cls(plan.feature, plan.grid.points, None, column.take(NO_ROWS), job.origin)
         else:
             bins = cls.of_values(job, plan.feature, column)
         is_named = isinstance(job.options.y, str) and job.options.y == plan.feature.name
@@ -50,9 +51,9 @@ class Bins:
         data = RankedColumn.of(column.values, column.missing, job.data.weights).distribution
         count = int(np.clip(data.total // _ROWS_PER_BIN, 2, _MOST_BINS))
         if column.is_category or len(data) <= count:
-            return cls(feature, data.values, None, column.take(NO_ROWS))
+            return cls(feature, data.values, None, column.take(NO_ROWS), job.origin)
         ends = data.values[np.unique(data.quantiles(np.linspace(0, 1, count + 1)[1:]))]
-        return cls(feature, ends, data.values[:1], column.take(NO_ROWS))
+        return cls(feature, ends, data.values[:1], column.take(NO_ROWS), job.origin)
 
     def sums(self, block: Block, divisions: Sequence[Subsets] = ()) -> tuple[ObservedSums, ...]:
         """Sum over all of a block's rows, and then over each subset of them."""
@@ -66,7 +67,10 @@ class Bins:
         subsets = [each.codes == code for each in divisions for code in range(each.size)]
         return tuple(
             ObservedSums.of(
-                block.outcomes.take(rows), Subsets(codes[rows], len(self.ends) + 1), positions[rows]
+                block.outcomes.take(rows),
+                Subsets(codes[rows], len(self.ends) + 1),
+                positions[rows],
+                self.origin,
             )
             for rows in [ALL_ROWS, *subsets]
         )
@@ -93,18 +97,23 @@ def _means(job: Job, sums: ObservedSums, values: Array, *, are_bins: bool) -> Ob
     level = job.options.confidence_level or _DEFAULT_LEVEL
     outputs = range(sums.y.shape[1])
     noise = job.sample.prediction_noise
-    lower, upper = np.stack([observed_interval(sums, at, level) for at in outputs], axis=-1)
+    origin = job.origin
+    bounds = [observed_interval(sums, at, origin[at], level) for at in outputs]
+    lower, upper = np.stack(bounds, axis=-1)
+    p_values = [misfit_p_value(sums, at, origin[at], noise[at]) for at in outputs]
+    if job.context.quantile is not None:  # which is not meant to equal the mean
+        p_values = [1.0] * len(outputs)
     has_rows = sums.weight > 0
     weight = sums.weight[has_rows]
     return ObservedMeans(
         values=values,
         are_bins=are_bins,
         weight=job.data.as_counts(weight),
-        observed=sums.y[has_rows] / weight[:, None],
-        predicted=(sums.y - sums.residual)[has_rows] / weight[:, None],
+        observed=origin + sums.y[has_rows] / weight[:, None],
+        predicted=origin + (sums.y - sums.residual)[has_rows] / weight[:, None],
         lower=lower[has_rows],
         upper=upper[has_rows],
-        p_value=np.array([misfit_p_value(sums, at, noise[at]) for at in outputs]),
+        p_value=np.array(p_values),
     )
 
 
@@ -113,6 +122,25 @@ def means_along_spare_columns(job: Job) -> dict[str, ObservedMeans]:
     spare = _bins_of_spare_columns(job)
     sums = job.source.add_up(partial(_sums_of_all_rows, spare)) if spare else ()
     return {bins.feature.name: bins.means(job, own) for bins, own in zip(spare, sums, strict=True)}
+
+
+def observed_without_effect(job: Job, keys: Any) -> ObservedAlong | None:
+    """Describe a column that the model does not take, if ``keys`` asks for one with its means."""
+    feature, *others = job.data.index.find_request(keys)
+    if others or not job.options.observed or job.data.is_used(feature):
+        return None
+    column = job.data.column(feature)
+    if not _can_be_binned(column):
+        reason = "it is constant or infinite, or has too many levels to take means over"
+        raise UnexplainableError(feature.name, reason)
+    bins = Bins.of_values(job, feature, column)
+    (sums,) = job.source.add_up(partial(_sums_of_all_rows, [bins]))
+    return ObservedAlong(
+        feature=feature.name,
+        means=bins.means(job, sums),
+        outputs=job.response.outputs,
+        context=job.context,
+    )
 
 
 def _sums_of_all_rows(all_bins: list[Bins], block: Block) -> tuple[ObservedSums, ...]:

@@ -1,36 +1,62 @@
-"""Partial dependence, on a curve's own grid and level."""
+"""Partial dependence, and the single rows' lines behind it, on a curve's own grid and level."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from hidimstat_ale._compute.job import Job
-from hidimstat_ale._compute.planning import Plan
-from hidimstat_ale._engines.protocol import MovableFeature
+from hidimstat_ale._compute.job import Block, Job
+from hidimstat_ale._compute.planning import Placed, Plan
 from hidimstat_ale._estimate import statistics
 from hidimstat_ale._results.effects import Curve
-from hidimstat_ale._types import Array
+from hidimstat_ale._results.metadata import IceLines
+from hidimstat_ale._types import NO_ROWS, Array
 
 _PDP_ROWS = 1_000
 _POINTS_AT_A_TIME = 256
 
 
 def with_pdp(job: Job, plan: Plan, curve: Curve) -> Curve:
-    """Add the PDP, (shown points, outputs), and its gap to the curve."""
-    movable = job.sample.placements.of(plan)
-    rows = job.sample_rows(_PDP_ROWS)
+    """Add the PDP, (shown points, outputs), its gap to the curve, and ICE lines if asked for."""
+    sample, options = job.sample, job.options
+    placed = sample.placements.of(plan)
+    rows = job.sample_rows(max(_PDP_ROWS, options.n_ice_lines))
+    drawn = _rows_to_draw(placed, rows, options.n_ice_lines) if options.pdp == "ice" else NO_ROWS
+
     shown = np.arange(plan.grid.n_points)[plan.grid.window]
-    parts = np.split(shown, range(_POINTS_AT_A_TIME, len(shown), _POINTS_AT_A_TIME))
-    pdp = np.concatenate([_mean_at(job, movable, rows, points) for points in parts])
-    pdp, gap = statistics.align_pdp(movable.placement, curve.values, pdp, job.sample.data.weights)
+    means, lines = [], []
+    for start in range(0, len(shown), _POINTS_AT_A_TIME):
+        responses = _responses(sample, placed, rows, shown[start : start + _POINTS_AT_A_TIME])
+        means.append(np.average(responses, axis=1, weights=sample.data.weights_of(rows)))
+        lines.append(responses[:, drawn])
+    uncentred = np.concatenate(means)
+
+    pdp, gap = statistics.align_pdp(placed.placement, curve.values, uncentred, sample.data.weights)
     if plan.reference is not None:
         pdp -= pdp[plan.reference - plan.grid.window.start].copy()
-    return replace(curve, pdp=pdp, details=replace(curve.details, pdp_gap=gap))
+    details = replace(curve.details, pdp_gap=gap)
+    if len(drawn):
+        level = uncentred[0] - pdp[0]
+        column = sample.data.column(plan.feature)
+        ice = IceLines(
+            values=np.concatenate(lines).swapaxes(0, 1) - level,
+            own_values=column.decode(column.values[rows[drawn]]),
+            own_responses=sample.plain[rows[drawn]] - level,
+            level=level,
+        )
+        details = replace(details, ice=ice)
+    return replace(curve, pdp=pdp, details=details)
 
 
-def _mean_at(job: Job, movable: MovableFeature, rows: Array, points: Array) -> Array:
-    """Average the response of the rows with the feature at each point, (points, outputs)."""
-    at_points = [(movable, np.repeat(points, len(rows)))]
-    responses = job.sample.responses_at(np.tile(rows, len(points)), at_points)
-    responses = responses.reshape(len(points), len(rows), -1)
-    return np.average(responses, axis=1, weights=job.sample.data.weights_of(rows))
+def _rows_to_draw(placed: Placed, rows: Array, count: int) -> Array:
+    """Choose positions among the rows, of those that have a value of their own to mark."""
+    present = np.flatnonzero(placed.placement.take(rows).is_present)
+    if len(present) <= count:
+        return present
+    return np.sort(np.random.default_rng(0).choice(present, count, replace=False))
+
+
+def _responses(block: Block, placed: Placed, rows: Array, points: Array) -> Array:
+    """Give the response of the rows with the feature at each point, (points, rows, outputs)."""
+    at_points = [(placed, np.repeat(points, len(rows)))]
+    responses = block.responses_at(np.tile(rows, len(points)), at_points)
+    return responses.reshape(len(points), len(rows), -1)

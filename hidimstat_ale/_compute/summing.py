@@ -6,7 +6,7 @@ It serves curves and surfaces, groups and regions, every partition and every ref
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, Generic, Self, TypeVar
 
 from hidimstat_ale._compute.job import Block, Effects
@@ -15,7 +15,7 @@ from hidimstat_ale._compute.planning import Placed, Plan
 from hidimstat_ale._compute.regions import MOST_REGIONS, Region, locate_rows
 from hidimstat_ale._engines import workers
 from hidimstat_ale._estimate.cross import CrossRowSums, SurfaceSums, corners
-from hidimstat_ale._estimate.local import CurveSums, LocalEffects, RowSums, Subsets
+from hidimstat_ale._estimate.local import CurveSums, LocalEffects, RowSums, StepSums, Subsets
 from hidimstat_ale._estimate.observed import ObservedSums
 from hidimstat_ale._estimate.resampling import Resampler
 from hidimstat_ale._estimate.sums import Sums, add
@@ -30,6 +30,7 @@ CHUNK_VALUES = 2**24  # held at a time: 128 MB
 _MAX_REPLICATED_VALUES = 2**28  # in the replicates of one effect: 2 GB
 _COPIES_OF_A_BAND = 8  # accumulating a surface's replicates holds about this many of their size
 _REPLICATES_PER_TASK = 32
+_ROWS_PER_RUN = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +97,23 @@ def _sum_chunk(terms: list[Term], block: Block, drawn: Array | None) -> list[Tot
         sums: Any = effects.sums(weights)
         rows: Any = effects.row_sums(weights, plain)
         observed: tuple[ObservedSums, ...] = ()
-        if term.bins is not None and isinstance(effects, LocalEffects):
-            observed = term.bins.sums(block, effects.divisions)
+        if isinstance(effects, LocalEffects):
+            rows = replace(rows, steps=_step_sums(block, effects))
+            observed = term.bins.sums(block, effects.divisions) if term.bins else ()
         totals.append(Totals(sums, rows, replicates.get(effects, ()), observed))
     return totals
+
+
+def _step_sums(block: Block, effects: LocalEffects) -> StepSums:
+    """Go in runs of rows, since this takes several arrays as long as them."""
+    runs = (slice(at, at + _ROWS_PER_RUN) for at in range(0, block.data.n_rows, _ROWS_PER_RUN))
+    sums = (
+        effects.take(rows).step_sums(
+            block.data.weights_of(rows), block.rounding[rows], block.least_change
+        )
+        for rows in runs
+    )
+    return reduce(add, sums)
 
 
 def _divide(block: Block, term: Term, effects: Effects) -> Effects:

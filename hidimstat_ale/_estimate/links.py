@@ -1,14 +1,29 @@
 """Links put the response on the scale on which a model's effects may add."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from hidimstat_ale._estimate.statistics import precision
 from hidimstat_ale._types import Array
 
 _DOMAINS = {"log": "above 0", "logit": "strictly between 0 and 1"}
+
+
+class _Precision(NamedTuple):
+    """Relative errors of a model's arithmetic."""
+
+    of_sums: float  # of many terms, some of which cancel
+    of_result: float
+
+
+_SINGLE = _Precision(of_sums=2e-6, of_result=2.4e-7)
+_DOUBLE = _Precision(of_sums=1e-9, of_result=2e-13)
+
+
+class OutsideLinkError(ValueError):
+    """A response of which the link cannot be taken."""
 
 
 def apply_link(link: str | None, response: Array, varied: Sequence[str] = ()) -> Array:
@@ -20,7 +35,7 @@ def apply_link(link: str | None, response: Array, varied: Sequence[str] = ()) ->
         is_outside |= response >= 1
     if is_outside.any():
         situation = f" when {' and '.join(map(repr, varied))} is varied" if varied else ""
-        raise ValueError(
+        raise OutsideLinkError(
             f"link={link!r} needs predictions {_DOMAINS[link]}, but those of "
             f"{is_outside.any(axis=1).sum():,} of {len(response):,} rows are not{situation}, such "
             f"as {response[is_outside][0]:g}. Leave out the link, or explain a model that stays "
@@ -29,15 +44,41 @@ def apply_link(link: str | None, response: Array, varied: Sequence[str] = ()) ->
     return np.log(response) if link == "log" else special.logit(response)
 
 
-def rounding_noise(link: str | None, response: Array) -> Array:
+def rounding_noise(link: str | None, response: Array, weights: Array | None = None) -> Array:
     """Give the size, (outputs,), of an effect that rounding alone can make.
 
     ``response`` is (rows, outputs), before the link.
     """
-    size = np.abs(apply_link(link, response)).max(axis=0)
-    # A relative error e in p becomes e in log(p), and e / (1 - p) in logit(p).
-    if link == "log":
-        size += 1
-    elif link == "logit":
-        size += np.mean(1 / (1 - response), axis=0)
-    return precision(response) * size
+    by_row = rounding_by_row(link, response)
+    return np.average(by_row, axis=0, weights=weights) if link == "logit" else by_row[0].copy()
+
+
+def rounding_by_row(link: str | None, response: Array) -> Array:
+    """Give the change, (rows, outputs), that rounding alone can make in each row's response."""
+    precision = _SINGLE if _is_single_precision(response) else _DOUBLE
+    linked = apply_link(link, response)
+    size = np.abs(linked).max(axis=0)
+    if link is None:
+        # A constant that is added last is rounded once. Only what varies goes through long sums.
+        error = precision.of_sums * np.ptp(linked, axis=0) + precision.of_result * size
+    else:
+        # A relative error e in p becomes e in log(p), and e / (1 - p) in logit(p).
+        error = precision.of_sums * (size + 1)
+    if link == "logit":
+        return error + precision.of_result / 2 / (1 - response)
+    return np.broadcast_to(error, response.shape)
+
+
+def least_change(linked: Array) -> Array:
+    """Give the change, (outputs,), up to which a response counts as exactly the same.
+
+    Even a model that ignores a feature may add its terms in another order in another batch.
+    """
+    return _DOUBLE.of_result * np.abs(linked).max(axis=0)
+
+
+def _is_single_precision(response: Array) -> bool:
+    with np.errstate(over="ignore"):
+        fits_single = (response.astype(np.float32) == response).all()
+    are_whole = (response == np.rint(response)).all()  # these fit any precision
+    return bool(fits_single and not are_whole)

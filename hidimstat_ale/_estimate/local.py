@@ -27,6 +27,29 @@ class CurveSums(Sums):
 
 
 @dataclass(frozen=True, eq=False)
+class Extremes:
+    """The least and the greatest of some numbers. Those of two sets of rows combine like sums."""
+
+    least: Array
+    greatest: Array
+
+    def __add__(self, other: "Extremes") -> "Extremes":
+        least = np.minimum(self.least, other.least)
+        return Extremes(least, np.maximum(self.greatest, other.greatest))
+
+
+@dataclass(frozen=True, eq=False)
+class StepSums(Sums):
+    """What single rows did on their own steps, which a mean would hide."""
+
+    rising: Array  # (outputs,), the weight of the rows whose response rose beyond rounding
+    falling: Array  # likewise
+    changed: Array  # (outputs,), the number of rows whose response changed at all
+    off_line: Array  # (outputs,), weighted squared distances from the line across a row's bin
+    changes: Extremes  # over each step, (n_steps + 1, outputs); the last is of no step
+
+
+@dataclass(frozen=True, eq=False)
 class RowSums(Sums):
     """Where the rows of each curve lie, which is what statistics over them depend on."""
 
@@ -34,6 +57,7 @@ class RowSums(Sums):
     fraction: Array  # likewise; 0 for levels
     squared_fraction: Array  # likewise
     response: Array  # (curves, outputs)
+    steps: StepSums | None = None  # of all rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +99,38 @@ class LocalEffects:
                 first, second = tally.total(fractions), tally.total(fractions**2)
             parts.append(RowSums(weight, first, second, tally.totals(response).sum(axis=1)))
         return concatenate(parts, axis=0)
+
+    def step_sums(self, weights: Array | None, rounding: Array, least: Array) -> StepSums:
+        """Sum with each row's ``rounding``, (rows, outputs), and the ``least`` change at all."""
+        placement, down, up = self.placement, self.down, self.up
+        present = placement.is_present.astype(float)
+        if weights is not None:
+            present *= weights
+        higher, lower = np.maximum(down, up), np.minimum(down, up)
+
+        n_steps = placement.grid.n_steps
+        changes = np.full((2, down.shape[1], n_steps + 1), np.inf)
+        changes[1] = -np.inf
+        if placement.fractions is None:
+            off_line = np.zeros(down.shape[1])
+            step_below = np.where(placement.is_present, placement.slots - 1, -1)
+            taken = [(np.minimum(placement.slots, n_steps), up), (step_below, down)]
+        else:
+            across = down + up
+            off_line = present @ (down - placement.fractions[:, None] * across) ** 2
+            taken = [(placement.slots, across)]
+        for steps, change in taken:
+            for output, own in enumerate(change.T):
+                np.minimum.at(changes[0, output], steps, own)
+                np.maximum.at(changes[1, output], steps, own)
+
+        return StepSums(
+            rising=present @ (higher > rounding),
+            falling=present @ (lower < -rounding),
+            changed=np.count_nonzero((higher > least) | (lower < -least), axis=0),
+            off_line=off_line,
+            changes=Extremes(changes[0].T, changes[1].T),
+        )
 
     def _tallies(self, weights: Array | None) -> list[Tally]:
         """Lay out a table of (curves, n_slots + 1) for all rows, and one for each division."""

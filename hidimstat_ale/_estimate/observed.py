@@ -35,7 +35,10 @@ class Outcomes(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ObservedSums(Sums):
-    """Sums by bin, of a row's weight w, target y and residual r."""
+    """Sums by bin, of a row's weight w, target y and residual r.
+
+    y is measured from an ``origin`` near its mean, or its squares would drown its variance.
+    """
 
     weight: Array  # (bins,)
     position: Array  # of w times the feature's value, (bins,)
@@ -49,8 +52,8 @@ class ObservedSums(Sums):
     by_cluster: tuple[Any, ...] | None  # sparse (clusters, bins): of w, each w * y, each w * r
 
     @classmethod
-    def of(cls, outcomes: Outcomes, bins: Subsets, positions: Array) -> Self:
-        y, residuals, weights = outcomes.y, outcomes.residuals, outcomes.weights
+    def of(cls, outcomes: Outcomes, bins: Subsets, positions: Array, origin: Array) -> Self:
+        y, residuals, weights = outcomes.y - origin, outcomes.residuals, outcomes.weights
         tally = Tally(bins.codes, (bins.size,), weights)
         squared = weights if outcomes.weights_are_counts else weights**2
         squared_tally = Tally(bins.codes, (bins.size,), squared)
@@ -68,8 +71,8 @@ class ObservedSums(Sums):
             y=tally.totals(y),
             residual=tally.totals(residuals),
             products=np.moveaxis(products, (0, 1), (2, 3)),
-            n_negative=np.count_nonzero(y < 0, axis=0),
-            n_not_binary=np.count_nonzero((y != 0) & (y != 1), axis=0),
+            n_negative=np.count_nonzero(outcomes.y < 0, axis=0),
+            n_not_binary=np.count_nonzero((outcomes.y != 0) & (outcomes.y != 1), axis=0),
             by_cluster=by_cluster,
         )
 
@@ -88,7 +91,15 @@ class ObservedSums(Sums):
         return weight, others[output], others[self.y.shape[1] + output]
 
 
-def observed_interval(sums: ObservedSums, output: int, level: float) -> tuple[Array, Array]:
+def origin_of(y: Array) -> Array:
+    """Choose where to measure y, (rows, outputs), from. Classes stay 0 and 1."""
+    is_binary = np.isin(y, (0, 1)).all(axis=0)
+    return np.where(is_binary, 0, y.mean(axis=0))
+
+
+def observed_interval(
+    sums: ObservedSums, output: int, origin: float, level: float
+) -> tuple[Array, Array]:
     """Bound the mean of y in each bin: two arrays of (bins,)."""
     mean = ratio(sums.y[:, output], sums.weight)
     ww, wy, yy = _unit_products(sums, output)
@@ -115,7 +126,7 @@ def observed_interval(sums: ObservedSums, output: int, level: float) -> tuple[Ar
         has_spread, student * np.sqrt(variance), normal * np.sqrt(pooled / n_units)
     )
     least = -np.inf if sums.n_negative[output] else 0
-    return np.maximum(mean - half_width, least), mean + half_width
+    return np.maximum(origin + mean - half_width, least), origin + mean + half_width
 
 
 def _unit_products(sums: ObservedSums, output: int) -> tuple[Array, Array, Array]:
@@ -135,7 +146,7 @@ def _wilson(share: Array, n_trials: Array, multiplier: Array) -> tuple[Array, Ar
     return np.clip(centre - half_width, 0, share), np.clip(centre + half_width, share, 1)
 
 
-def misfit_p_value(sums: ObservedSums, output: int, noise: float) -> float:
+def misfit_p_value(sums: ObservedSums, output: int, origin: float, noise: float) -> float:
     """Test that all bins have the same mean residual; with one bin, that it is zero.
 
     Variances are taken about that common mean, so that a few units can never look like much.
@@ -148,7 +159,8 @@ def misfit_p_value(sums: ObservedSums, output: int, noise: float) -> float:
     if len(shares) == 1:
         shares = np.zeros(1)
     excess = residual - shares * residual.sum()  # (bins,)
-    covariance = _covariance(sums, output, centre=shares.sum() * residual.sum() / sums.weight.sum())
+    centre = shares.sum() * residual.sum() / sums.weight.sum()
+    covariance = _covariance(sums, output, origin, centre)
 
     # The excess is A @ residual, with A = I - outer(shares, 1); its covariance is A @ C @ A.T.
     covariance = covariance - np.outer(shares, covariance.sum(axis=0))
@@ -169,7 +181,7 @@ def misfit_p_value(sums: ObservedSums, output: int, noise: float) -> float:
     return float(min(1, n_tests * min(by_sum, by_largest)))
 
 
-def _covariance(sums: ObservedSums, output: int, centre: float) -> Array:
+def _covariance(sums: ObservedSums, output: int, origin: float, centre: float) -> Array:
     """Give the covariance, (bins, bins), of the bins' summed residuals."""
     products = sums.products[:, output]
     by_row = products[:, 2, 2] - 2 * centre * products[:, 0, 2] + centre**2 * products[:, 0, 0]
@@ -181,16 +193,16 @@ def _covariance(sums: ObservedSums, output: int, centre: float) -> Array:
         covariance = (centred.T @ centred).toarray()
     # A bin in which a rare event happens not to occur has small residuals, by luck alone. So
     # each bin gets at least its due share of the variance of all rows.
-    due = _expected_variance(sums, output)
+    due = _expected_variance(sums, output, origin)
     floor = due * ratio(by_row.sum(), due.sum())
     np.fill_diagonal(covariance, np.maximum(np.diag(covariance), floor))
     return covariance
 
 
-def _expected_variance(sums: ObservedSums, output: int) -> Array:
+def _expected_variance(sums: ObservedSums, output: int, origin: float) -> Array:
     """Sum w**2 * v by bin. With prediction p, v is p * (1 - p) for classes, p for amounts, or 1."""
     products = sums.products[:, output]
-    expected = products[:, 0, 1] - products[:, 0, 2]
+    expected = origin * products[:, 0, 0] + products[:, 0, 1] - products[:, 0, 2]
     if not sums.n_not_binary[output]:
         expected = expected - (products[:, 1, 1] - 2 * products[:, 1, 2] + products[:, 2, 2])
     if sums.n_negative[output] or (expected < 0).any():

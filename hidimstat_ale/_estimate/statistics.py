@@ -62,14 +62,6 @@ def spread(per_row: Array, weights: Array | None) -> Array:
     return np.sqrt(mean(squares, weights))
 
 
-def precision(response: Array) -> float:
-    """Give the relative error that rounding alone gives an effect of this model."""
-    with np.errstate(over="ignore"):
-        fits_single = (response.astype(np.float32) == response).all()
-    are_whole = (response == np.rint(response)).all()  # these fit any precision
-    return 2e-6 if fits_single and not are_whole else 2e-13
-
-
 def r_squared(response: Array, effects: Array, weights: Array | None) -> Array:
     """Give 1 - Var(response - effects) / Var(response); 1 if there is nothing to explain.
 

@@ -98,6 +98,16 @@ class ObservedMeans:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class ObservedAlong:
+    """The data beside the model along a column that the model does not take."""
+
+    feature: str
+    means: ObservedMeans
+    outputs: tuple[Any, ...]
+    context: Context
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class FullRange:
     """An effect on its whole grid, also beyond the window, and on the same level."""
 

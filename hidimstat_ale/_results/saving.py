@@ -6,12 +6,20 @@ default, which older files then give it. To rename a field or change its meaning
 """
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from hidimstat_ale._results.codecs import Decoder, checked, encode
 from hidimstat_ale._results.effects import Curve, CurveDetails, Surface
 from hidimstat_ale._results.explanation_data import ExplanationData
-from hidimstat_ale._results.metadata import Condition, Context, DisplayNames, Margin, ObservedMeans
+from hidimstat_ale._results.metadata import (
+    Condition,
+    Context,
+    DisplayNames,
+    FullRange,
+    Margin,
+    ObservedMeans,
+)
 from hidimstat_ale._results.wording import SCALES
 from hidimstat_ale._types import Array
 
@@ -88,7 +96,8 @@ def _check_review(review: ExplanationData) -> None:
     _require(0 <= review.settings.confidence_level < 1, "confidence_level is wrong")
     _require(context.scale in SCALES, f"the scale is {context.scale!r}")
     _require(context.link in (None, "log", "logit"), f"the link is {context.link!r}")
-    _require(len(context.output_names or outputs) == len(outputs), "the outputs' names differ")
+    names = outputs if context.output_names is None else context.output_names
+    _require(len(names) == len(outputs) > 0, "the outputs' names differ")
     per_output = (review.r2_main, review.r2_pairs, context.noise, *review.totals.values())
     _check_shapes((len(outputs),), context.response_range, *per_output)
     for curve in review.curves:
@@ -106,7 +115,13 @@ def _check_curve(curve: Curve, outputs: tuple[Any, ...]) -> None:
     _check_effect(curve, outputs, [(curve.grid, curve.kind, details.margin)])
     _check_shapes(curve.values.shape, curve.pdp)
     _check_shapes((len(outputs),), curve.importance, curve.missing_effect, curve.p_value)
-    _check_shapes((len(outputs),), details.pdp_gap, details.mean_effect)
+    _check_shapes((len(outputs),), details.pdp_gap, details.mean_effect, details.roughness)
+    if details.steps is not None:
+        _check_shapes((len(outputs),), details.steps.rising, details.steps.falling)
+    if (ice := details.ice) is not None:
+        _check_shapes((len(ice.own_values), *curve.values.shape), ice.values)
+        _check_shapes((len(ice.own_values), len(outputs)), ice.own_responses)
+        _check_shapes((len(outputs),), ice.level)
     _check_shapes((2, len(outputs)), details.missing_bounds)
     _check_observed(details.observed, len(outputs))
     _require(details.reference in (None, *range(len(curve.grid))), "a reference is off its grid")
@@ -123,10 +138,11 @@ def _check_effect(
 ) -> None:
     _require(effect.outputs == outputs, "the responses differ")
     _require((effect.lower is None) == (effect.upper is None), "a band has one bound")
-    n_points = [len(grid) for grid, _, _ in axes]
-    n_slots = [len(grid) - 1 if kind == "continuous" else len(grid) for grid, kind, _ in axes]
-    _check_shapes((*n_points, len(outputs)), effect.values, effect.lower, effect.upper)
-    _check_shapes(tuple(n_slots), effect.counts)
+    kinds = [kind for _, kind, _ in axes]
+    _check_on_grids([grid for grid, _, _ in axes], kinds, effect, len(outputs))
+    _check_shapes(effect.values.shape, effect.lower, effect.upper)
+    if (full_range := effect.details.full_range) is not None:
+        _check_on_grids(full_range.grids, kinds, full_range, len(outputs))
     _check_shapes((len(outputs),), effect.mean_prediction)
     for grid, kind, margin in axes:
         expected = "categorical" if margin.edges is None else "continuous"
@@ -135,6 +151,15 @@ def _check_effect(
         _check_shapes((n_bars,), margin.heights)
         if margin.knots is not None:
             _check_shapes(margin.knots.values.shape, margin.knots.below, margin.knots.up_to)
+
+
+def _check_on_grids(
+    grids: Sequence[Array], kinds: list[str], effect: Curve | Surface | FullRange, n_outputs: int
+) -> None:
+    n_points = [len(grid) for grid in grids]
+    n_slots = [size - (kind == "continuous") for size, kind in zip(n_points, kinds, strict=True)]
+    _check_shapes((*n_points, n_outputs), effect.values)
+    _check_shapes(tuple(n_slots), effect.counts)
 
 
 def _check_observed(means: ObservedMeans | None, n_outputs: int) -> None:

@@ -38,6 +38,7 @@ class Context:
     is_weighted: bool = False  # counts are then sums of weights, not rows
     uncertainty: str | None = None  # what bands show: "data" or "refit"
     n_replicates: int | None = None  # behind the bands
+    refits_resemble_model: bool | None = None  # if not, bands and p-values do not hold
     response_range: Array | None = None  # (outputs,), how far apart two rows are at most
     words: DisplayNames = field(default_factory=DisplayNames)
     quantile: float | None = None  # if the model declares that it predicts one, and not a mean

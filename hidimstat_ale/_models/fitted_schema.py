@@ -1,19 +1,23 @@
 """What a fitted model knows of its columns: their names, number and categories.
 
-The columns of X are matched to these, so that the model gets them in the order of its fit.
+The columns of X are matched to these, so that the model gets them in the order of its fit. A model
+may also tell that it predicts a quantile.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import (
     AdaBoostClassifier,
     AdaBoostRegressor,
     BaggingClassifier,
     BaggingRegressor,
+    GradientBoostingRegressor,
     StackingClassifier,
     StackingRegressor,
     VotingClassifier,
@@ -21,6 +25,7 @@ from sklearn.ensemble import (
 )
 from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import QuantileRegressor
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
@@ -31,6 +36,7 @@ from hidimstat_ale._models import wrappers
 from hidimstat_ale._models.wrappers import UNTRACED, ColumnWalk, padded
 from hidimstat_ale._types import Array
 
+_MEDIAN = 0.5
 _ENSEMBLES = (  # their ``estimators_`` all take the ensemble's own columns
     AdaBoostClassifier,
     AdaBoostRegressor,
@@ -163,7 +169,7 @@ def own_categories(model: Any) -> list[int]:
             infos = line.split()
             return [at for at, info in enumerate(infos) if not info.startswith(("[", "none"))]
         case "xgboost":
-            booster = model if wrappers.is_xgboost_booster(model) else model.get_booster()
+            booster = wrappers.xgboost_booster(model)
             return [at for at, kind in enumerate(booster.feature_types or ()) if kind == "c"]
         case "catboost":
             return list(model.get_cat_feature_indices())
@@ -216,3 +222,61 @@ class _CategoryWalk(ColumnWalk):
         if is_identity or isinstance(step, OrdinalEncoder) or step in (None, "passthrough"):
             return sources
         return None  # it may bin or mix its columns: an encoder after it says nothing about X
+
+
+def predicted_quantile(model: Any) -> float | None:
+    """Give the one quantile of the target that a model says it predicts; None for a mean.
+
+    The least absolute error is at the median. A transformed target is taken to keep its order.
+    """
+    core = wrappers.core(model)
+    match wrappers.built_on(core):
+        case "lightgbm":
+            return _lightgbm_quantile(core)
+        case "xgboost":
+            return _xgboost_quantile(core)
+        case "catboost":
+            return _catboost_quantile(core)
+        case "statsmodels":
+            return getattr(core, "q", None)
+    return _sklearn_quantile(core)
+
+
+def _lightgbm_quantile(model: Any) -> float | None:
+    # The saved text has one spelling for all aliases, and outlives loading from a file.
+    text = _lightgbm_booster(model).model_to_string(num_iteration=1)
+    settings = dict(re.findall(r"^\[(objective|alpha): (.*)\]$", text, re.MULTILINE))
+    if settings.get("objective") == "quantile":
+        return float(settings["alpha"])
+    return _MEDIAN if settings.get("objective") == "regression_l1" else None
+
+
+def _xgboost_quantile(model: Any) -> float | None:
+    objective = wrappers.xgboost_objective(model)
+    if objective["name"] != "reg:quantileerror":
+        return _MEDIAN if objective["name"] == "reg:absoluteerror" else None
+    listed = objective["quantile_loss_param"]["quantile_alpha"].strip("[]()").split(",")
+    return round(float(listed[0]), 7) if len(listed) == 1 else None  # it is kept as float32
+
+
+def _catboost_quantile(model: Any) -> float | None:
+    loss, _, settings = model.get_all_params().get("loss_function", "").partition(":")
+    if loss not in ("Quantile", "MAE"):
+        return None
+    alpha = re.search(r"alpha=([^;]+)", settings)
+    return float(alpha[1]) if alpha else _MEDIAN
+
+
+def _sklearn_quantile(model: Any) -> float | None:
+    if isinstance(model, QuantileRegressor):
+        return float(model.quantile)
+    if isinstance(model, VotingRegressor | BaggingRegressor | MultiOutputRegressor):
+        quantiles = set(map(predicted_quantile, model.estimators_))
+        return quantiles.pop() if len(quantiles) == 1 else None
+    if not isinstance(model, RegressorMixin):
+        return None
+    loss = getattr(model, "loss", getattr(model, "criterion", None))
+    if loss == "quantile":
+        name = "alpha" if isinstance(model, GradientBoostingRegressor) else "quantile"
+        return getattr(model, name, None)
+    return _MEDIAN if loss == "absolute_error" else None

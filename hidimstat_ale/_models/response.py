@@ -1,6 +1,5 @@
 """The model as one function from a batch of rows to a (rows, outputs) array of floats."""
 
-import json
 import threading
 import warnings
 from collections.abc import Iterator
@@ -252,7 +251,7 @@ def _check_returns_amounts(model: Any) -> None:
             "method, or pass a function that returns numbers, such as its transform."
         )
     if wrappers.is_xgboost_booster(model):
-        objective = json.loads(model.save_config())["learner"]["objective"]["name"]
+        objective = wrappers.xgboost_objective(model)["name"]
         if objective == "multi:softmax":
             raise TypeError(
                 "A Booster with the objective 'multi:softmax' predicts class labels, which cannot "

@@ -4,6 +4,7 @@
 ``ColumnWalk`` follows the columns through those transformers. Neither looks at data.
 """
 
+import json
 from abc import ABC, abstractmethod
 from collections import UserList
 from collections.abc import Iterable, Iterator
@@ -134,6 +135,15 @@ def built_on(model: Any) -> str | None:
 def is_xgboost_booster(model: Any) -> bool:
     """Whether this is XGBoost's native model, which takes only a DMatrix."""
     return built_on(model) == "xgboost" and hasattr(model, "inplace_predict")
+
+
+def xgboost_booster(model: Any) -> Any:
+    return model if is_xgboost_booster(model) else model.get_booster()
+
+
+def xgboost_objective(model: Any) -> dict[str, Any]:
+    """Give the ``name`` of the loss, and its settings."""
+    return json.loads(xgboost_booster(model).save_config())["learner"]["objective"]
 
 
 def describe(model: Any) -> str:

@@ -118,6 +118,7 @@ def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:
         details=CurveDetails(
             context=job.context,
             margin=margin,
+            weight=counts.sum().item(),
             missing_bounds=missing_bounds,
             reference=reference,
             mean_effect=mean_effect,

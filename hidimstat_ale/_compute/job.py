@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from tqdm import tqdm
 
+from hidimstat_ale._compute.drawing import Draw, Drawn, draw_rows
 from hidimstat_ale._compute.planning import Placements, Plan, Planner
 from hidimstat_ale._engines.evaluator import Evaluator
 from hidimstat_ale._engines.predict import PredictEngine
@@ -37,7 +38,7 @@ from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.groups import Groups, read_clusters, read_groups
 from hidimstat_ale._inputs.options import Options
-from hidimstat_ale._models import wrappers
+from hidimstat_ale._models import fitted_schema, wrappers
 from hidimstat_ale._models.refitting import Refitter
 from hidimstat_ale._models.response import Response
 from hidimstat_ale._results.metadata import Context
@@ -45,6 +46,7 @@ from hidimstat_ale._types import Advance, Array, ignore_progress
 
 T = TypeVar("T")
 Effects = LocalEffects | CrossEffects
+MOST_DRAWN = 100_000  # rows, in any sample
 _PATIENCE = 2.0  # seconds before a progress bar shows
 _FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
@@ -257,6 +259,15 @@ class Job:
         if self.options.observed:
             self.sample.outcomes  # noqa: B018  # to refuse a bad y before the work
 
+    def draw(self, size: int) -> Drawn:
+        """Choose at most this many of the sample's rows, by their content."""
+        return self._draw.first(min(size, MOST_DRAWN))
+
+    @cached_property
+    def _draw(self) -> Draw:
+        seed = 0 if self.options.random_state is None else self.options.seed
+        return draw_rows(self.sample.data, seed, MOST_DRAWN)
+
     def sample_rows(self, size: int) -> Array:
         """Choose at most this many of the sample's rows."""
         return self.options.sample_rows(self.sample.data.n_rows, size)
@@ -291,5 +302,6 @@ class Job:
             is_weighted=self.data.weights is not None,
             uncertainty=self.options.uncertainty if self.options.n_replicates else None,
             n_replicates=self.options.n_replicates or None,
+            quantile=fitted_schema.predicted_quantile(self.response.model),
             response_range=np.ptp(self.sample.plain, axis=0),
         )

@@ -13,6 +13,7 @@ from hidimstat_ale._estimate import levels
 from hidimstat_ale._estimate.distribution import RankedColumn, distance
 from hidimstat_ale._estimate.local import Subsets
 from hidimstat_ale._estimate.observed import ObservedSums, misfit_p_value, observed_interval
+from hidimstat_ale._estimate.rounding import without_rounding
 from hidimstat_ale._estimate.sums import ratio
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.features import Feature
@@ -48,12 +49,13 @@ class Bins:
 
     @classmethod
     def of_values(cls, job: Job, feature: Feature, column: Column) -> Self:
-        data = RankedColumn.of(column.values, column.missing, job.data.weights).distribution
+        ranked = RankedColumn.of(column.values, column.missing, job.data.weights)
+        data = without_rounding(ranked).distribution
         count = int(np.clip(data.total // _ROWS_PER_BIN, 2, _MOST_BINS))
         if column.is_category or len(data) <= count:
             return cls(feature, data.values, None, column.take(NO_ROWS), job.origin)
         ends = data.values[np.unique(data.quantiles(np.linspace(0, 1, count + 1)[1:]))]
-        return cls(feature, ends, data.values[:1], column.take(NO_ROWS), job.origin)
+        return cls(feature, ends, ranked.distribution.values[:1], column.take(NO_ROWS), job.origin)
 
     def sums(self, block: Block, divisions: Sequence[Subsets] = ()) -> tuple[ObservedSums, ...]:
         """Sum over all of a block's rows, and then over each subset of them."""

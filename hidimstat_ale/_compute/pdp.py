@@ -19,14 +19,15 @@ def with_pdp(job: Job, plan: Plan, curve: Curve) -> Curve:
     """Add the PDP, (shown points, outputs), its gap to the curve, and ICE lines if asked for."""
     sample, options = job.sample, job.options
     placed = sample.placements.of(plan)
-    rows = job.sample_rows(max(_PDP_ROWS, options.n_ice_lines))
+    chosen = job.draw(max(_PDP_ROWS, options.n_ice_lines))
+    rows = chosen.rows
     drawn = _rows_to_draw(placed, rows, options.n_ice_lines) if options.pdp == "ice" else NO_ROWS
 
     shown = np.arange(plan.grid.n_points)[plan.grid.window]
     means, lines = [], []
     for start in range(0, len(shown), _POINTS_AT_A_TIME):
         responses = _responses(sample, placed, rows, shown[start : start + _POINTS_AT_A_TIME])
-        means.append(np.average(responses, axis=1, weights=sample.data.weights_of(rows)))
+        means.append(np.average(responses, axis=1, weights=chosen.weights))
         lines.append(responses[:, drawn])
     uncentred = np.concatenate(means)
 
@@ -48,11 +49,9 @@ def with_pdp(job: Job, plan: Plan, curve: Curve) -> Curve:
 
 
 def _rows_to_draw(placed: Placed, rows: Array, count: int) -> Array:
-    """Choose positions among the rows, of those that have a value of their own to mark."""
-    present = np.flatnonzero(placed.placement.take(rows).is_present)
-    if len(present) <= count:
-        return present
-    return np.sort(np.random.default_rng(0).choice(present, count, replace=False))
+    """Give the positions of the first rows that have a value of their own to mark."""
+    first = np.flatnonzero(placed.placement.take(rows).is_present)[:count]
+    return first[np.argsort(rows[first])]  # in the order of X
 
 
 def _responses(block: Block, placed: Placed, rows: Array, points: Array) -> Array:

@@ -47,6 +47,7 @@ class CurveDetails:
     emphasis: NotSaved[Array | None] = None  # (levels,); a comparison chooses levels by it
     overall_p_value: float | None = None  # of all outputs at once
     heterogeneity: float | None = None  # how far local effects vary, on the scale of importance
+    weight: float | None = None  # of all its rows, also beyond the window; None before version 3
     # Groups, regions and files before version 3 lack all of these.
     full_range: FullRange | None = None
     steps: RowSteps | None = None

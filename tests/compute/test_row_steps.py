@@ -8,7 +8,7 @@ import pytest
 from helpers import WHOLE, Spy
 from numpy.testing import assert_allclose
 from scipy.special import expit
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.inspection import partial_dependence
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -119,3 +119,11 @@ def test_a_refused_link_gives_a_line_that_works(X):
     line = re.search(r"use (ALE\(.*\)), with", str(refusal.value))[1]
     curve = eval(line, {"ALE": ALE, "np": np, "model": model}).compute(X, "a", link="logit")
     assert curve.values[-1] > curve.values[0]
+
+
+def test_a_quantile_is_not_tested_as_a_mean(X, rng):
+    y = np.exp(X["a"]) * rng.exponential(size=1000)
+    model = HistGradientBoostingRegressor(loss="quantile", quantile=0.9, max_iter=20).fit(X, y)
+    review = ALE(model).explain(X, y=y, observed=True, interactions=None)
+    assert (review["a"].observed["predicted"] > review["a"].observed["observed"]).mean() > 0.8
+    assert "misfit" not in set(review.findings()["kind"])

@@ -11,6 +11,7 @@ from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._explanation import Explanation, check_text
 from hidimstat_ale._files import return_or_write
 from hidimstat_ale._inputs.features import suggest
+from hidimstat_ale._types import warn
 
 _FEATURES_DRAWN = 12
 
@@ -27,7 +28,8 @@ def compare(explanations: Mapping[str, Explanation]) -> "Comparison":
     Returns
     -------
     Comparison
-        The other curves are shifted to the baseline's level, over the range that they share.
+        Curves are measured from the baseline's reference, if it has one. Otherwise the others are
+        shifted to the baseline's level, over the range that they share.
 
     Examples
     --------
@@ -132,6 +134,12 @@ class Comparison:
         for name in names:
             if name not in shared:
                 raise KeyError(f"{name!r} is no shared feature. {suggest(str(name), list(shared))}")
+
+        if tied := [name for name in names if shared[name].is_tied]:
+            warn(
+                f"The tied columns {tied} were moved alone, so their curves are not changes in "
+                "real predictions. The report says how to move them together."
+            )
 
         displays: list[ALEDisplay] = []
         for model in self._data.reviews:

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._results.effects import Curve, beyond_rounding
+from hidimstat_ale._results.effects import Curve, beyond_rounding, overall, point_weights
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._results.metadata import Knots, Margin
-from hidimstat_ale._results.subsets import shifted
 from hidimstat_ale._types import Array
 
 _NUMBER_TYPES = ("integer", "floating", "mixed-integer-float")
+_TAIL_MATTERS = 0.1  # of a curve's variance, beyond the range of the gap
 # The mean over these two fractions of an interval is exact for a quadratic (Gauss-Legendre).
 _GAUSS_FRACTIONS = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)
 
@@ -25,11 +25,17 @@ class Difference:
     data_shift: float = np.nan
     coverage: float = 0.0  # the share of the baseline's rows that the gap is measured on
     shift: Array | None = None  # (outputs,), what puts the other curve at the baseline's height
+    is_at_reference: bool = False  # that height is the baseline's reference, and not the mean gap
     gaps: Array | None = None  # (outputs,), of which effect_gap is the root mean square
     missing_gap: float = np.nan  # between the effects of a continuous feature's missing values
     missing_shares: tuple[float, float] = (0.0, 0.0)  # of such values: the baseline's, the other's
     levels_lost: tuple[Any, ...] = ()  # that only the baseline has; None is a missing value
     levels_gained: tuple[Any, ...] = ()  # that only the other has
+    roughness: float = 0.0  # the gap that two different grids alone can make
+    is_roughness_known: bool = True  # files before version 3 lack their part of it
+    has_other_order: bool = False  # of levels, along which rows differ in their steps
+    misses_tail: bool = False  # much of one curve's effect lies beyond the range of the gap
+    is_tied: bool = False  # one side moved it without the columns that are tied to it
     obstacle: str | None = None  # why there is no effect_gap
 
 
@@ -61,7 +67,8 @@ def full_range(curve: Curve) -> Curve:
         return curve
     full = curve.details.tail.whole
     margin = replace(full.details.margin, knots=curve.details.margin.knots)
-    return replace(full, details=replace(full.details, margin=margin))
+    details = replace(curve.details, margin=margin, reference=full.details.reference)
+    return replace(full, details=details)
 
 
 def as_continuous(curve: Curve) -> Curve:
@@ -77,6 +84,9 @@ def as_continuous(curve: Curve) -> Curve:
     fractions = (grid - grid[0]) / (grid[-1] - grid[0])
     heights, edges = np.histogram(fractions, bins=40, weights=weights)
     margin = Margin(is_ordered=True, edges=edges, heights=heights, knots=knots)
+    reference = curve.details.reference
+    if reference is not None:
+        reference = int(np.flatnonzero(order == reference)[0])
     return replace(
         curve,
         kind="continuous",
@@ -86,23 +96,32 @@ def as_continuous(curve: Curve) -> Curve:
         upper=None if curve.upper is None else curve.upper[order],
         counts=np.append(weights[:2].sum(), weights[2:]),
         pdp=None,
-        details=replace(curve.details, margin=margin, reference=None),
+        details=replace(curve.details, margin=margin, reference=reference),
     )
 
 
-def aligned(curve: Curve, difference: Difference) -> Curve:
-    """Shift a curve to the baseline's height, where it is no longer zero at its own reference."""
-    assert difference.shift is not None
-    moved = shifted(curve, difference.shift)
-    return replace(moved, details=replace(moved.details, reference=None))
+def reference_of(curve: Curve) -> Any:
+    """Give the level, or the position, at which a curve is zero; None if it is centred."""
+    at = curve.details.reference
+    if at is None:
+        return None
+    return _levels(curve)[at] if curve.kind == "categorical" else positions(curve.grid)[at]
+
+
+def _at_reference(base: Curve, other: Curve) -> Array | None:
+    """Give the shift that makes a curve zero at the baseline's reference, if both have that."""
+    if base.details.reference is None:
+        return None
+    there: Array = read_at_grid(other, base)[base.details.reference]
+    return None if np.isnan(there).any() else -there
 
 
 def read_at_grid(curve: Curve, base: Curve) -> Array:
     """Give a curve's effect at another's grid points, (points, outputs); NaN where it has none."""
     if curve.kind == "continuous":
-        at, edges = _positions(base.grid), _positions(curve.grid)
+        at, edges = positions(base.grid), positions(curve.grid)
         is_inside = (at >= edges[0]) & (at <= edges[-1])
-        return np.where(is_inside[:, None], _read(curve, at), np.nan)
+        return np.where(is_inside[:, None], read(curve, at), np.nan)
     _, effects = _by_level(curve)
     unknown = np.full(len(curve.outputs), np.nan)
     return np.array([effects.get(level, unknown) for level in _levels(base)])
@@ -130,13 +149,25 @@ def _between_levels(base: Curve, other: Curve) -> Difference:
     shares = np.array([base_shares[level] for level in shared])
     gaps = np.array([base_effects[level] - other_effects[level] for level in shared])
     shift, spread = _mean_and_sd(gaps, shares)
+    at_reference = _at_reference(base, other)
     return replace(
         difference,
         effect_gap=beyond_rounding(spread, base),
         gaps=spread,
         coverage=float(shares.sum()),
-        shift=shift,
+        shift=shift if at_reference is None else at_reference,
+        is_at_reference=at_reference is not None,
+        has_other_order=_has_other_order(base, other),
     )
+
+
+def _has_other_order(base: Curve, other: Curve) -> bool:
+    """Whether the path through the levels differs, which matters if the feature interacts."""
+    if base.details.heterogeneity == 0 and other.details.heterogeneity == 0:
+        return False
+    places = pd.Index(base.grid, tupleize_cols=False).get_indexer(other.grid)
+    steps = np.diff(places[places >= 0])
+    return bool((steps > 0).any() and (steps < 0).any())  # the reverse order has the same steps
 
 
 def _by_level(curve: Curve) -> tuple[dict[Any, float], dict[Any, Any]]:
@@ -166,14 +197,18 @@ def _mean_and_sd(gaps: Array, shares: Array) -> tuple[Array, Array]:
 def _along_range(
     base: Curve, other: Curve, reviews: tuple[ExplanationData, ExplanationData]
 ) -> Difference:
-    distribution = _DistributionFunction.of(base, reviews[0])
-    other_distribution = _DistributionFunction.of(other, reviews[1])
-    data_shift = _largest_distance(distribution, other_distribution)
-    disjoint = Difference(
-        data_shift=data_shift, obstacle="its range and the baseline's do not meet"
+    distribution = DistributionFunction.of(base, reviews[0])
+    other_distribution = DistributionFunction.of(other, reviews[1])
+    of_data = Difference(
+        data_shift=_largest_distance(distribution, other_distribution),
+        missing_shares=(
+            _missing_share(base, distribution),
+            _missing_share(other, other_distribution),
+        ),
     )
+    disjoint = replace(of_data, obstacle="its range and the baseline's do not meet")
 
-    base_edges, other_edges = _positions(base.grid), _positions(other.grid)
+    base_edges, other_edges = positions(base.grid), positions(other.grid)
     low = max(base_edges[0], other_edges[0])
     high = min(base_edges[-1], other_edges[-1])
     if low >= high:
@@ -183,35 +218,52 @@ def _along_range(
     if not shares.any():
         return disjoint
 
-    gaps = _read(base, at) - _read(other, at)
+    gaps = read(base, at) - read(other, at)
     shift, spread = _mean_and_sd(gaps, shares)
+    at_reference = _at_reference(base, other)
+    if at_reference is not None:
+        shift = at_reference
     missing_gap = np.nan
     if base.missing_effect is not None and other.missing_effect is not None:
         distance = np.abs(base.missing_effect - other.missing_effect - shift)
         missing_gap = beyond_rounding(distance, base)
-    return Difference(
+    # On the same edges, both curves cut the same corners.
+    is_one_grid = all(np.isin(breaks, edges).all() for edges in (base_edges, other_edges))
+    roughness = [] if is_one_grid else [base.details.roughness, other.details.roughness]
+    return replace(
+        of_data,
         effect_gap=beyond_rounding(spread, base),
         gaps=spread,
-        data_shift=data_shift,
         coverage=float(shares.sum()),
         shift=shift,
+        is_at_reference=at_reference is not None,
         missing_gap=missing_gap,
-        missing_shares=(
-            _missing_share(base, distribution),
-            _missing_share(other, other_distribution),
-        ),
+        roughness=sum(overall(each) for each in roughness if each is not None),
+        is_roughness_known=all(each is not None for each in roughness),
+        misses_tail=any(_has_tail_beyond(curve, low, high) for curve in (base, other)),
         levels_lost=(None,) if base.n_missing and not other.n_missing else (),
         levels_gained=(None,) if other.n_missing and not base.n_missing else (),
     )
 
 
-def _read(curve: Curve, at: Array) -> Array:
+def _has_tail_beyond(curve: Curve, low: float, high: float) -> bool:
+    """Whether a curve with a large tail loses much variance if held flat beyond these ends."""
+    if curve.details.tail is None:
+        return False
+    weights = point_weights(curve.counts, len(curve.grid))
+    held_flat = read(curve, np.clip(positions(curve.grid), low, high))
+    _, whole = _mean_and_sd(curve.values, weights)
+    _, held = _mean_and_sd(held_flat, weights)
+    return bool(held @ held < (1 - _TAIL_MATTERS) * (whole @ whole))
+
+
+def read(curve: Curve, at: Array) -> Array:
     """Interpolate a curve, (positions, outputs)."""
-    edges = _positions(curve.grid)
+    edges = positions(curve.grid)
     return np.column_stack([np.interp(at, edges, values) for values in curve.values.T])
 
 
-def _positions(values: Array) -> Array:
+def positions(values: Array) -> Array:
     """Put numbers, dates or durations on one axis of floats; time counts in seconds."""
     if values.dtype.kind == "O":  # dates with a time zone
         return np.array([pd.Timestamp(value).timestamp() for value in values])
@@ -226,7 +278,7 @@ def _positions(values: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class _DistributionFunction:
+class DistributionFunction:
     """Between two knots it rises evenly, from ``up_to`` of one to ``below`` of the next."""
 
     knots: Array  # (knots,), as positions
@@ -238,7 +290,7 @@ class _DistributionFunction:
     def of(cls, curve: Curve, review: ExplanationData) -> Self:
         knots = curve.details.margin.knots
         if knots is not None:
-            return cls(_positions(knots.values), knots.below, knots.up_to)
+            return cls(positions(knots.values), knots.below, knots.up_to)
 
         # A file of version 1 has only the counts of the window's bins.
         low, high = np.array(review.settings.percentiles) / 100
@@ -248,7 +300,7 @@ class _DistributionFunction:
         lower_part = low / (low + 1 - high) if low > 0 else 0.0  # of the rows outside the window
         in_bins = np.cumsum(np.append(0, curve.counts)) / curve.counts.sum()
         shares = lower_part * (1 - inside) + inside * in_bins
-        return cls(_positions(curve.grid), shares, shares, is_coarse=True)
+        return cls(positions(curve.grid), shares, shares, is_coarse=True)
 
     def shares(self, at: Array) -> Array:
         """Give the share below each position and the share up to it, (2, positions).
@@ -277,14 +329,14 @@ class _DistributionFunction:
         return np.append(ends, interior), np.maximum(shares, 0)
 
 
-def _largest_distance(first: _DistributionFunction, second: _DistributionFunction) -> float:
+def _largest_distance(first: DistributionFunction, second: DistributionFunction) -> float:
     """Give the Kolmogorov-Smirnov distance, over the positions where both functions are known."""
     coarse = [each for each in (first, second) if each.is_coarse]
     at = np.concatenate([each.knots for each in coarse or (first, second)])
     if not coarse:
         return float(np.abs(first.shares(at) - second.shares(at)).max())
 
-    def bounds(function: _DistributionFunction) -> tuple[Array, Array]:
+    def bounds(function: DistributionFunction) -> tuple[Array, Array]:
         up_to = function.shares(at)[1]
         if not function.is_coarse:
             return up_to, up_to
@@ -300,9 +352,9 @@ def _largest_distance(first: _DistributionFunction, second: _DistributionFunctio
     return float(max(0, first_above, second_above))
 
 
-def _missing_share(curve: Curve, distribution: _DistributionFunction) -> float:
+def _missing_share(curve: Curve, distribution: DistributionFunction) -> float:
     """Infer the weight of all rows that have the feature from that of the window's bins."""
-    ends = _positions(curve.grid)[[0, -1]]
+    ends = positions(curve.grid)[[0, -1]]
     below, up_to = distribution.shares(ends)
     # Rows on an edge are in the bin before it, but for those at the minimum.
     before_window = below[0] if ends[0] <= distribution.knots[0] else up_to[0]

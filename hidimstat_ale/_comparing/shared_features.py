@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from hidimstat_ale._comparing.differences import (
     Difference,
-    aligned,
     as_continuous,
     full_range,
     measure,
-    read_at_grid,
     value_type,
 )
+from hidimstat_ale._comparing.overlay import overlaid
 from hidimstat_ale._results.effects import Curve, beyond_rounding
 from hidimstat_ale._results.explanation_data import ExplanationData, relabelled
 from hidimstat_ale._results.metadata import DisplayNames
@@ -36,7 +35,7 @@ class ComparedFeature:
     """A feature that the baseline and at least one other review explain."""
 
     name: str
-    curves: dict[str, Curve]  # by model, those that can be aligned with the baseline's, aligned
+    curves: dict[str, Curve]  # by model, those that can be compared, ready to be drawn
     differences: dict[str, Difference]  # by model, but for the baseline
 
     @property
@@ -54,17 +53,8 @@ class ComparedFeature:
         return any(each.data_shift >= 0 for each in self.differences.values())
 
     @property
-    def has_other_orders(self) -> bool:
-        """Whether the path through the levels differs, which matters if the feature interacts."""
-        base, *others = self.curves.values()
-        if base.kind != "categorical" or not self.largest_gap or base.details.heterogeneity == 0:
-            return False
-        for other in others:
-            places = pd.Index(base.grid, tupleize_cols=False).get_indexer(other.grid)
-            steps = np.diff(places[places >= 0])
-            if (steps > 0).any() and (steps < 0).any():  # the reverse order has the same steps
-                return True
-        return False
+    def is_tied(self) -> bool:
+        return any(each.is_tied for each in self.differences.values())
 
     @property
     def widest_output(self) -> int:
@@ -81,23 +71,37 @@ class Unmatched(NamedTuple):
     levels: tuple[Any, ...]  # empty if the feature itself is lacking
     only_in: str
 
+    def lacking(self, baseline: str) -> str:
+        return baseline if self.only_in == self.model else self.model
+
 
 @dataclass(frozen=True, eq=False)
 class ComparisonData:
     """The data behind a ``Comparison``."""
 
     reviews: dict[str, ExplanationData]  # the baseline first; all in the same words
-    features: tuple[ComparedFeature, ...]  # the largest gap first
+    features: tuple[ComparedFeature, ...]  # the largest gap first, and tied columns last
     unmatched: tuple[Unmatched, ...]
+    moved_alone: dict[str, set[str]]  # by model, the tied columns that have a curve of their own
 
     @property
     def baseline(self) -> str:
         return next(iter(self.reviews))
 
     @property
+    def words(self) -> DisplayNames:
+        return self.reviews[self.baseline].context.words
+
+    @cached_property
     def largest_importance(self) -> float:
-        strongest = [review.curves[0] for review in self.reviews.values()]
-        return max(beyond_rounding(curve.importance, curve) for curve in strongest)
+        """That of any review, but not of a tied column, whose curve may have any size."""
+        importances = [
+            beyond_rounding(curve.importance, curve)
+            for model, review in self.reviews.items()
+            for curve in review.curves
+            if curve.feature not in self.moved_alone[model]
+        ]
+        return max(importances, default=0.0)
 
 
 def compare_reviews(reviews: Mapping[str, ExplanationData]) -> ComparisonData:
@@ -106,21 +110,31 @@ def compare_reviews(reviews: Mapping[str, ExplanationData]) -> ComparisonData:
     reviews = _in_common_words(reviews)
     baseline = next(iter(reviews))
     curves = {
-        model: {curve.feature: full_range(curve) for curve in review.curves}
+        model: {curve.feature: curve for curve in review.curves}
         for model, review in reviews.items()
     }
+    moved_alone = {model: _moved_alone(review, reviews) for model, review in reviews.items()}
     features = []
     for name in curves[baseline]:
         of_feature = {model: each[name] for model, each in curves.items() if name in each}
         if len(of_feature) > 1:
-            features.append(_compare_feature(name, of_feature, reviews))
+            features.append(_compare_feature(name, of_feature, reviews, moved_alone))
     if not features:
         raise ValueError(
             f"No other explanation has a feature of {baseline!r}, such as "
             f"{next(iter(curves[baseline]))!r}. Features are matched by their columns' names."
         )
-    features.sort(key=lambda feature: -feature.largest_gap)
-    return ComparisonData(reviews, tuple(features), _unmatched(curves, features))
+    features.sort(key=lambda feature: (feature.is_tied, -feature.largest_gap))
+    return ComparisonData(reviews, tuple(features), _unmatched(curves, features), moved_alone)
+
+
+def _moved_alone(review: ExplanationData, reviews: Mapping[str, ExplanationData]) -> set[str]:
+    """A review that did not look for ties is held to those that the others know."""
+    explained = {curve.feature for curve in review.curves}
+    if review.ties is not None:
+        return review.moved_alone & explained
+    known = [set(tie.columns) & explained for each in reviews.values() for tie in each.ties or ()]
+    return {name for columns in known if len(columns) > 1 for name in columns}
 
 
 def _unmatched(
@@ -143,39 +157,21 @@ def _unmatched(
 
 
 def _compare_feature(
-    name: str, curves: dict[str, Curve], reviews: Mapping[str, ExplanationData]
+    name: str,
+    saved: dict[str, Curve],
+    reviews: Mapping[str, ExplanationData],
+    moved_alone: Mapping[str, set[str]],
 ) -> ComparedFeature:
+    curves = {model: full_range(curve) for model, curve in saved.items()}
     if any(value_type(curve) == "numbers" for curve in curves.values()):
         curves = {model: as_continuous(curve) for model, curve in curves.items()}
     baseline, *others = curves
-    drawn = {baseline: _bare(curves[baseline])}
     differences = {}
     for model in others:
-        pair = (reviews[baseline], reviews[model])
-        differences[model] = measure(curves[baseline], curves[model], pair)
-        if differences[model].obstacle is None:
-            drawn[model] = aligned(_bare(curves[model]), differences[model])
-    if drawn[baseline].kind == "categorical":
-        drawn[baseline] = _emphasising_gaps(*drawn.values())
-    return ComparedFeature(name, drawn, differences)
-
-
-def _emphasising_gaps(base: Curve, *others: Curve) -> Curve:
-    """Where not all levels fit, let a share of a gap count like a share of the effect."""
-    centred = base.values - np.average(base.values, axis=0, weights=base.counts)
-    distances = [np.nan_to_num(read_at_grid(other, base) - base.values) for other in others]
-    emphasis = np.zeros(len(base.grid))
-    for part in (centred, *distances):
-        if (np.abs(part) > base.details.context.noise).any():
-            squares = np.square(part).sum(axis=1)
-            emphasis += squares / (base.counts @ squares)
-    return replace(base, details=replace(base.details, emphasis=emphasis))
-
-
-def _bare(curve: Curve) -> Curve:
-    """Keep only the curve of all rows: no more of each model fits in a panel."""
-    details = replace(curve.details, by=None, rules=(), observed=None, pdp_gap=None)
-    return replace(curve, groups=None, regions=None, pdp=None, details=details)
+        difference = measure(curves[baseline], curves[model], (reviews[baseline], reviews[model]))
+        is_tied = name in moved_alone[baseline] or name in moved_alone[model]
+        differences[model] = replace(difference, is_tied=is_tied)
+    return ComparedFeature(name, overlaid(curves, differences, saved), differences)
 
 
 def _check_responses(reviews: Mapping[str, ExplanationData]) -> None:
@@ -205,10 +201,14 @@ def _in_common_words(reviews: Mapping[str, ExplanationData]) -> dict[str, Explan
     """Use the baseline's words, and those of the others where it has none."""
     response = None
     features: dict[str, str] = {}
+    levels: dict[str, dict[Any, str]] = {}
     for review in reversed(list(reviews.values())):
         response = review.context.words.response or response
         features.update(review.context.words.features)
+        for feature, names in review.context.words.levels.items():
+            levels.setdefault(feature, {}).update(names)
+    common = DisplayNames(None, response, features, levels)
     return {
-        model: relabelled(review, DisplayNames(review.context.words.model, response, features))
+        model: relabelled(review, replace(common, model=review.context.words.model))
         for model, review in reviews.items()
     }

@@ -27,7 +27,11 @@ def test_the_report_of_a_comparison(comparison):
     assert page.texts("h1") == ["<i>new against old"]
     gap = f"{2 * np.arange(12).std():.2f}"
     assert page.all("ale-ranking")[0].rows() == [["Age", "", gap, "0.00"], ["c", "", "0", "0.33"]]
-    assert f"differ most for Age ({gap})" in page.texts("ale-message")[0]
+    dead, effects = page.texts("ale-message")[:2]
+    assert (
+        dead == "gone has no curve in <i>new, where it is constant (always 1). It has one in old."
+    )
+    assert f"differ most for Age ({gap})" in effects
     assert page.fold("Features and levels that only one has").texts("dd") == [
         "Explained in old but not in <i>new, where it is constant (always 1).",
         "z: in old but not in <i>new.",

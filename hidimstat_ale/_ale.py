@@ -7,6 +7,7 @@ from hidimstat_ale._compute.job import Job
 from hidimstat_ale._compute.pipeline import compute_effects
 from hidimstat_ale._explain.whole_model import review_model
 from hidimstat_ale._explanation import Explanation
+from hidimstat_ale._inputs.earlier_grids import EarlierGrids
 from hidimstat_ale._inputs.options import Options
 from hidimstat_ale._models.response import shared_warning_filters
 from hidimstat_ale._opening import open_job
@@ -116,9 +117,10 @@ class ALE:
             else all.
         sample_weight : str or array of shape (n_rows,), optional
             A column of ``X``, or a weight for each row; see ``weight_type``.
-        grid_points : sequence, or a dict of them by feature, optional
+        grid_points : sequence, a dict of them by feature, or Explanation, optional
             Bin edges, which replace ``grid_resolution``, ``percentiles`` and ``min_bin_points``;
-            or every level of a categorical feature, in order.
+            or every level of a categorical feature, in order. An explanation lends its grids,
+            windows and orders of levels, to which new levels and a wider range are added.
         min_bin_points : int, optional
             Merge neighbouring bins until each has this many rows.
         centering : {"exact", "midpoint"}, default="exact"
@@ -314,4 +316,6 @@ class ALE:
             return Explanation(review_model(self._job(X, locals()), features, interactions))
 
     def _job(self, X: Any, arguments: Mapping[str, Any]) -> Job:
+        if isinstance(earlier := arguments.get("grid_points"), Explanation):
+            arguments = {**arguments, "grid_points": EarlierGrids.of(earlier._review)}
         return open_job(self.estimator, X, Options.among({**vars(self), **arguments}))

@@ -17,6 +17,7 @@ from hidimstat_ale._estimate.grid import Grid
 from hidimstat_ale._estimate.surface import MAX_CELLS
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.dataset import Dataset
+from hidimstat_ale._inputs.earlier_grids import EarlierGrids
 from hidimstat_ale._inputs.features import Feature, excerpt
 from hidimstat_ale._inputs.options import MAX_BINS, Options, is_sequence
 from hidimstat_ale._inputs.tables import Entries
@@ -170,7 +171,7 @@ class Planner:
             found = f"constant (always {column.decode(data.values)[0]})" if len(data) else "missing"
             raise UnexplainableError(feature.name, f"it is {found}{among}")
         points = self._data.setting("grid_points", feature, [feature])
-        if points is not None and not is_sequence(points):
+        if not (isinstance(points, EarlierGrids | None) or is_sequence(points)):
             raise TypeError(f"grid_points of {feature.name!r} must be a list, got {points!r}.")
 
         if not _is_categorical(wanted.feature_type, column, len(data)):
@@ -207,7 +208,7 @@ class Planner:
             raise UnexplainableError(
                 feature.name, "it holds no numbers or dates, so feature_type cannot be 'continuous'"
             )
-        if points is not None:
+        if is_sequence(points):
             edges, _ = repaired_edges(feature, column, ranked, points)
             return self.on_edges(feature, column, ranked, edges)
         positions, window = quantile_edges(
@@ -217,7 +218,13 @@ class Planner:
             self._options.min_bin_points,
             for_surface=wanted.for_surface,
         )
-        grid = Grid.of_bins(ranked.distribution, ranked.distribution.values[positions], window)
+        edges = ranked.distribution.values[positions]
+        if isinstance(points, EarlierGrids) and (
+            earlier := points.bins(feature.name, column, for_surface=wanted.for_surface)
+        ):
+            edges, window = earlier.covering(column, ranked.distribution, edges, window)
+            return self.on_edges(feature, column, ranked, edges, window)
+        grid = Grid.of_bins(ranked.distribution, edges, window)
         entries = self._data.observed_entries(feature, ranked.examples[positions])
         return _plan_of_bins(feature, column, ranked, grid, entries)
 
@@ -247,7 +254,11 @@ class Planner:
                 "group the rare ones",
             )
         labels = column.decode(data.values)
-        if points is not None:
+        is_ordered = is_sequence(points) or column.nature != "nominal"
+        if isinstance(points, EarlierGrids) and (earlier := points.levels.get(feature.name)):
+            order = earlier.order(labels, column)
+            is_ordered |= earlier.is_ordered
+        elif is_sequence(points):
             order = _given_order(feature, labels, points)
         elif column.nature == "nominal" and len(data) > 2:
             others = [each for each in self._data.used_features if each != feature]
@@ -255,7 +266,6 @@ class Planner:
             order = levels.similarity_order(ranked, profiles, self._data.weights)
         else:
             order = np.arange(len(data))
-        is_ordered = points is not None or column.nature != "nominal"
         return Plan(
             feature=feature,
             grid=Grid.of_levels(data, order),

@@ -24,6 +24,7 @@ from hidimstat_ale._dask.partitions import (
 from hidimstat_ale._dask.sampling import Census, CensusTaker, CoveringRows, gather
 from hidimstat_ale._estimate.resampling import Resampler
 from hidimstat_ale._estimate.sums import add
+from hidimstat_ale._inputs.earlier_grids import EarlierGrids
 from hidimstat_ale._inputs.features import Feature, FeatureIndex
 from hidimstat_ale._inputs.groups import Groups, labels_of, read_groups
 from hidimstat_ale._inputs.lazy import named_columns
@@ -212,6 +213,8 @@ def _own_edges(index: FeatureIndex, options: Options) -> dict[int, list[Any]]:
         by_feature = dict.fromkeys(index.features, given)
         if isinstance(given, Mapping):
             by_feature = {index.find(key): points for key, points in given.items()}
+        elif isinstance(given, EarlierGrids):
+            by_feature = {each: given.all_edges(each.name) or None for each in index.features}
         for feature, points in by_feature.items():
             if points is not None:
                 listed = list(points) if is_sequence(points) else [points]

@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from hidimstat_ale._version import __version__
+
 # What a report calls a setting, where that is not the name of its field.
 _CAPTIONS = {
     "has_grid_points": "grid_points",
@@ -49,6 +51,7 @@ class Settings:
     n_partitions: int | None  # of a Dask collection
     n_sampled: int | None  # the rows of it that were gathered, if not all
     n_searched: int | None = None  # those of them that the model was asked about, if known
+    version: str | None = None  # of this package, when it computed the review
 
     @classmethod
     def of(cls, options: Any, **facts: Any) -> Self:
@@ -68,6 +71,7 @@ class Settings:
             "uncertainty": options.uncertainty if has_band else None,
             "n_bootstraps": options.n_replicates if has_band else None,
             "random_state": _seed_or_kind(options.random_state),
+            "version": __version__,
             **facts,
         }
         for field in fields(cls):

@@ -39,7 +39,7 @@ def strong_pairs(review: ExplanationData) -> Iterator[Finding]:
             f"{wording.number(beyond_rounding(top.importance, top))} for the largest main effect"
         )
         if surface.empty.mean() > 0.5:
-            empty = wording.rough_percent(surface.empty.mean())
+            empty = wording.percent(surface.empty.mean())
             message += f"; {empty} of its cells hold no data, so read it only where there is some"
         if rank == 0 and context.link is None and context.scale in ("probability", "share"):
             message += "; effects that add in log odds also interact on this scale"

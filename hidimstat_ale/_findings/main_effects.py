@@ -190,7 +190,7 @@ def tails(review: ExplanationData) -> Iterator[Finding]:
         where = " and ".join(beyond[side] for side in tail.sides)
         message = (
             f"Of the variance of the effect of {wording.feature_name(curve, curve.feature)}, "
-            f"{wording.rough_percent(tail.share)} comes from what it does "
+            f"{wording.percent(tail.share)} comes from what it does "
             f"{where}, beyond the usual window."
         )
         size = overall(curve.importance) * tail.share / 2

@@ -1,17 +1,36 @@
 """Groups and regions as a reader should see them: named, and on one level."""
 
+import re
 import textwrap
 from dataclasses import replace
 
 import numpy as np
 
 from hidimstat_ale._results.effects import Curve, point_weights
-from hidimstat_ale._results.metadata import DisplayNames, Rule
+from hidimstat_ale._results.metadata import Condition, DisplayNames, Rule
+from hidimstat_ale._results.wording import level_names
 from hidimstat_ale._types import Array
 
 
 def rule_text(rule: Rule, words: DisplayNames) -> str:
     """Write a region's rule. With no words of the user's, it is the key in ``Curve.regions``."""
+    return _joined([_in_own_words(condition, words) for condition in rule], words)
+
+
+def _in_own_words(condition: Condition, words: DisplayNames) -> Condition:
+    """Put the user's words for the levels that a condition names. A threshold stays."""
+    given = words.levels.get(condition.feature)
+    parts = re.fullmatch(r"(!?= |(?:not )?in \{)(.*?)(\}?(?: or missing)?)", condition.relation)
+    if not given or parts is None:
+        return condition
+    by_name = dict(zip(level_names(list(given)), given.values(), strict=True))
+    names = "|".join(map(re.escape, sorted(by_name, key=len, reverse=True)))
+    pattern = rf"(?:^|(?<=, ))(?:{names})(?=, |$)" if condition.n_levels else rf"^(?:{names})$"
+    levels = re.sub(pattern, lambda name: by_name[name[0]], parts[2])
+    return condition._replace(relation=parts[1] + levels + parts[3])
+
+
+def _joined(rule: list[Condition], words: DisplayNames) -> str:
     clauses = []
     for condition in rule:
         clause = f"{words.feature(condition.feature)} {condition.relation}"
@@ -23,7 +42,8 @@ def rule_text(rule: Rule, words: DisplayNames) -> str:
 def short_rule(rule: Rule, words: DisplayNames, longest: int = 30) -> str:
     """Write a rule, with a set of levels cut short if it has over ``longest`` letters."""
     conditions = []
-    for condition in rule:
+    for original in rule:
+        condition = _in_own_words(original, words)
         opening, _, rest = condition.relation.partition("{")
         levels, _, closing = rest.rpartition("}")
         if condition.n_levels and len(levels) > longest:
@@ -31,7 +51,7 @@ def short_rule(rule: Rule, words: DisplayNames, longest: int = 30) -> str:
             relation = f"{opening}{{{first}}} ({condition.n_levels} levels){closing}"
             condition = condition._replace(relation=relation)
         conditions.append(condition)
-    return rule_text(tuple(conditions), words)
+    return _joined(conditions, words)
 
 
 def aligned(part: Curve, overall: Curve) -> Curve:

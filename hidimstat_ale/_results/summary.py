@@ -12,6 +12,9 @@ _MONOTONE_TOLERANCE = 0.1  # of a curve's SD: how far it may stray from the best
 _NEGLIGIBLE = 0.05  # as a share of the largest effect
 _NEGLIGIBLE_AMONG_LEADING = 0.02  # likewise, for the most important features
 _LEADING = 12
+_ROUGH = 0.5  # as a share of the feature's importance
+_ROUGH_MATTERS = 0.1  # as a share of the greatest importance
+RARE_LEVEL = 0.01  # of the weight
 _PDP_DISAGREES = 0.1  # as a share of the feature's importance
 _PDP_MATTERS = 0.01  # as a share of the largest importance
 
@@ -80,9 +83,47 @@ def is_notable(review: ExplanationData, curve: Curve) -> bool:
 
 def is_idle(review: ExplanationData, curve: Curve) -> bool:
     """Whether moving a feature changed nothing, in any row."""
+    if curve.details.steps is not None and curve.details.steps.changes:
+        return False
     has_effect = bool(beyond_rounding(curve.importance, curve))
     varies = bool(curve.details.heterogeneity)
     return not (has_effect or varies or _interacts(review, curve))
+
+
+def is_coarse(curve: Curve, greatest: float = 0.0) -> bool:
+    """Whether the model moves much within the bins, beside the ``greatest`` importance too."""
+    if curve.details.roughness is None:
+        return False
+    least = max(_ROUGH * overall(curve.importance), _ROUGH_MATTERS * greatest)
+    return beyond_rounding(curve.details.roughness, curve) > least
+
+
+def quotable_points(curve: Curve, output: int) -> Array:
+    """List the positions that a sentence chooses from: no rare level, unless much depends on it."""
+    values = curve.values[:, output]
+    common = np.flatnonzero(curve.counts >= RARE_LEVEL * curve.counts.sum())
+    if curve.kind == "categorical" and len(common) > 1:
+        is_telling = np.ptp(values[common]) > np.ptp(values) / 4
+        return common if is_telling else np.arange(len(values))
+    return np.arange(len(values))
+
+
+def quoted_levels(curve: Curve) -> Array:
+    """List the positions of the levels that a curve's sentence may name. Figures draw them all."""
+    output = int(curve.importance.argmax())
+    points = quotable_points(curve, output)
+    values = curve.values[points, output]
+    named = [values.argmin(), values.argmax()]
+    if curve.details.margin.is_ordered:
+        named += [0, -1, *largest_setback(values)]
+    return np.unique(points[named])
+
+
+def largest_setback(values: Array) -> list[int]:
+    """Find the ends of the largest move against the direction from the first value to the last."""
+    rising = values * np.sign(values[-1] - values[0])
+    end = int(np.argmax(np.maximum.accumulate(rising) - rising))
+    return [end - int(rising[end::-1].argmax()), end]
 
 
 def _interacts(review: ExplanationData, curve: Curve) -> bool:

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._results.metadata import DisplayNames
 from hidimstat_ale._types import Array
 
 MISSING = "(missing)"
 NO_VALUE = "–"  # noqa: RUF001
+_END_ERROR = 0.002  # what rounding an end may do to a change, as a share of it
 _ONE_OUTPUT = {
     "prediction": "prediction",
     "probability": "P({})",
@@ -126,23 +128,52 @@ def listed(names: Sequence[str], most: int) -> str:
 
 
 def grid_names(curve: Curve, points: Array | Sequence[int]) -> list[str]:
-    """Write the values at these positions in a curve's grid."""
-    return value_names(curve.grid[points], are_levels=curve.kind == "categorical")
+    """Write the values at these positions in a curve's grid, in the user's words."""
+    if curve.kind == "categorical":
+        return own_level_names(curve.details.context.words, curve.feature, curve.grid[points])
+    return value_names(curve.grid[points], are_levels=False)
 
 
-def value_names(values: Array, *, are_levels: bool) -> list[str]:
-    """Write levels as they are, and other values as briefly as keeps them apart."""
+def own_level_names(words: DisplayNames, feature: str, levels: Array) -> list[str]:
+    """Write levels in the user's words, where there are some."""
+    names = value_names(levels, are_levels=True)
+    given = words.levels.get(feature, {})
+    return [given.get(level, name) for level, name in zip(levels, names, strict=True)]
+
+
+def end_names(curve: Curve, output: int, points: Sequence[int]) -> list[str]:
+    """Write the ends of a change so exactly that the written ends give that change."""
+    ends = curve.grid[list(points)]
+    if curve.kind == "categorical":
+        # The grid's ends take part, since a level is written in full if it looks like another.
+        return grid_names(curve, [*points, 0, -1])[:-2]
+    if ends.dtype.kind not in "iuf":
+        spans_years = pd.Timedelta(ends.max() - ends.min()).days > 365
+        return value_names(ends, are_levels=not spans_years)
+    values = curve.values[:, output]
+    slopes = np.abs(np.diff(values) / np.diff(curve.grid.astype(float)))
+    beside = np.maximum(np.append(slopes, 0), np.append(0, slopes))[list(points)]
+    tolerance = _END_ERROR * np.ptp(ends.astype(float))
+    size = np.ptp(values[list(points)])
+    if size > curve.details.context.noise[output] and beside.any():
+        tolerance = min(tolerance, _END_ERROR * size / beside.max())
+    return value_names(ends, are_levels=False, tolerance=tolerance or math.inf)
+
+
+def value_names(values: Array, *, are_levels: bool, tolerance: float = math.inf) -> list[str]:
+    """Write levels as they are, and others as briefly as keeps them apart and within tolerance."""
     codes, distinct = pd.factorize(values)
-    names = level_names(list(distinct)) if are_levels else _continuous_names(distinct)
+    names = level_names(list(distinct)) if are_levels else _continuous_names(distinct, tolerance)
     return [names[code] for code in codes]
 
 
-def _continuous_names(values: Array) -> list[str]:
+def _continuous_names(values: Array, tolerance: float) -> list[str]:
     if values.dtype.kind in "iuf":
         may_be_years = values.min() >= 1500 and values.max() <= 2200
         for digits in range(3, 16):
             names = [_rounded(float(value), digits) for value in values]
-            if _are_distinct(names):
+            written = np.array([float(name.replace(",", "").replace("−", "-")) for name in names])
+            if _are_distinct(names) and np.abs(written - values).max() <= tolerance:
                 return [name.replace(",", "") for name in names] if may_be_years else names
     if values.dtype.kind == "M" or isinstance(values[0], pd.Timestamp):
         days = [name[:10] for name in level_names(list(values))]
@@ -235,23 +266,36 @@ def ratio(logarithm: float) -> str:
 
 def two_decimals(value: float) -> str:
     """Write a measure that is at most 1, such as a correlation."""
-    return _with_minus(f"{value:.2f}")
+    return _fixed(value, 2)
 
 
 def r_squared(per_output: Array) -> str:
     """Write the one value, or the range over the outputs."""
-    ends = [_with_minus(f"{end:z.2f}") for end in (per_output.min(), per_output.max())]
+    ends = [two_decimals(end) for end in (per_output.min(), per_output.max())]
     return " to ".join(dict.fromkeys(ends))
 
 
-def p_value(value: float) -> str:
-    """Write a p-value for a table."""
-    return f"{value:.3f}" if value >= 0.001 else f"{value:.1g}"
+def p_value(value: float, n_refits: int | None = None) -> str:
+    """Write a p-value. The least that so many refits can give is only a bound: "≤ 0.048"."""
+    if not is_least_p_value(value, n_refits):
+        return f"{value:#.2g}"
+    scale = 10 ** _decimals_showing(value, digits=2)
+    return f"≤ {math.ceil(round(value * scale, 6)) / scale:#.2g}"  # a bound is rounded up
 
 
-def quoted_p_value(value: float) -> str:
-    """Write a p-value for a sentence."""
-    return f"p = {value:.2g}"
+def quoted_p_value(value: float, n_refits: int | None = None) -> str:
+    """Write "p = 0.14" or "p ≤ 0.048"."""
+    relation = "" if is_least_p_value(value, n_refits) else "= "
+    return f"p {relation}{p_value(value, n_refits)}"
+
+
+def is_least_p_value(value: float, n_refits: int | None) -> bool:
+    return n_refits is not None and value < 1.5 / (1 + n_refits)
+
+
+def p_value_floor(n_refits: int) -> str:
+    """Say why a p-value is a bound, and how to go lower."""
+    return f"the least that {n_refits:,} refits can show; raise n_bootstraps to go lower"
 
 
 def percent(share: float) -> str:
@@ -260,16 +304,7 @@ def percent(share: float) -> str:
         return f"{share:.1%}" if share > 0.0005 else "under 0.1%"
     if 0.99 < share < 1 - 1e-9:
         return f"{min(share, 0.999):.1%}"
-    return f"{share:.0%}"
-
-
-def rough_percent(share: float) -> str:
-    """Write a share with no decimals, but never as none or all of it."""
-    if 0 < share < 0.005:
-        return "under 1%"
-    if 0.995 <= share < 1:
-        return "over 99%"
-    return f"{share:,.0%}"
+    return f"{share:z,.0%}"
 
 
 def count(value: float) -> str:

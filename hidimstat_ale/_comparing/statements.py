@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hidimstat_ale._comparing.differences import Difference
 from hidimstat_ale._comparing.shared_features import ComparedFeature, ComparisonData
 from hidimstat_ale._results import wording
-from hidimstat_ale._results.effects import beyond_rounding
+from hidimstat_ale._results.effects import beyond_rounding, overall
 
 GAP_MATTERS = 0.05  # as a share of the greatest importance in any of the reviews
 SHIFT_MATTERS = 0.1
@@ -148,7 +148,8 @@ def _measured(comparison: ComparisonData) -> Iterator[Fact]:
         if over_rows > least:
             detail = f"by {wording.number(each.missing_gap)}"
             yield Fact("missing gap", model, name, over_rows, detail)
-        if each.misses_tail:
+        pair = (feature.curves[comparison.baseline], feature.curves[model])
+        if each.misses_tail and any(overall(curve.importance) > least for curve in pair):
             yield Fact("tail", model, name)
 
 
@@ -273,9 +274,10 @@ def _on_ties(comparison: ComparisonData) -> Iterator[Statement]:
 def _on_grids(comparison: ComparisonData, facts: Sequence[Fact]) -> Iterator[Statement]:
     """Say where the grids may have made a gap, and how to rule that out."""
     least = GAP_MATTERS * comparison.largest_importance
-    remedy = f"To tell, explain with grid_points= the explanation of {comparison.baseline}."
+    remedy = f"To tell, pass the explanation of {comparison.baseline} as grid_points."
     called_out = {(fact.feature, fact.model) for fact in facts if fact.kind == "gap"}
-    within, unknown = set(), {}
+    within: set[str] = set()
+    unknown: dict[str, None] = {}  # a set that keeps its order
     for feature, model, each in _pairs(comparison):
         if least < each.effect_gap <= each.roughness and not each.is_tied:
             within.add(feature.name)

@@ -1,17 +1,22 @@
-"""How often bands cover, and how often p-values and the finding of misfit cry wolf.
+"""How often bands cover, and how often p-values, misfit and the check of refits cry wolf.
 
-Every run is seeded. Usage: python benchmarks/simulations.py [runs]
+Every run is seeded. Usage: python benchmarks/simulations.py [runs] [table ...]
 """
 
 import sys
+import warnings
+from itertools import product
 
 import numpy as np
 from joblib import Parallel, delayed
 from scipy import special
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
+from sklearn.tree import DecisionTreeRegressor
 
 from hidimstat_ale import ALE
 
@@ -40,7 +45,59 @@ def refits(rng, name, clustered):
     options = {"clusters": SITE if clustered else None, "interactions": None, "random_state": rng}
     review = ALE(model.fit(X, y)).explain(X, uncertainty="refit", y=y, **options)
     noise, real = review["X0"], review["X1"]
-    return covered(noise, 0).mean(), noise.p_value[0] <= 0.05, real.p_value[0] <= 0.05
+    is_warned = not noise.details.context.refits_resemble_model
+    return covered(noise, 0).mean(), noise.p_value[0] <= 0.05, real.p_value[0] <= 0.05, is_warned
+
+
+class Steps(RegressorMixin, BaseEstimator):
+    """The mean of y in each of 20 equal bins of a feature in [0, 1]: a rough curve, and quick."""
+
+    def fit(self, X, y):
+        bins = self._bins(X)
+        self.means_ = np.bincount(bins, y, 20) / np.maximum(np.bincount(bins, minlength=20), 1)
+        return self
+
+    def predict(self, X):
+        return self.means_[self._bins(X)]
+
+    def _bins(self, X):
+        return np.minimum(20 * X[:, 0], 19).astype(int)
+
+
+def every_band(rng, uncertainty, n_clusters):
+    """A flat truth over 20 bins of 1,000 rows. Clusters differ in their slopes."""
+    cluster = np.arange(1000) % (n_clusters or 1000)
+    X = np.column_stack([rng.random(1000), rng.normal(size=1000)])
+    if n_clusters:
+        X[:, 1] += rng.normal(size=n_clusters)[cluster]
+    y = (X[:, 0] - 0.5) * X[:, 1] + rng.normal(size=1000)
+    model = Steps().fit(X, y) if uncertainty == "refit" else lambda X: (X[:, 0] - 0.5) * X[:, 1]
+    options = {"uncertainty": uncertainty, "y": y, "clusters": cluster if n_clusters else None}
+    options |= {"grid_resolution": 20, "percentiles": (0, 100), "random_state": rng}
+    pointwise = ALE(model).compute(X, 0, **options)
+    simultaneous = ALE(model).compute(X, 0, band="simultaneous", **options)
+    return covered(pointwise, 0).mean(), covered(simultaneous, 0).all()
+
+
+def unlike_refits(rng, model):
+    """Refits on held-out rows, as many or a quarter; then on y * 100 and on a shuffled y."""
+    X = rng.normal(size=(1200, 3))
+    is_honest = np.array([True, True, False, False])
+    slopes = np.where(is_honest, rng.choice([0, 0.5, 2]), 2)
+    noise = rng.normal(size=1200)
+    training = np.arange(600)
+    cases = [(600 + training, np.asarray), (600 + training[:150], np.asarray)]
+    cases += [(training, lambda y: y * 100), (training, rng.permutation)]
+    alarms = []
+    for slope, (rows, change) in zip(slopes, cases, strict=True):
+        y = slope * X[:, 0] + noise
+        ale = ALE(model.fit(X[training], y[training]))
+        with warnings.catch_warnings(action="ignore"):
+            curve = ale.compute(
+                X[rows], 0, uncertainty="refit", y=change(y[rows]), random_state=rng
+            )
+        alarms.append(not curve.details.context.refits_resemble_model)
+    return alarms
 
 
 def data_bands(rng):
@@ -87,17 +144,43 @@ def shares(runs, simulation, *arguments):
     return [f"{share:.1%}" for share in np.mean(Parallel(-1)(tasks), axis=0)]
 
 
-def main(runs):
-    print(f"{runs} runs each.\n")
-    print("| Refits | Band holds zero | p ≤ 0.05, no effect | p ≤ 0.05, slope 0.4 |")
-    print("|---|---|---|---|")
-    for name in MODELS:
-        for clustered, unit in (False, "row"), (True, "site"):
-            print(f"| {name}, by {unit} |", " | ".join(shares(runs, refits, name, clustered)), "|")
-    print("\nData band, pointwise and simultaneous:", *shares(runs, data_bands))
+def print_row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_bands(runs):
+    print_row("Uncertainty", "Clusters", "Pointwise", "Simultaneous")
+    for uncertainty, count in product(["data", "refit"], [None, 5, 10, 20, 100]):
+        print_row(uncertainty, str(count), *shares(runs, every_band, uncertainty, count))
+
+
+def print_learners(runs):
+    print_row("Refits", "Band holds zero", "p ≤ 0.05, no effect", "p ≤ 0.05, slope 0.4", "Warned")
+    for name, unit in product(MODELS, ["row", "site"]):
+        print_row(f"{name}, by {unit}", *shares(runs, refits, name, unit == "site"))
+
+
+def print_check(runs):
+    print_row("Warned", "Held out", "A quarter as many", "y * 100", "Shuffled y")
+    for model in LinearRegression(), DecisionTreeRegressor(random_state=0), KNeighborsRegressor():
+        print_row(type(model).__name__, *shares(runs, unlike_refits, model))
+
+
+def print_others(runs):
+    print("Data band, pointwise and simultaneous:", *shares(runs, data_bands))
     print("Surface bands, data and refit:", *shares(runs, surface_bands))
     print("Any misfit for amounts, a rare class and claims:", *shares(runs, misfits))
 
 
+TABLES = {
+    "bands": print_bands,
+    "learners": print_learners,
+    "check": print_check,
+    "others": print_others,
+}
+
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    for table in sys.argv[2:] or TABLES:
+        print(f"\n{table}, {runs} runs each")
+        TABLES[table](runs)

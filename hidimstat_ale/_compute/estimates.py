@@ -32,6 +32,9 @@ class CurveEstimate:
     whole_half_width: Array | None = None  # of a band that is to be shown beyond the window too
     p_value: Array | None = None  # (curves, outputs), with refits
     overall_p_value: Array | None = None  # (curves,), of all outputs at once
+    # With refits, (replicates, curves, n_points + 1, outputs), from ``bands.scaled_deviations``.
+    # They give the interval of any change along a curve. A bootstrap's are too many to keep.
+    deviations: Array | None = None
 
     @property
     def plan(self) -> Plan:
@@ -61,16 +64,26 @@ def curve_replicates(block: Block, term: Term, totals: CurveTotals) -> Array:
     return np.concatenate(batches)
 
 
+def _band_rule(job: Job) -> bands.BandRule:
+    """A forest gives clusters leaves of their own, so its refits share their noise.
+
+    Their spread misses that part of the error, and their distance from the estimate has it.
+    """
+    is_forest = job.refitter is not None and job.refitter.is_forest
+    return job.band_rule._replace(is_about_estimate=is_forest and job.planning.clusters is not None)
+
+
 def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEstimate:
     """Add the band that ``replicates``, (replicates, curves, n_points + 1, outputs), give."""
-    plan, rule = estimate.plan, job.band_rule
+    plan, rule = estimate.plan, _band_rule(job)
     p_value = overall_p_value = None
     if job.options.refits:
-        deviations = statistics.curve_spread(plan.grid, replicates - estimate.values, estimate.rows)
-        p_value = bands.p_value(estimate.importance, deviations, job.context.noise)
-        sizes = (estimate.importance, deviations, job.context.noise)
+        distances = statistics.curve_spread(plan.grid, replicates - estimate.values, estimate.rows)
+        p_value = bands.p_value(estimate.importance, distances, job.context.noise)
+        sizes = (estimate.importance, distances, job.context.noise)
         overall_p_value = bands.p_value(*(np.linalg.norm(size, axis=-1) for size in sizes))
     values, replicates = plan.rebase(estimate.values), plan.rebase(replicates)
+    deviations = bands.scaled_deviations(values, replicates, rule) if job.options.refits else None
     half_width = whole_half_width = bands.half_width(values, replicates, plan.grid.window, rule)
     if rule.is_simultaneous:  # only then does it depend on the points that are shown
         whole_half_width = bands.half_width(values, replicates, slice(0, plan.grid.n_points), rule)
@@ -80,6 +93,7 @@ def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEsti
         whole_half_width=whole_half_width,
         p_value=p_value,
         overall_p_value=overall_p_value,
+        deviations=deviations,
     )
 
 
@@ -127,7 +141,7 @@ def with_surface_band(job: Job, estimate: SurfaceEstimate, replicates: Array) ->
         estimate.values.reshape(points.size, -1),
         replicates.reshape(len(replicates), points.size, -1),
         points[first.window, second.window].ravel(),
-        job.band_rule,
+        _band_rule(job),
     )
     return replace(estimate, half_width=half_width.reshape(shape))
 

@@ -7,6 +7,10 @@ from scipy import special
 
 from hidimstat_ale._types import Array
 
+_MANY_DEGREES = 499  # from here on an SD is as good as known, and replicates show their own tails
+_N_DRAWS = 4000
+_VALUES_AT_A_TIME = 2**22
+
 
 class BandRule(NamedTuple):
     """How replicates become a band."""
@@ -14,6 +18,16 @@ class BandRule(NamedTuple):
     level: float
     is_simultaneous: bool
     degrees_of_freedom: int  # one less than the replicates, or than the clusters if they are fewer
+    # The estimate's variance over the replicates' own (with ddof=1). It is 1 for the bootstrap and
+    # for half samples, and (training rows / test rows) * (K - 1) / K for a jackknife of K folds.
+    scale: float = 1.0
+    is_about_estimate: bool = False  # replicates are measured from it, and not from their mean
+
+
+def scaled_deviations(values: Array, replicates: Array, rule: BandRule) -> Array:
+    """Centre and scale replicates, so that a contrast's norm over them is its standard error."""
+    centre = values if rule.is_about_estimate else replicates.mean(axis=0)
+    return (replicates - centre) * np.sqrt(rule.scale / (len(replicates) - 1))
 
 
 def half_width(values: Array, replicates: Array, shown: Array | slice, rule: BandRule) -> Array:
@@ -22,18 +36,40 @@ def half_width(values: Array, replicates: Array, shown: Array | slice, rule: Ban
     ``values`` and the result are (..., points, outputs), and ``replicates`` has one more axis in
     front. A simultaneous band holds for the ``shown`` points at once.
     """
-    spread = replicates.std(axis=0, ddof=1)
-    multiplier = special.stdtrit(rule.degrees_of_freedom, (1 + rule.level) / 2)
-    if rule.is_simultaneous:
-        # The quantile, over the replicates, of the largest |replicate - estimate| / SD.
-        deviations = np.abs(replicates - values)[..., shown, :]
-        scale = spread[..., shown, :]
-        # Where only rounding varies, a ratio would be noise over noise.
-        noise = 1e-9 * np.abs(values).max(axis=-2, keepdims=True)
-        standardised = deviations / np.where(scale > noise, scale, np.inf)
-        largest = standardised.max(axis=-2, keepdims=True)
-        multiplier = np.maximum(multiplier, np.quantile(largest, rule.level, axis=0))
-    return multiplier * spread
+    deviations = scaled_deviations(values, replicates, rule)
+    error = np.linalg.norm(deviations, axis=0)
+    pointwise = special.stdtrit(rule.degrees_of_freedom, (1 + rule.level) / 2)
+    if not rule.is_simultaneous:
+        return pointwise * error
+
+    # The quantile of the largest deviation over the points, in standard errors.
+    noise = 1e-9 * np.abs(values).max(axis=-2, keepdims=True)
+    unit = np.where(error > noise, error, np.inf)[..., shown, :]  # never noise over noise
+    if rule.degrees_of_freedom >= _MANY_DEGREES:
+        distances = np.abs(replicates - values)[..., shown, :] * np.sqrt(rule.scale)
+        largest = (distances / unit).max(axis=-2, keepdims=True)
+        multiplier = np.quantile(largest, rule.level, axis=0)
+    else:
+        multiplier = _student_multiplier(deviations[..., shown, :] / unit, rule)
+    return np.maximum(pointwise, multiplier) * error
+
+
+def _student_multiplier(standardised: Array, rule: BandRule) -> Array:
+    """Give the simultaneous multiplier, (..., 1, outputs), of few replicates or clusters.
+
+    They have no tail to read, but Gaussian combinations of them have their correlations.
+    """
+    count = len(standardised)
+    stream = np.random.default_rng(0)
+    at_a_time = max(1, _VALUES_AT_A_TIME // max(standardised[0].size, count))
+    largest = []
+    for start in range(0, _N_DRAWS, at_a_time):
+        factors = stream.standard_normal((min(at_a_time, _N_DRAWS - start), count))
+        draws = np.tensordot(factors, standardised, axes=1)  # (draws, ..., points, outputs)
+        largest.append(np.abs(draws).max(axis=-2, keepdims=True))
+    if_known = np.quantile(np.concatenate(largest), rule.level, axis=0)
+    # The SDs are estimates, so take the quantile of Student's t that has the same tail.
+    return -special.stdtrit(rule.degrees_of_freedom, special.ndtr(-if_known))
 
 
 def p_value(size: Array, deviations: Array, noise: Array) -> Array:

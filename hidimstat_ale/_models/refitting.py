@@ -1,27 +1,43 @@
 """Fit clones of the user's model on other rows."""
 
 import inspect
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import get_config
+from sklearn import ensemble, get_config
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import PredefinedSplit
+from sklearn.model_selection import KFold, PredefinedSplit, StratifiedKFold
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import has_fit_parameter
 
 from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature, excerpt
-from hidimstat_ale._inputs.options import is_sequence
+from hidimstat_ale._inputs.options import is_integer, is_sequence
 from hidimstat_ale._inputs.tables import SparseTable
 from hidimstat_ale._models import wrappers
 from hidimstat_ale._models.fitted_schema import own_categories
 from hidimstat_ale._models.response import Response
 from hidimstat_ale._types import Array
 
+_FORESTS = (
+    ensemble.RandomForestRegressor,
+    ensemble.RandomForestClassifier,
+    ensemble.ExtraTreesRegressor,
+    ensemble.ExtraTreesClassifier,
+)
 _CATEGORY_ARGUMENTS = {"lightgbm": "categorical_feature", "catboost": "cat_features"}
+# The names that LightGBM and CatBoost take for the number of rounds, and for stopping before it.
+_ROUNDS = (
+    *("n_estimators", "iterations", "num_iterations", "num_iteration", "n_iter", "max_iter"),
+    *("num_trees", "num_tree", "num_rounds", "num_round", "nrounds", "num_boost_round"),
+)
+_STOPPING = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 
 
 class Refitter:
@@ -32,12 +48,15 @@ class Refitter:
         model = response.model
         _check_refittable(model)
         self.template = _clone(model)
+        self.template.set_params(**_size_parameters(model))
         self._response = response.of_another(self.template)
+        self.is_forest = isinstance(wrappers.core(model), _FORESTS)
         self._data = data
         self._y = data.y()
         _check_classes(response, self._y, data)
         self._weight_argument = None if data.weights is None else _weight_argument(model)
-        self._category_arguments = _category_arguments(model)
+        self._category_arguments = _category_arguments(response, data)
+        self._group_arguments = _group_arguments(model)
 
     @property
     def class_labels(self) -> list[Array]:
@@ -53,16 +72,20 @@ class Refitter:
             return []  # encoders take no sparse input
         return self._data.used_features
 
-    def fit(self, drawn: Array, stream: np.random.Generator) -> Any:
+    def fit(self, drawn: Array, stream: np.random.Generator, clusters: Array | None = None) -> Any:
         """Fit a clone on the rows under these weights, (rows,); with no weights, on copies."""
         model = _clone(self.template)
-        _seed(model, stream)
+        _seed(model, stream, self._y)
         arguments: dict[str, Any] = dict(self._category_arguments)
         if self._weight_argument is None:
             rows = np.repeat(np.arange(len(drawn)), drawn.astype(int))
         else:
             rows = np.flatnonzero(drawn)
             arguments[self._weight_argument] = drawn[rows] * self._data.weight_unit
+        for name in self._group_arguments:
+            if clusters is None:
+                raise ValueError("The model's cv splits by groups: pass them as clusters=.")
+            arguments[name] = clusters[rows]
         batch = self._response.prepare(self._data.table.batch(rows, {}))
         model.fit(batch, self._y[rows], **arguments)
         return model
@@ -109,14 +132,99 @@ def _clone(model: Any) -> Any:
         return type(model)(**{name: _clone(value) for name, value in arguments.items()})
 
 
-def _seed(model: Any, stream: np.random.Generator) -> None:
+def _size_parameters(model: Any) -> dict[str, Any]:
+    """Give a booster that was stopped early, or trained further, the rounds that it predicts by."""
+    *outer, core = wrappers.layers(model)
+    match wrappers.built_on(core.model):
+        case "lightgbm":
+            parameters = _lightgbm_size(core.model)
+        case "xgboost":
+            parameters = _xgboost_size(core.model)
+        case "catboost":
+            parameters = _catboost_size(core.model)
+        case _:
+            return {}
+    path = ""
+    for layer in outer:
+        holder = "regressor__" if hasattr(layer.model, "regressor_") else "estimator__"
+        path += _prefix(layer.model) or holder
+    return {path + name: value for name, value in parameters.items()}
+
+
+def _lightgbm_size(model: Any) -> dict[str, Any]:
+    given, n_rounds = model.get_params(), model.booster_.current_iteration()
+    # With fewer rounds and no best one, it ran out of splits, as a refit may too.
+    if not model.best_iteration_ and n_rounds <= model.booster_.params["num_iterations"]:
+        return {}
+    rounds = {name: model.best_iteration_ or n_rounds for name in _ROUNDS if name in given}
+    return rounds | {name: 0 for name in _STOPPING if name in given}
+
+
+def _xgboost_size(model: Any) -> dict[str, Any]:
+    # load_model fills in the first two, and none of the others.
+    is_filled_in = model.booster is not None and model.base_score is not None
+    if is_filled_in and {model.n_estimators, model.max_depth, model.learning_rate} == {None}:
+        raise TypeError(
+            "uncertainty='refit' needs the settings that the model was trained with, and XGBoost's "
+            "load_model restores none. Give them with set_params, n_estimators included, or use "
+            "uncertainty='data'."
+        )
+    if hasattr(model, "best_iteration"):
+        n_rounds = model.best_iteration + 1
+        return {"n_estimators": n_rounds, "early_stopping_rounds": None, "callbacks": None}
+    return {"n_estimators": model.get_booster().num_boosted_rounds()}
+
+
+def _catboost_size(model: Any) -> dict[str, Any]:
+    given, used = model.get_params(), model.get_all_params()
+    if model.tree_count_ == used["iterations"] and not used["use_best_model"]:
+        return {}
+    rounds = next((name for name in _ROUNDS if name in given), "iterations")
+    rate = "eta" if "eta" in given else "learning_rate"  # its default depends on the rounds
+    return {rounds: model.tree_count_, rate: model.learning_rate_, "use_best_model": False}
+
+
+def _seed(model: Any, stream: np.random.Generator, y: Array) -> None:
     """Seed all that is random in a clone and has no seed, so that ``random_state`` repeats it."""
     seeds = wrappers.parameters(model, "random_state")
     unseeded = [name for name, seed in seeds.items() if seed is None]
     model.set_params(**{name: int(stream.integers(2**31)) for name in unseeded})
-    for splitter in wrappers.parameters(model, "cv").values():  # the clone's own copies
-        if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
-            splitter.random_state = int(stream.integers(2**31))
+    parameters = list(model.get_params().values())  # the clone's own copies
+    for part in [model, *parameters]:
+        if isinstance(part, TargetEncoder):
+            _name_folds(part, y)
+    for splitter in wrappers.parameters(model, "cv").values():
+        _seed_splitter(splitter, stream)
+    for name in "param_grid", "param_distributions":
+        for candidate in _candidates(list(wrappers.parameters(model, name).values())):
+            if hasattr(candidate, "fit") and not isinstance(candidate, type | FrozenEstimator):
+                _seed(candidate, stream, y)
+            elif hasattr(candidate, "get_n_splits"):
+                _seed_splitter(candidate, stream)
+
+
+def _seed_splitter(splitter: Any, stream: np.random.Generator) -> None:
+    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+        splitter.random_state = int(stream.integers(2**31))
+
+
+def _name_folds(encoder: TargetEncoder, y: Array) -> None:
+    """From scikit-learn 1.9 it shuffles with no seed of its own, so give it that splitter."""
+    given = encoder.get_params()
+    has_no_seed = given.get("random_state", "deprecated") == "deprecated"
+    if has_no_seed and given.get("shuffle", True) and is_integer(encoder.cv):
+        kind = type_of_target(y) if encoder.target_type == "auto" else encoder.target_type
+        folds = KFold if kind == "continuous" else StratifiedKFold
+        encoder.set_params(cv=folds(encoder.cv, shuffle=True))
+
+
+def _candidates(grid: Any) -> Iterator[Any]:
+    """Yield the values that a search tries, which ``get_params`` does not open."""
+    if isinstance(grid, dict | list | tuple):
+        for each in grid.values() if isinstance(grid, dict) else grid:
+            yield from _candidates(each)
+    else:
+        yield grid
 
 
 def _check_classes(response: Response, y: Array, data: Dataset) -> None:
@@ -157,16 +265,38 @@ def _weight_argument(model: Any) -> str:
     return f"{prefix}sample_weight"
 
 
-def _category_arguments(model: Any) -> dict[str, list[int]]:
+def _group_arguments(model: Any) -> list[str]:
+    """Name the arguments of ``fit`` by which groups reach the splitters that need them."""
+    names, prefix = [], ""
+    for layer in wrappers.layers(model):
+        parts = {"": layer.model}
+        if isinstance(layer.model, Pipeline):
+            parts = {f"{name}__": step for name, step in layer.model.steps[:-1]}
+        for step, part in parts.items():
+            if get_routing_for_object(getattr(part, "cv", None)).consumes("split", ["groups"]):
+                names.append(f"{prefix}{step}groups")
+        prefix += _prefix(layer.model)
+    return ["groups"] if names and _is_routing() else names
+
+
+def _category_arguments(response: Response, data: Dataset) -> dict[str, list[int]]:
     """Repeat the categories that a booster was told of in ``fit``, which a clone forgets."""
-    chain = wrappers.layers(model)
+    chain = wrappers.layers(response.model)
     booster = chain[-1].model
     name = _CATEGORY_ARGUMENTS.get(wrappers.built_on(booster) or "")
     if name is None or booster.get_params().get(name) is not None:
         return {}
-    positions = own_categories(booster)
-    by_dtype = booster.booster_.pandas_categorical if name == "categorical_feature" else None
-    if len(positions) <= len(by_dtype or ()):  # none, or LightGBM finds them again by itself
+    positions, found_anyway = own_categories(booster), []
+    if name == "categorical_feature" and booster.booster_.pandas_categorical:
+        batch = response.prepare(data.table.batch(np.arange(2), {}))
+        for step in wrappers.steps_before_core(chain):
+            batch = step.transform(batch)
+        found_anyway = [  # LightGBM takes an ordered category as a number
+            at
+            for at, dtype in enumerate(getattr(batch, "dtypes", ()))
+            if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered
+        ]
+    if positions == found_anyway:
         return {}
     prefix = "" if _is_routing() else "".join(_prefix(layer.model) for layer in chain)
     return {prefix + name: positions}

@@ -9,13 +9,14 @@ from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import StackingRegressor, VotingRegressor
-from sklearn.feature_selection import RFE
+from sklearn.feature_selection import RFE, RFECV
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
-from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit, ShuffleSplit
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, PredefinedSplit, ShuffleSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, TargetEncoder
+from sklearn.tree import ExtraTreeRegressor
 
 from hidimstat_ale import ALE
 from hidimstat_ale._inputs.options import Options
@@ -152,3 +153,86 @@ def test_sparse_refits_read_only_the_feature(monkeypatch):
     curve = ALE(Ridge().fit(wide, Y)).compute(wide, 7, y=Y, **REFIT)
     assert (curve.upper > curve.lower).all()
     assert read == {7}
+
+
+def lightgbm_model(**parameters):
+    quiet = {"verbose": -1, "n_jobs": 1, "min_child_samples": 5}
+    return pytest.importorskip("lightgbm").LGBMRegressor(**quiet | parameters)
+
+
+@pytest.mark.parametrize("declared", [["code"], ["kind"], [], "auto"])
+def test_lightgbm_keeps_its_categories_beside_category_dtypes(declared):
+    codes = np.arange(N) // 30
+    data = X.assign(code=codes, grade=pd.Categorical(codes, ordered=True))
+    data = data.assign(kind=pd.Categorical(codes))
+    model = lightgbm_model(n_estimators=2).fit(data, Y, categorical_feature=declared)
+    refitted = refitter(model, data, y=Y).fit(HALF * 1.0, RNG)
+    assert fitted_schema.own_categories(refitted) == fitted_schema.own_categories(model)
+
+
+@pytest.mark.filterwarnings("ignore:.*eval_set")
+@pytest.mark.parametrize("wrap", [lambda model: model, make_pipeline])
+@pytest.mark.parametrize("library", ["lightgbm", "lightgbm callback", "xgboost", "catboost"])
+def test_refits_have_the_size_at_which_the_model_stopped(library, wrap):
+    module = pytest.importorskip(library.split()[0])
+    stop = {"n_estimators": 500, "early_stopping_rounds": 3}
+    arguments = {"eval_set": [(X[~HALF], Y[~HALF])]}
+    if library == "lightgbm":
+        model = lightgbm_model(**stop)
+    elif library == "lightgbm callback":
+        model = lightgbm_model(n_estimators=500)
+        arguments["callbacks"] = [module.early_stopping(3, verbose=False)]
+    elif library == "xgboost":
+        model = module.XGBRegressor(n_jobs=1, **stop)
+    else:
+        quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+        model = module.CatBoostRegressor(**stop, **quiet)
+    before = model.fit(X[HALF], Y[HALF], **arguments).get_params()
+    refitted = refitter(wrap(model), y=Y).fit(HALF * 1.0, RNG)
+    assert_allclose(refitted.predict(X), model.predict(X), atol=1e-5)
+    assert model.get_params() == before
+
+
+def test_loaded_xgboost_needs_its_settings(tmp_path):
+    xgboost = pytest.importorskip("xgboost")
+    settings = {"n_estimators": 4, "max_depth": 2, "n_jobs": 1}
+    xgboost.XGBRegressor(**settings).fit(X, Y).save_model(tmp_path / "model.json")
+    loaded = xgboost.XGBRegressor()
+    loaded.load_model(tmp_path / "model.json")
+    with pytest.raises(TypeError, match="load_model restores none"):
+        refitter(loaded, y=Y)
+    refitted = refitter(loaded.set_params(**settings), y=Y).fit(np.ones(N), RNG)
+    assert_allclose(refitted.predict(X), loaded.predict(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("is_routed", [False, True])
+@pytest.mark.parametrize("where", ["alone", "last step", "first step"])
+def test_clusters_are_the_groups_of_a_splitter(where, is_routed):
+    site = np.arange(N) // 10
+    search = GridSearchCV(Ridge(), {"alpha": [1, 9]}, cv=GroupKFold(2))
+    model, argument = {
+        "alone": (search, "groups"),
+        "last step": (make_pipeline(StandardScaler(), search), "gridsearchcv__groups"),
+        "first step": (make_pipeline(RFECV(Ridge(), cv=GroupKFold(2)), Ridge()), "rfecv__groups"),
+    }[where]
+    with config_context(enable_metadata_routing=is_routed):
+        ale = ALE(model.fit(X, Y, **{"groups" if is_routed else argument: site}))
+        assert ale.compute(X, "a", y=Y, clusters=site, **REFIT).p_value == 1 / 4
+        with pytest.raises(ValueError, match="pass them as clusters="):
+            ale.compute(X, "a", y=Y, **REFIT)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(TargetEncoder(), Ridge()),
+        GridSearchCV(make_pipeline(Ridge()), [{"ridge": [ExtraTreeRegressor()]}], cv=2),
+    ],
+)
+def test_hidden_randomness_is_seeded(model):
+    data = X.round()
+    ale = ALE(model.fit(data, Y))
+    before = repr(model)
+    first, second = (ale.compute(data, "a", y=Y, **REFIT) for _ in range(2))
+    assert_array_equal(first.upper, second.upper)
+    assert repr(model) == before

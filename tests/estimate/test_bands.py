@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from helpers import correlated, product
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -13,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from hidimstat_ale import ALE
+from hidimstat_ale._estimate import bands
 
 
 def covers(curve, truth):
@@ -134,3 +136,36 @@ def test_progress_bar(rng, capsys):
     assert capsys.readouterr().err == ""
     ale.compute(X, 0, uncertainty="refit", y=X[:, 0], progress=True)
     assert "Refits: 100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("n_points", [1, 20])
+def test_simultaneous_band_of_independent_points_is_sidaks(rng, n_points):
+    """Many replicates, of only 10 clusters."""
+    replicates = rng.normal(size=(500, n_points, 1))
+    rule = bands.BandRule(0.95, is_simultaneous=True, degrees_of_freedom=9)
+    width = bands.half_width(np.zeros((n_points, 1)), replicates, slice(None), rule)
+    expected = stats.t.ppf((1 + 0.95 ** (1 / n_points)) / 2, 9)
+    assert_allclose(width / replicates.std(axis=0, ddof=1), expected, rtol=0.04)
+
+
+def test_scaled_folds_give_students_interval_of_a_mean(rng):
+    folds = rng.normal(size=5)
+    without_each = ((folds.sum() - folds) / 4).reshape(5, 1, 1)
+    rule = bands.BandRule(0.95, is_simultaneous=False, degrees_of_freedom=4, scale=4 * 4 / 5)
+    width = bands.half_width(without_each.mean(axis=0), without_each, slice(None), rule)
+    assert_allclose(width, stats.t.ppf(0.975, 4) * stats.sem(folds))
+    deviations = bands.scaled_deviations(without_each.mean(axis=0), without_each, rule)
+    assert_allclose(np.linalg.norm(deviations), stats.sem(folds))
+
+
+def test_a_forests_refits_by_cluster_are_measured_from_the_estimate(rng):
+    """Only one site has a step, so each refit has all of it or none: 0 or 1 from the estimate."""
+    site = np.arange(100) % 20
+    X, y = site[:, None] / 2, (site == 19) * 1.0
+    forest = RandomForestRegressor(1, bootstrap=False).fit(X, y)
+    options = {"reference": 0, "grid_points": [0, 9.5], "percentiles": (0, 100), "random_state": 0}
+    curve = ALE(forest).compute(X, 0, uncertainty="refit", y=y, clusters=site, **options)
+    n_without = round(curve.p_value[0] * 21) - 1
+    assert 0 < n_without < 20
+    expected = stats.t.ppf(0.975, 19) * np.sqrt(n_without / 19)
+    assert_allclose((curve.upper - curve.values)[-1], expected)

@@ -92,14 +92,14 @@ def _scores_and_identities(data: Dataset) -> tuple[Array, Array]:
         ranked = RankedColumn.of(column.values, column.missing, data.weights)
         _mix_in(identities, ranked.ranks)
         ranked = without_rounding(ranked)
-        shares = middle_shares(ranked, is_ordered=column.nature != "nominal")
+        shares = _middle_shares(ranked, is_ordered=column.nature != "nominal")
         # Under a curved function, different ranks seldom have the same sum.
         scores += ranked.per_row(np.rint(np.exp(shares) / _GRAIN) * _GRAIN, if_missing=0)
         del column, ranked, shares  # before the next is sorted
     return scores, identities
 
 
-def middle_shares(column: RankedColumn, *, is_ordered: bool) -> Array:
+def _middle_shares(column: RankedColumn, *, is_ordered: bool) -> Array:
     """Give the share of the weight below the middle of each value. Levels go by their weight."""
     data = column.distribution
     masses = data.masses

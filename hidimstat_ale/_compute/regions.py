@@ -12,27 +12,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._compute.job import Job
-from hidimstat_ale._estimate.distribution import RankedColumn
-from hidimstat_ale._estimate.heterogeneity import Coarse, Variation, coarsen
+from hidimstat_ale._compute.search import ROWS_TO_SEARCH as ROWS_TO_SEARCH
+from hidimstat_ale._compute.search import SearchRows as SearchRows
+from hidimstat_ale._estimate.heterogeneity import Coarse
 from hidimstat_ale._estimate.local import LocalEffects, Subsets
 from hidimstat_ale._estimate.splits import Cut, Node, exact_cut
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature
-from hidimstat_ale._results.effects import overall
 from hidimstat_ale._results.metadata import Condition, Rule
 from hidimstat_ale._results.wording import level_names
-from hidimstat_ale._types import Array, UnexplainableError
+from hidimstat_ale._types import Array
 
-ROWS_TO_SEARCH = 20_000
 _DEPTH = 2
 MOST_REGIONS = 2**_DEPTH
 _LEAST_SHARE = 0.05
 _LEAST_SHARE_OF_A_SAMPLE = 0.055  # over 3 standard errors more, so that all rows give 5%
 _LEAST_ROWS = 30
-_CLASSES_OF_NUMBERS = 32
-_CLASSES_OF_LEVELS = 64
+_TRIALS_ALWAYS_MADE = 100 * 100  # curves times features
+_VARIANCE_PER_TRIAL = 1e-8  # beyond those, the share that a curve's heterogeneity must reach
+_VARIANCE_ALWAYS_SEARCHED = 0.05**2
 
 
 class Branch(NamedTuple):
@@ -49,36 +48,24 @@ class Branch(NamedTuple):
 Region = tuple[Branch, ...]
 
 
-class SearchRows:
-    """The seeded rows, with their weights, in whose local effects interactions are looked for."""
-
-    def __init__(self, job: Job, most_rows: int = ROWS_TO_SEARCH) -> None:
-        self._job = job
-        self.data = job.sample.data
-        self.rows = job.sample_rows(most_rows)
-        size = len(self.rows)
-        self.has_all_rows = size == job.source.n_rows
-        self.weights = np.ones(size) if self.data.weights is None else self.data.weights[self.rows]
-        self.first_half = np.zeros(size, dtype=bool)
-        self.first_half[job.options.sample_rows(size, size // 2)] = True
-
-    def column(self, feature: Feature) -> Column:
-        return self.data.column(feature).take(self.rows)
-
-    def rank(self, column: Column) -> RankedColumn:
-        return RankedColumn.of(column.values, column.missing, self.weights)
-
-    def variation(self, effects: LocalEffects) -> Variation | None:
-        """Give how local effects differ between the rows; None if only by rounding."""
-        variation = Variation.of(effects.take(self.rows), self.weights)
-        return variation if variation.steps.varies(overall(self._job.context.noise)) else None
-
-
 @dataclass(frozen=True, eq=False)
 class RegionGrower:
     """Grows a small tree for any feature of a job, on the same rows."""
 
     sample: SearchRows
+    n_curves: int = 1  # that it will be asked about
+
+    def is_worth_a_search(self, effects: LocalEffects) -> bool:
+        """Every curve is tried on every feature, so a wide table has time only for some.
+
+        Few curves can each hold more than a given share of the response's variance.
+        """
+        n_trials = self.n_curves * self._n_features
+        variation = self.sample.variation(effects)
+        if variation is None or n_trials <= _TRIALS_ALWAYS_MADE:
+            return True
+        least = min(n_trials * _VARIANCE_PER_TRIAL, _VARIANCE_ALWAYS_SEARCHED)
+        return variation.heterogeneity**2 >= least * self.sample.response_spread**2
 
     def grow(self, feature: Feature, effects: LocalEffects) -> tuple[Region, ...]:
         """List the tree's leaves; none if it has no split."""
@@ -86,13 +73,13 @@ class RegionGrower:
         variation = sample.variation(effects)
         if variation is None:
             return ()
-        is_present = variation.weights > 0
-        counts = variation.weights if sample.data.weights_are_counts else is_present
+        counts = np.where(variation.weights > 0, sample.drawn.counts, 0)
         sizes = np.column_stack([variation.weights / variation.weights.sum(), counts])
         least_share = _LEAST_SHARE if sample.has_all_rows else _LEAST_SHARE_OF_A_SAMPLE
         least_sizes = np.array([least_share, _LEAST_ROWS])
-        root = Node.root(variation.steps, sizes, least_sizes, sample.first_half)
-        others = {other: coarse for other, coarse in self._candidates.items() if other != feature}
+        root = Node.root(variation.steps, sizes, least_sizes, sample.drawn.first_half)
+        others = dict(self._candidates)
+        others.pop(feature, None)
         leaves = self._leaves(root, (), others)
         return tuple(leaves) if len(leaves) > 1 else ()
 
@@ -115,20 +102,15 @@ class RegionGrower:
     def _candidates(self) -> dict[Feature, Coarse]:
         """The features that have enough rows outside their commonest class to split on."""
         candidates = {}
-        for feature in self.sample.data.used_features:
-            try:
-                coarse = self._coarsen(self.sample.column(feature))
-            except UnexplainableError:
-                continue
-            masses = np.bincount(coarse.classes, self.sample.weights)
+        for feature, classes in self.sample.classes.items():
+            masses = np.bincount(classes.fine.classes, self.sample.drawn.weights)
             if masses.max() <= (1 - _LEAST_SHARE) * masses.sum():
-                candidates[feature] = coarse
+                candidates[feature] = classes.fine
         return candidates
 
-    def _coarsen(self, column: Column) -> Coarse:
-        is_ordered = column.nature != "nominal"
-        most = _CLASSES_OF_NUMBERS if is_ordered else _CLASSES_OF_LEVELS
-        return coarsen(self.sample.rank(column), most, is_ordered=is_ordered)
+    @cached_property
+    def _n_features(self) -> int:
+        return len(self.sample.data.used_features)
 
 
 def locate_rows(data: Dataset, regions: tuple[Region, ...]) -> Subsets:

@@ -1,6 +1,8 @@
 """How far a feature's local effects differ between rows, which only an interaction can cause."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -33,6 +35,29 @@ def coarsen(column: RankedColumn, most: int, *, is_ordered: bool) -> Coarse:
         per_value[np.argsort(-data.masses, kind="stable")] = np.minimum(per_value, most - 1)
     size = int(per_value.max(initial=-1)) + 1
     return Coarse(column.per_row(per_value.astype(np.uint8), if_missing=size), size, is_ordered)
+
+
+def sums_by_class(classes: Array, places: Array, shape: tuple[int, int], terms: Array) -> Array:
+    """Sum (terms, entries) by class and place, for each of several columns.
+
+    ``classes`` is (columns, entries), ``places`` is (entries,), and ``shape`` counts the classes
+    and the places. The result is (terms, columns, classes, places).
+    """
+    n_classes, n_places = shape
+    sums = np.empty((len(terms), len(classes), n_places * n_classes))
+    starts = places.astype(np.intp) * n_classes
+    for column, own in enumerate(classes):  # one column's table stays in the processor's cache
+        cells = starts + own
+        for at, term in enumerate(terms):
+            sums[at, column] = np.bincount(cells, term, n_places * n_classes)
+    return sums.reshape(len(terms), len(classes), n_places, n_classes).swapaxes(2, 3)
+
+
+class Table(NamedTuple):
+    """Sums of local effects by class and step, for each of several columns."""
+
+    weight: Array  # (columns, classes, steps)
+    total: Array  # of the weighted residuals, (outputs, columns, classes, steps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,23 +96,28 @@ class Steps:
             residuals=self.residuals[entries],
         )
 
-    def table(self, classes: Array, n_classes: int) -> tuple[Array, Array]:
-        """Sum by the class of each entry, (entries,), and by step.
+    def part(self, shares: Array) -> Self:
+        """Keep this share of each row's weight, (rows,)."""
+        kept = self.take(np.flatnonzero(shares[self.rows]))
+        return replace(kept, weights=kept.weights * shares[kept.rows])
 
-        Returns the weight, (classes, steps, 1), and the residuals, (classes, steps, outputs).
-        """
-        places = classes.astype(np.intp) * self.grid.n_steps + self.steps
-        tally = Tally(places, (n_classes, self.grid.n_steps), self.weights)
-        return tally.weight()[..., None], tally.totals(self.residuals)
+    def table(self, classes: Array, n_classes: int) -> Table:
+        """Sum by step, and by the class of each row in each column, (columns, rows)."""
+        terms = np.vstack([self.weights, self.weights * self.residuals.T])
+        shape = (n_classes, self.grid.n_steps)
+        sums = sums_by_class(classes.take(self.rows, axis=1), self.steps, shape, terms)
+        return Table(sums[0], sums[1:])
 
-    def means(self, classes: Array, n_classes: int, if_empty: Array | float = 0.0) -> Array:
-        """Average the residuals likewise: (classes, steps, outputs)."""
-        weight, total = self.table(classes, n_classes)
-        return ratio(total, weight, if_empty)
+    def side_means(self, is_left: Array, if_empty: Array | float = 0.0) -> Array:
+        """Average the residuals right and left of a split, (rows,): (2, steps, outputs)."""
+        table = self.table(is_left[None], 2)
+        totals = np.moveaxis(table.total[:, 0], 0, -1)
+        return ratio(totals, table.weight[0, ..., None], if_empty)
 
     def step_means(self) -> Array:
         """Average the residuals by step alone: (steps, outputs)."""
-        return self.means(np.zeros_like(self.steps), 1)[0]
+        tally = Tally(self.steps, (self.grid.n_steps,), self.weights)
+        return ratio(tally.totals(self.residuals), tally.weight()[:, None])
 
     def centred(self) -> Self:
         return replace(self, residuals=self.residuals - self.step_means()[self.steps])
@@ -119,6 +149,7 @@ class Variation:
         points = np.where(is_present, points, 0)
         return cls(Steps.of(effects, weights), points, np.where(is_present, weights, 0))
 
+    @cached_property
     def heterogeneity(self) -> float:
         """Give the SD of local effects within steps, roughly on the scale of importance."""
         steps, grid = self.steps, self.steps.grid
@@ -133,19 +164,21 @@ class Variation:
         below = np.clip(np.cumsum(shares[:-1]), 0, 1)
         return float(np.sqrt(ratio(squares, weight) * below * (1 - below)).sum())
 
-    def dependence_on(self, other: Coarse) -> float:
-        """Measure how the curve differs between classes of another feature, in the response's unit.
+    def dependence_on(self, others: Sequence[Coarse]) -> Array:
+        """Measure how the curve differs between the classes of each other feature: (others,).
 
         Each class gets the curve of its mean residuals, centred on its own rows. The result is
-        the root mean square of those curves over the rows.
+        the root mean square of those curves over the rows, in the response's unit.
         """
-        n_classes, n_points = other.size + 1, self.steps.grid.n_points
-        means = self.steps.means(other.classes[self.steps.rows], n_classes)
-        curves = np.pad(np.cumsum(means, axis=1), [(0, 0), (1, 0), (0, 0)])
-        places = other.classes.astype(np.intp) * n_points + self.points
-        weight = Tally(places, (n_classes, n_points), self.weights).weight()[..., None]
-        weight[-1] = 0  # a surface leaves out the rows that miss the other feature
-        totals = (weight * curves).sum(axis=1, keepdims=True)
-        curves -= ratio(totals, weight.sum(axis=1, keepdims=True))
-        variances = ratio((weight * curves**2).sum(axis=(0, 1)), weight.sum())
-        return float(np.sqrt(variances.mean()))
+        classes = np.array([other.classes for other in others])
+        sizes = np.array([other.size for other in others])
+        shape = (sizes.max() + 1, self.steps.grid.n_points)
+        table = self.steps.table(classes, shape[0])
+        curves = np.zeros((len(table.total), len(others), *shape))
+        np.cumsum(ratio(table.total, table.weight), axis=-1, out=curves[..., 1:])
+        (weight,) = sums_by_class(classes, self.points, shape, self.weights[None])
+        weight[np.arange(len(others)), sizes] = 0  # a surface leaves out rows that miss either
+        totals = (weight * curves).sum(axis=-1, keepdims=True)
+        curves -= ratio(totals, weight.sum(axis=-1, keepdims=True))
+        variances = ratio((weight * curves**2).sum(axis=(2, 3)), weight.sum(axis=(1, 2)))
+        return np.sqrt(variances.mean(axis=0))

@@ -6,17 +6,20 @@ from hidimstat_ale._estimate.distribution import Distribution, RankedColumn
 
 _LAST_DIGITS = 2**14  # what a chain of operations can lose, in units of the last place
 _OF_A_USUAL_GAP = 1e-4  # or dense values, as of float32, would all run together
+_ALWAYS_ROUNDING = 2.0**-51  # of the usual size of a value
 
 
 def without_rounding(column: RankedColumn) -> RankedColumn:
     """Count values that are within rounding of each other as one: the largest of them."""
     data = column.distribution
-    if data.values.dtype.kind != "f" or len(data) < 3:
+    if data.values.dtype.kind != "f" or len(data) < 2:
         return column
     quarter = len(data) // 4
     low, high = data.values[[quarter, -1 - quarter]].tolist()
-    precision = float(np.finfo(data.values.dtype).eps) * max(abs(low), abs(high))
+    size = max(abs(low), abs(high))
+    precision = float(np.finfo(data.values.dtype).eps) * size
     tolerance = min(_LAST_DIGITS * precision, _OF_A_USUAL_GAP * (high - low) / len(data))
+    tolerance = max(tolerance, _ALWAYS_ROUNDING * size)
     with np.errstate(over="ignore"):
         is_last = np.append(np.diff(data.values) > tolerance, True)
     if is_last.all() or not np.isfinite(tolerance):

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hidimstat_ale._estimate.distribution import RankedColumn
-from hidimstat_ale._estimate.heterogeneity import Coarse, Steps
+from hidimstat_ale._estimate.heterogeneity import Coarse, Steps, Table
+from hidimstat_ale._estimate.rounding import without_rounding
 from hidimstat_ale._estimate.sums import ratio
 from hidimstat_ale._types import Array
 
@@ -21,6 +22,8 @@ _LEAST_GAIN_OVERALL = 0.02  # of the variance among all rows; less is not worth 
 _LEAST_T = 2
 _ROUNDS = 2  # the first one's means still hold rows of the other side
 _AS_GOOD = 4  # thresholds whose squared error is within this many rows' worth of the best
+_TIED = 1e-7  # gains this close, relative to their size, differ by rounding
+_CANDIDATES_AT_A_TIME = 16
 
 
 class Choice(NamedTuple):
@@ -38,14 +41,18 @@ class Node:
     steps: Steps  # of these rows
     sizes: Array  # (rows, 2), what each row adds to a side's size: its share, and its count
     least_sizes: Array  # (2,), of a side
-    chooses: Array  # (rows,), the half that chooses splits
+    counts: Array  # (rows,), how often each occurs
+    chooses: Array  # (rows,), the share of those that are in the half that chooses splits
     overall_error: float  # the squared error of all judging rows, before any split
 
     @classmethod
-    def root(cls, steps: Steps, sizes: Array, least_sizes: Array, chooses: Array) -> Self:
+    def root(cls, steps: Steps, sizes: Array, least_sizes: Array, first_half: Array) -> Self:
+        """Start with all rows; ``first_half``, (rows,), counts their copies that choose."""
+        counts = sizes[:, 1]
+        chooses = ratio(first_half, counts)
         steps = _with_wide_bins_tamed(steps)
-        overall_error = steps.squared_errors()[~chooses[steps.rows]].sum()
-        return cls(steps, sizes, least_sizes, chooses, float(overall_error))
+        overall_error = steps.squared_errors() @ (1 - chooses[steps.rows])
+        return cls(steps, sizes, least_sizes, counts, chooses, float(overall_error))
 
     def child(self, is_inside: Array) -> Self:
         """Keep the rows that are marked, (rows,)."""
@@ -62,21 +69,39 @@ class Node:
         return (smaller >= self.least_sizes * (1 - 1e-9)).all(axis=1)
 
     def split(self, candidates: Sequence[Coarse]) -> Choice | None:
-        """Choose the best split, if it holds on the rows that did not choose it."""
-        is_choosing = self.chooses[self.steps.rows]
-        choosing, judging = self.steps.take(is_choosing), self.steps.take(~is_choosing)
-        centred = choosing.centred()
-        choices = [self._best_on(centred, at, coarse) for at, coarse in enumerate(candidates)]
-        best = max(filter(None, choices), key=lambda choice: choice.gain, default=None)
-        if best is None:
+        """Choose the best split, or the first of equals, if it holds on the other half."""
+        choosing, judging = self.steps.part(self.chooses), self.steps.part(1 - self.chooses)
+        choices = self._best_choices(choosing.centred(), candidates)
+        if not choices:
             return None
+        best = choices[_first_best(np.array([choice.gain for choice in choices]))]
         goes_left = best.goes_left[candidates[best.candidate].classes]
         return best if self._holds(choosing, judging, goes_left) else None
 
-    def _best_on(self, steps: Steps, candidate: int, coarse: Coarse) -> Choice | None:
-        n_classes = coarse.size + 1
-        weight, total = steps.table(coarse.classes[steps.rows], n_classes)
-        sizes = self.sizes_by(coarse.classes, n_classes)
+    def _best_choices(self, steps: Steps, candidates: Sequence[Coarse]) -> list[Choice]:
+        """List in order each candidate's best split, but for those that cannot be best of all."""
+        choices = []
+        to_match = 0.0
+        for start in range(0, len(candidates), _CANDIDATES_AT_A_TIME):
+            some = candidates[start : start + _CANDIDATES_AT_A_TIME]
+            classes = np.array([coarse.classes for coarse in some])
+            table = steps.table(classes, max(coarse.size for coarse in some) + 1)
+            bounds = _most_gain(table, some)
+            for at in np.argsort(-bounds):
+                if bounds[at] < to_match:
+                    break
+                own = slice(some[at].size + 1)
+                weight, total = table.weight[at, own], table.total[:, at, own]
+                if choice := self._best_on(start + at, some[at], weight, total):
+                    choices.append(choice)
+                    to_match = max(to_match, choice.gain * (1 - 2 * _TIED))
+        return sorted(choices, key=lambda choice: choice.candidate)
+
+    def _best_on(
+        self, candidate: int, coarse: Coarse, weight: Array, total: Array
+    ) -> Choice | None:
+        """Try a candidate's splits, from its sums: ([outputs,] classes, steps)."""
+        sizes = self.sizes_by(coarse.classes, coarse.size + 1)
         if coarse.is_ordered:
             options = _thresholds(coarse.size, has_missing=sizes[-1].any())
         else:
@@ -84,30 +109,55 @@ class Node:
         options = options[self.leaves_enough(options @ sizes, sizes.sum(axis=0))]
         if not len(options):
             return None
-
-        # A step's residuals sum to 0, so if those on the left sum to S, splitting the step
-        # removes S**2 / W_left + S**2 / W_right of its squared error.
-        left_weight = np.tensordot(options, weight, 1)  # (options, steps, 1)
-        right_weight = np.tensordot(~options, weight, 1)
-        squares = np.tensordot(options, total, 1) ** 2
-        removed = ratio(squares * weight.sum(axis=0), left_weight * right_weight)
-        gains = removed.sum(axis=(1, 2))
-        best = np.argmax(gains)
+        gains = _gains(options @ weight, options @ total, weight.sum(axis=0))
+        best = _first_best(gains)
         return Choice(candidate, options[best], float(gains[best]))
 
     def _holds(self, choosing: Steps, judging: Steps, goes_left: Array) -> bool:
         """Predict the judges' local effects by the choosers' means, without and with the split."""
         sides = goes_left.astype(np.intp)
         pooled = choosing.step_means()
-        by_side = choosing.means(sides[choosing.rows], 2, if_empty=pooled)
+        by_side = choosing.side_means(goes_left, if_empty=pooled)
         before = judging.squared_errors(pooled[judging.steps])
         after = judging.squared_errors(by_side[sides[judging.rows], judging.steps])
         gain = before.sum() - after.sum()
         if gain <= max(LEAST_GAIN * before.sum(), _LEAST_GAIN_OVERALL * self.overall_error):
             return False
         # A paired t-test, since one or two wild rows can carry a tenth of the variance.
-        standard_error = np.std(before - after) * np.sqrt(len(before))
+        counts = (self.counts * (1 - self.chooses))[judging.rows]
+        deviations = (before - after) / counts - gain / counts.sum()  # of each copy of a row
+        standard_error = np.sqrt(counts @ deviations**2)
         return bool(gain > _LEAST_T * standard_error)
+
+
+def _first_best(gains: Array) -> int:
+    return int(np.argmax(gains >= gains.max() * (1 - _TIED)))
+
+
+def _gains(left_weight: Array, left_total: Array, step_weight: Array) -> Array:
+    """Give the squared error that splits remove, from their sums: ([outputs,] ..., steps).
+
+    A step's residuals sum to 0, so if those on the left sum to S, splitting the step removes
+    S**2 / W_left + S**2 / W_right, which is S**2 * W / (W_left * W_right).
+    """
+    products = left_weight * (step_weight - left_weight)
+    products[products <= 1e-12 * step_weight**2] = np.inf  # one side has no rows
+    return np.einsum("o...s,o...s,...s->...", left_total, left_total, step_weight / products)
+
+
+def _most_gain(table: Table, candidates: Sequence[Coarse]) -> Array:
+    """Bound each candidate's gain, by that of its best threshold if sides may have any size."""
+    up_to = np.tri(table.weight.shape[1])
+    step_weight = table.weight[0].sum(axis=0)
+    left_weight, left_total = up_to @ table.weight, up_to @ table.total
+    gains = _gains(left_weight, left_total, step_weight)  # (candidates, classes)
+
+    columns, missing = np.arange(len(candidates)), [coarse.size for coarse in candidates]
+    if table.weight[columns, missing].any():  # those rows may go left too
+        left_weight += table.weight[columns, missing][:, None]
+        left_total += table.total[:, columns, missing][:, :, None]
+        gains = np.maximum(gains, _gains(left_weight, left_total, step_weight))
+    return np.where([coarse.is_ordered for coarse in candidates], gains.max(axis=1), np.inf)
 
 
 def _with_wide_bins_tamed(steps: Steps) -> Steps:
@@ -130,13 +180,17 @@ def _thresholds(size: int, *, has_missing: bool) -> Array:
 def _sets_of_levels(weight: Array, total: Array) -> Array:
     """Order classes along the main way in which their residuals differ, and cut that order.
 
-    The tables are (classes, steps, ...), and the result is (options, classes).
+    The sums are ([outputs,] classes, steps), and the result is (options, classes).
     """
-    class_scale = np.sqrt(weight.sum(axis=1))  # (classes, 1)
-    step_scale = np.sqrt(weight.sum(axis=0))  # (steps, 1)
-    profiles = ratio(ratio(total, step_scale).reshape(len(total), -1), class_scale)
+    class_scale = np.sqrt(weight.sum(axis=1))  # (classes,)
+    step_scale = np.sqrt(weight.sum(axis=0))  # (steps,)
+    profiles = ratio(np.hstack(list(ratio(total, step_scale))), class_scale[:, None])
     _, directions = np.linalg.eigh(profiles @ profiles.T)
-    order = np.argsort(ratio(directions[:, -1], class_scale[:, 0]))
+    # Neither rounding nor the sign, which an eigenvector lacks, may decide between equals.
+    direction = directions[:, -1]
+    direction = direction * np.sign(direction[_first_best(np.abs(direction))])
+    positions = ratio(direction, ratio(class_scale, class_scale.max()))
+    order = np.argsort(positions.round(7), kind="stable")
     places = np.argsort(order)
     return places <= np.arange(len(places))[:, None]
 
@@ -159,6 +213,8 @@ class Cut(NamedTuple):
 
 def exact_cut(node: Node, column: RankedColumn, goes_left: Array, *, is_ordered: bool) -> Cut:
     """Give the cut that puts the rows about where ``goes_left``, (rows,), does."""
+    all_values = column.distribution.values
+    column = without_rounding(column)
     values = column.distribution.values
     is_missing = column.ranks == len(values)
     if is_missing.any() and np.array_equal(goes_left, is_missing):
@@ -168,7 +224,7 @@ def exact_cut(node: Node, column: RankedColumn, goes_left: Array, *, is_ordered:
     if not is_ordered:
         # List the side with fewer levels: those that the sample lacks then join the other.
         is_listed = goes_left[column.examples]
-        if is_listed.mean() > 0.5:
+        if is_listed.mean() > 0.5 or (is_listed.mean() == 0.5 and not is_listed[0]):
             is_listed, goes_left = ~is_listed, ~goes_left
         return Cut(levels=values[is_listed], takes_missing=bool(goes_left[is_missing].any()))
     takes_missing = bool(goes_left[is_missing].any())
@@ -177,7 +233,8 @@ def exact_cut(node: Node, column: RankedColumn, goes_left: Array, *, is_ordered:
         goes_left = np.where(is_missing, takes_missing, column.ranks <= best)
     if last == len(values) - 1:  # the same as parting the missing rows from all others
         return Cut()
-    return Cut(threshold=roundest(values[first], values[last + 1]), takes_missing=takes_missing)
+    next_value = all_values[np.searchsorted(all_values, values[last], side="right")]
+    return Cut(threshold=roundest(values[first], next_value), takes_missing=takes_missing)
 
 
 def _best_positions(
@@ -188,8 +245,7 @@ def _best_positions(
     Returns the position of the last value on the left: the lowest as good, the best, the highest.
     """
     steps, n_values = node.steps, len(column.distribution)
-    sides = goes_left[steps.rows].astype(np.intp)
-    right, left = steps.means(sides, 2)
+    right, left = steps.side_means(goes_left)
     error_left = steps.squared_errors(left[steps.steps])
     error_right = steps.squared_errors(right[steps.steps])
     moving_left = np.bincount(column.ranks[steps.rows], error_left - error_right, n_values + 1)
@@ -201,9 +257,10 @@ def _best_positions(
         errors += moving_left[-1]
         left_sizes += sizes[-1]
     errors[~node.leaves_enough(left_sizes, sizes.sum(axis=0))] = np.inf
-    best = int(np.argmin(errors))
-    slack = _AS_GOOD * abs(errors[best]) / len(sides) + 1e-12 * error_right.sum()
-    as_good = np.flatnonzero(errors <= errors[best] + slack)
+    least = errors.min() + 1e-12 * error_right.sum()
+    best = int(np.argmax(errors <= least))
+    slack = _AS_GOOD * abs(errors.min()) / node.counts[steps.rows].sum()
+    as_good = np.flatnonzero(errors <= least + slack)
     return int(as_good[0]), best, int(as_good[-1])
 
 

@@ -13,23 +13,28 @@ from hidimstat_ale._compute.estimates import CurveEstimate, SurfaceEstimate
 from hidimstat_ale._compute.job import Job
 from hidimstat_ale._compute.pipeline import Measured
 from hidimstat_ale._compute.planning import Pair
-from hidimstat_ale._compute.regions import SearchRows
+from hidimstat_ale._compute.search import SearchRows
 from hidimstat_ale._estimate import statistics
+from hidimstat_ale._estimate.association import associations
 from hidimstat_ale._estimate.cross import CrossEffects
-from hidimstat_ale._estimate.heterogeneity import Coarse, Variation, coarsen
+from hidimstat_ale._estimate.heterogeneity import Variation
 from hidimstat_ale._estimate.local import LocalEffects
 from hidimstat_ale._estimate.surface import read_surface
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._results.effects import overall
 from hidimstat_ale._results.explanation_data import Offset
+from hidimstat_ale._results.metadata import Partner
 from hidimstat_ale._types import Array
 
 _COMPARED_ROWS = 100_000  # on which effects are set against each other
 _FEATURES_TO_COMPARE = 12
 _OFFSETTING = -0.8
 _MOST_VARIED = 40  # features, among which pairs are searched for
-_CLASSES = 8
-_ROWS_PER_LEVEL = 300  # with this many, more levels than _CLASSES are told apart
+_ROWS_FOR_PARTNERS = 2_500
+_DIGITS = 6  # of the response's SD; sizes that agree in these are tied
+
+
+Rank = tuple[float, str]  # sorts the largest first, and equals by name
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +46,11 @@ class MainEffects:
     leading: dict[CurveEstimate, Array]  # the largest effects, each at the compared rows
     heterogeneity: dict[Feature, float]
     most_varied: dict[Feature, Variation]
+    ranks: dict[CurveEstimate, Rank]
 
     def most_important(self, count: int) -> list[CurveEstimate]:
         """List them in the order of the columns."""
-        ranked = sorted(self.estimates, key=_size, reverse=True)
+        ranked = sorted(self.estimates, key=self.ranks.__getitem__)
         return [estimate for estimate in self.estimates if estimate in ranked[:count]]
 
 
@@ -60,33 +66,47 @@ class Interactions:
 def main_effects(
     job: Job, curves: Iterable[Measured[CurveEstimate, LocalEffects]], search: SearchRows
 ) -> MainEffects:
-    rows = job.sample_rows(_COMPARED_ROWS)
+    rows = job.draw(_COMPARED_ROWS).rows
     estimates = []
     explained = np.zeros((job.sample.data.n_rows, 1))
     leading: dict[CurveEstimate, Array] = {}
     heterogeneity: dict[Feature, float] = {}
     most_varied: dict[Feature, Variation] = {}
+    ranks: dict[CurveEstimate, Rank] = {}
+    variation_ranks: dict[Feature, Rank] = {}
     for curve in curves:
         estimate, feature = curve.estimate, curve.estimate.plan.feature
         estimates.append(estimate)
         at_rows = curve.effects.placement.read(estimate.values[0])
         explained = explained + at_rows
         leading[estimate] = at_rows[rows]
+        ranks[estimate] = _rank(search, feature, _size(estimate))
         if len(leading) > _FEATURES_TO_COMPARE:
-            del leading[min(leading, key=_size)]
+            del leading[max(leading, key=ranks.__getitem__)]
 
         heterogeneity[feature] = 0.0
         if variation := search.variation(curve.effects):
-            heterogeneity[feature] = variation.heterogeneity()
+            heterogeneity[feature] = variation.heterogeneity
+            variation_ranks[feature] = _rank(search, feature, variation.heterogeneity)
             most_varied[feature] = variation
         if len(most_varied) > _MOST_VARIED:
-            del most_varied[min(most_varied, key=heterogeneity.__getitem__)]
+            del most_varied[max(most_varied, key=variation_ranks.__getitem__)]
         del curve, at_rows  # before the next is measured
-    return MainEffects(estimates, explained, leading, heterogeneity, most_varied)
+    return MainEffects(estimates, explained, leading, heterogeneity, most_varied, ranks)
 
 
 def _size(estimate: CurveEstimate) -> float:
     return overall(estimate.importance[0])
+
+
+def _rank(search: SearchRows, feature: Feature, size: float) -> Rank:
+    return -_rounded(search, size), feature.name
+
+
+def _rounded(search: SearchRows, size: float) -> float:
+    """Drop the digits in which rounding, and so the order of rows or columns, shows."""
+    unit = search.response_spread or 1.0
+    return round(size / unit, _DIGITS) * unit
 
 
 def score_pairs(main: MainEffects, search: SearchRows) -> dict[Pair, float]:
@@ -95,27 +115,43 @@ def score_pairs(main: MainEffects, search: SearchRows) -> dict[Pair, float]:
     A feature that is only correlated with a partner passes one of the two tests, not both.
     """
     varied = main.most_varied
-    classes = {feature: _coarsen(search, feature) for feature in varied}
+    classes = [search.classes[feature].broad for feature in varied]
+    dependence = {
+        feature: dict(zip(varied, variation.dependence_on(classes), strict=True))
+        for feature, variation in varied.items()
+    }
+    # Equal scores then go by name.
+    pairs = sorted(combinations(varied, 2), key=lambda pair: sorted(each.name for each in pair))
     return {
-        (first, second): min(
-            varied[first].dependence_on(classes[second]),
-            varied[second].dependence_on(classes[first]),
-        )
-        for first, second in combinations(varied, 2)
+        (first, second): _rounded(search, min(dependence[first][second], dependence[second][first]))
+        for first, second in pairs
     }
 
 
-def _coarsen(search: SearchRows, feature: Feature) -> Coarse:
-    column = search.column(feature)
-    is_ordered = column.nature != "nominal"
-    most = _CLASSES if is_ordered else max(_CLASSES, len(column.values) // _ROWS_PER_LEVEL)
-    return coarsen(search.rank(column), most, is_ordered=is_ordered)
+def find_partners(job: Job) -> dict[str, Partner]:
+    """Find the other used feature that moves most with each, where that is beyond chance."""
+    search = SearchRows(job, _ROWS_FOR_PARTNERS)
+    columns = {
+        feature.name: classes.fine if classes.fine.is_ordered else classes.broad
+        for feature, classes in search.classes.items()
+        if classes.fine.size > 1
+    }
+    if len(columns) < 2:
+        return {}
+    names, drawn = list(columns), search.drawn
+    n_rows = drawn.weights.sum() ** 2 / np.sum(drawn.weights**2 / drawn.counts)
+    partners = {}
+    for at, sizes in enumerate(associations(list(columns.values()), drawn.weights, n_rows)):
+        closest = int(np.argmax(sizes.round(_DIGITS)))
+        if sizes[closest]:
+            partners[names[at]] = Partner(feature=names[closest], association=float(sizes[closest]))
+    return partners
 
 
 def interactions_of(
     job: Job, surfaces: Iterable[Measured[SurfaceEstimate, CrossEffects]], main: MainEffects
 ) -> Interactions:
-    rows = job.sample_rows(_COMPARED_ROWS)
+    rows = job.draw(_COMPARED_ROWS).rows
     estimates = []
     explained = main.explained
     by_feature: dict[Feature, Array] = {}
@@ -136,8 +172,8 @@ def r_squared(job: Job, explained: Array) -> Array:
 
 def total_importances(job: Job, main: MainEffects, joint: Interactions) -> dict[str, Array]:
     """Give each feature in a surface the SD of its curve plus its surfaces, (outputs,)."""
-    rows = job.sample_rows(_COMPARED_ROWS)
-    weights = job.sample.data.weights_of(rows)
+    compared = job.draw(_COMPARED_ROWS)
+    rows, weights = compared.rows, compared.weights
     totals = {}
     for curve in main.estimates:
         feature = curve.plan.feature
@@ -159,7 +195,7 @@ def find_offsets(job: Job, main: MainEffects) -> tuple[Offset, ...]:
     real = [curve for curve in main.leading if _size(curve) > overall(job.context.noise)]
     if len(real) < 2:
         return ()
-    weights = job.sample.data.weights_of(job.sample_rows(_COMPARED_ROWS))
+    weights = job.draw(_COMPARED_ROWS).weights
     by_output = np.array([main.leading[curve].T for curve in real]).swapaxes(0, 1)
     covariances = [np.cov(effects, bias=True, aweights=weights) for effects in by_output]
     covariance = np.mean(covariances, axis=0)  # (features, features)

@@ -298,6 +298,7 @@ class Job:
                 self.options.link, self.sample.evaluator.plain(), self.sample.data.weights
             ),
             link=self.options.link,
+            is_classifier=self.response.is_classifier,
             output_names=self.response.output_names,
             is_weighted=self.data.weights is not None,
             uncertainty=self.options.uncertainty if self.options.n_replicates else None,

@@ -41,6 +41,7 @@ class Context:
     refits_resemble_model: bool | None = None  # if not, bands and p-values do not hold
     response_range: Array | None = None  # (outputs,), how far apart two rows are at most
     words: DisplayNames = field(default_factory=DisplayNames)
+    is_classifier: bool | None = None  # if not, a score is of no class
     quantile: float | None = None  # if the model declares that it predicts one, and not a mean
 
 

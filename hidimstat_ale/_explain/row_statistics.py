@@ -4,7 +4,7 @@ The rows' effects pass by once, a feature at a time, and only a bounded part of 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -21,7 +21,7 @@ from hidimstat_ale._estimate.heterogeneity import Variation
 from hidimstat_ale._estimate.local import LocalEffects
 from hidimstat_ale._estimate.surface import read_surface
 from hidimstat_ale._inputs.features import Feature
-from hidimstat_ale._results.effects import overall
+from hidimstat_ale._results.effects import Curve, overall
 from hidimstat_ale._results.explanation_data import Offset
 from hidimstat_ale._results.metadata import Partner
 from hidimstat_ale._types import Array
@@ -31,7 +31,7 @@ _FEATURES_TO_COMPARE = 12
 _OFFSETTING = -0.8
 _MOST_VARIED = 40  # features, among which pairs are searched for
 _ROWS_FOR_PARTNERS = 2_500
-_DIGITS = 6  # of the response's SD; sizes that agree in these are tied
+_RANK_DIGITS = 9  # of the response's SD; sizes that agree in these are tied
 
 
 Rank = tuple[float, str]  # sorts the largest first, and equals by name
@@ -106,7 +106,7 @@ def _rank(search: SearchRows, feature: Feature, size: float) -> Rank:
 def _rounded(search: SearchRows, size: float) -> float:
     """Drop the digits in which rounding, and so the order of rows or columns, shows."""
     unit = search.response_spread or 1.0
-    return round(size / unit, _DIGITS) * unit
+    return round(size / unit, _RANK_DIGITS) * unit
 
 
 def score_pairs(main: MainEffects, search: SearchRows) -> dict[Pair, float]:
@@ -128,23 +128,37 @@ def score_pairs(main: MainEffects, search: SearchRows) -> dict[Pair, float]:
     }
 
 
-def find_partners(job: Job) -> dict[str, Partner]:
+def described(job: Job, main: MainEffects, curves: list[Curve]) -> tuple[Curve, ...]:
+    """Add what only a review knows to the estimates' curves, and put the most important first."""
+    partners = _find_partners(job)
+    finished = {}
+    for estimate, curve in zip(main.estimates, curves, strict=True):
+        feature = estimate.plan.feature
+        details = replace(
+            curve.details, heterogeneity=main.heterogeneity[feature], partner=partners.get(feature)
+        )
+        finished[estimate] = replace(curve, details=details)
+    return tuple(finished[each] for each in sorted(finished, key=main.ranks.__getitem__))
+
+
+def _find_partners(job: Job) -> dict[Feature, Partner]:
     """Find the other used feature that moves most with each, where that is beyond chance."""
     search = SearchRows(job, _ROWS_FOR_PARTNERS)
     columns = {
-        feature.name: classes.fine if classes.fine.is_ordered else classes.broad
+        feature: classes.fine if classes.fine.is_ordered else classes.broad
         for feature, classes in search.classes.items()
         if classes.fine.size > 1
     }
     if len(columns) < 2:
         return {}
-    names, drawn = list(columns), search.drawn
+    features, drawn = list(columns), search.drawn
     n_rows = drawn.weights.sum() ** 2 / np.sum(drawn.weights**2 / drawn.counts)
     partners = {}
     for at, sizes in enumerate(associations(list(columns.values()), drawn.weights, n_rows)):
-        closest = int(np.argmax(sizes.round(_DIGITS)))
+        closest = int(np.argmax(sizes.round(_RANK_DIGITS)))
         if sizes[closest]:
-            partners[names[at]] = Partner(feature=names[closest], association=float(sizes[closest]))
+            name, size = features[closest].name, float(sizes[closest])
+            partners[features[at]] = Partner(feature=name, association=size)
     return partners
 
 

@@ -78,7 +78,7 @@ def _own_names(model: Any) -> list[str] | None:
 
 def _statsmodels_columns(results: Any) -> Any:
     model = getattr(results, "model", None)
-    if model is None or getattr(model, "formula", None) is not None:
+    if model is None or _formula(results) is not None:
         return None  # a formula finds its own columns by name
     return getattr(model.data.orig_exog, "columns", None)
 
@@ -112,10 +112,50 @@ def order_of_fit(
     every = list(range(table.n_columns))
     width = fitted_width(model)
     if width is None or width == len(every):
-        return every
-    if width == len(every) - len(spare):
-        return [at for at in every if at not in spare]
-    raise ValueError(f"X has {len(every)} columns, but the model was fitted on {width}.")
+        order = every
+    elif width == len(every) - len(spare):
+        order = [at for at in every if at not in spare]
+    else:
+        raise ValueError(f"X has {len(every)} columns, but the model was fitted on {width}.")
+    for at, value in _constants(model).items():
+        if at < len(order) and not np.all(table.column(order[at]).values == value):
+            raise ValueError(
+                f"The model was fitted with the constant {value:g} in column {at}, but X has other "
+                "values there. Pass the columns of the fit, such as add_constant(X)."
+            )
+    return order
+
+
+def _constants(model: Any) -> dict[int, float]:
+    """Give, by position, the constant columns that a statsmodels model expects in X."""
+    if wrappers.built_on(model) != "statsmodels" or _formula(model) is not None:
+        return {}
+    data = getattr(getattr(model, "model", None), "data", None)
+    if getattr(data, "exog", None) is None or getattr(data, "const_idx", None) is None:
+        return {}
+    column = data.exog[:, data.const_idx]
+    return {int(data.const_idx): float(column[0])} if np.ptp(column) == 0 else {}
+
+
+def _formula(model: Any) -> Any:
+    if wrappers.built_on(model) != "statsmodels":
+        return None
+    return getattr(getattr(model, "model", None), "formula", None)
+
+
+def ignored_columns(model: Any, table: Table) -> set[int]:
+    """Find the columns that the model is given, but that its formula or first step leaves out."""
+    kept = wrappers.columns_kept(model)
+    if kept is not None and table.n_columns == fitted_width(model):
+        return set(range(table.n_columns)) - set(kept)
+    formula = _formula(model)
+    if not isinstance(formula, str):
+        return set()
+    terms = formula.partition("~")[2]
+    if re.search(r"(?<![\w)\]])\.(?!\w)", terms):  # a lone dot stands for all columns
+        return set()
+    patterns = (rf"(?<!\w){re.escape(str(label))}(?!\w)" for label in table.labels or ())
+    return {at for at, pattern in enumerate(patterns) if not re.search(pattern, terms)}
 
 
 def _match_names(table: Table, array_names: list[str] | None, model: Any) -> list[int] | None:
@@ -128,10 +168,17 @@ def _match_names(table: Table, array_names: list[str] | None, model: Any) -> lis
     absent = [name for name in fitted if name not in positions]
     if not absent:
         return [positions[name] for name in fitted]
+    kept = wrappers.columns_kept(model) if table.labels else None
+    if kept and all(fitted[at] in positions for at in kept):
+        return [positions[fitted[at]] for at in kept]
 
     # Other names may be only for display, as long as none is another column's name at fit.
     are_numbers = fitted == [str(at) for at in range(len(fitted))]
-    may_rename = not table.labels or are_numbers or wrappers.built_on(model) == "statsmodels"
+    goes_by_position = are_numbers or wrappers.built_on(model) == "statsmodels"
+    # In a frame that has some names of the fit, another name is another column.
+    constants = [fitted[at] for at in _constants(model)]  # known by their values
+    is_renamed = len(absent) == len(fitted) or absent == constants
+    may_rename = not table.labels or (goes_by_position and is_renamed)
     is_in_order = all(positions.get(name, at) == at for at, name in enumerate(fitted))
     if may_rename and is_in_order:
         return None
@@ -154,7 +201,12 @@ def _positions_by_spelling(labels: Sequence[Any]) -> dict[str, int]:
 def categorical_columns(model: Any, n_columns: int) -> set[int]:
     """Find the columns that reach an encoder, or that a booster was told are categories."""
     walk = _CategoryWalk()
-    walk.through_model(model, np.arange(n_columns))
+    sources = np.arange(n_columns)
+    kept = wrappers.columns_kept(model)
+    if kept and len(kept) == n_columns:  # X may lack those that are dropped
+        sources = np.full(max(kept) + 1, UNTRACED)
+        sources[kept] = np.arange(n_columns)
+    walk.through_model(model, sources)
     return walk.found - {UNTRACED}
 
 

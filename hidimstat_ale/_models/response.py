@@ -199,6 +199,12 @@ def _choose_method(estimator: Any, method: str) -> tuple[Any, str]:
     """Return the model and the name of the method to call on it."""
     if isinstance(estimator, type):
         raise TypeError(f"estimator must be a fitted model, got the class {estimator.__name__}.")
+    if wrappers.built_on(estimator) == "lightgbm" and "boosters" in vars(estimator):
+        raise TypeError(
+            "A CVBooster holds a model for each fold. Pass them with the folds' rows, as "
+            "ALE.from_folds(cv.boosters, splits), or explain their mean: "
+            "ALE(lambda X: np.mean(cv.predict(X), axis=0))."
+        )
     if getattr(estimator, "__name__", None) in METHODS and hasattr(estimator, "__self__"):
         # Only the owner of a bound method knows its classes and columns.
         bound = estimator.__name__
@@ -235,12 +241,21 @@ def _choose_method(estimator: Any, method: str) -> tuple[Any, str]:
 
 def _call(model: Any, method: str, batch: Any) -> Any:
     """Call a method that ``_choose_method`` has chosen."""
+    if wrappers.built_on(model) == "statsmodels" and _keeps_exposure_of_fit(model):
+        return model.predict(batch, exposure=1.0, offset=0.0)
     if not wrappers.is_xgboost_booster(model):
         return getattr(model, method)(batch)
     from xgboost import DMatrix
 
     names = None if hasattr(batch, "columns") else model.feature_names
     return model.predict(DMatrix(batch, feature_names=names, enable_categorical=True))
+
+
+def _keeps_exposure_of_fit(results: Any) -> bool:
+    """Whether ``predict`` would give new rows the exposures and offsets of the training rows."""
+    from statsmodels.discrete.discrete_model import GeneralizedPoisson, NegativeBinomialP
+
+    return isinstance(getattr(results, "model", None), GeneralizedPoisson | NegativeBinomialP)
 
 
 def _check_returns_amounts(model: Any) -> None:

@@ -198,7 +198,8 @@ class ColumnWalk(ABC):
                 return self.through_steps(_steps_of(step), sources)
             if isinstance(step, FeatureUnion):
                 return self.through_union(step, sources)
-            if isinstance(step, ColumnTransformer):
+            # One that was given no columns has not been fitted.
+            if isinstance(step, ColumnTransformer) and hasattr(step, "output_indices_"):
                 return self.through_column_transformer(step, sources)
         return self.through_transformer(step, sources)
 
@@ -214,8 +215,6 @@ class ColumnWalk(ABC):
     def through_column_transformer(self, step: Any, sources: Array) -> Array:
         """Each branch takes its own columns, and has a known place among the outputs."""
         sources = padded(sources, step.n_features_in_)
-        names = getattr(step, "feature_names_in_", None)
-        positions = pd.Series(range(len(sources)), index=names)
         n_outputs = max(place.stop for place in step.output_indices_.values())
         outputs = np.full(n_outputs, UNTRACED)
         for name, branch, columns in step.transformers_:
@@ -223,7 +222,7 @@ class ColumnWalk(ABC):
             width = place.stop - place.start
             if width == 0:  # it is dropped, or has no columns
                 continue
-            traced = self.through_step(branch, sources[_select(positions, columns)])
+            traced = self.through_step(branch, sources[_select(step, columns)])
             if traced is not None:
                 outputs[place] = padded(traced, width)
         return outputs
@@ -237,8 +236,19 @@ def padded(sources: Array, width: int) -> Array:
     return resized
 
 
-def _select(positions: pd.Series, columns: Any) -> Array:
+def columns_kept(model: Any) -> list[int] | None:
+    """If X goes to a ColumnTransformer, list the positions at fit that it does not drop."""
+    step = receivers(model)[-1]
+    if not isinstance(step, ColumnTransformer):
+        return None
+    chosen = (columns for _, branch, columns in step.transformers_ if branch != "drop")
+    return sorted({int(at) for columns in chosen for at in _select(step, columns)})
+
+
+def _select(step: Any, columns: Any) -> Array:
     """Resolve a ColumnTransformer's choice: names, positions, a mask, or a slice of either."""
+    names = getattr(step, "feature_names_in_", None)
+    positions = pd.Series(range(step.n_features_in_), index=names)
     if isinstance(columns, UserList):
         # scikit-learn 1.6 keeps the remainder's columns in a list that warns whenever it is read.
         columns = columns.data

@@ -1,20 +1,21 @@
 """Run tasks on partitions, on whichever of Dask's schedulers is active."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import delayed
-from distributed import Client, as_completed
+from sklearn import config_context, get_config
 
 from hidimstat_ale._compute.job import Progress
 from hidimstat_ale._inputs.tables import as_table
 from hidimstat_ale._types import Array
 
+T = TypeVar("T")
 Part = Any  # the rows of a partition: a pandas frame, or a NumPy array
 _FAN_IN = 8
 
@@ -22,6 +23,16 @@ _FAN_IN = 8
 def as_one_task(value: Any) -> Any:
     """Put a value in the graph once, so that each worker fetches it once."""
     return delayed(value, traverse=False)
+
+
+def with_callers_settings(task: Callable[..., T]) -> Callable[..., T]:
+    """Take scikit-learn's configuration along: each thread and process has its own."""
+    return partial(_run_with_settings, get_config(), task)
+
+
+def _run_with_settings(settings: dict[str, Any], task: Callable[..., T], *arguments: Any) -> T:
+    with config_context(**settings):
+        return task(*arguments)
 
 
 def run(
@@ -36,10 +47,12 @@ def run(
 
     client = getattr(get_scheduler(), "__self__", None)
     with progress.stage(stage, len(parts)) as advance:
-        if not isinstance(client, Client):
+        if not hasattr(client, "compute"):  # only a Client has it
             keys = {part.key for part in parts}
             with Callback(posttask=lambda key, *_: advance(1) if key in keys else None):
                 return total.compute()
+        from distributed import as_completed  # the local schedulers do without it
+
         # A future keeps its result alive, so watch a mark of each part, not the part.
         future, *marks = client.compute([total, *map(delayed(_mark), parts)])
         for mark in as_completed(marks):

@@ -41,6 +41,16 @@ def test_statsmodels():
     assert_allclose(names["counts"].mean_prediction, policies["claims"].mean(), rtol=1e-6)
 
 
+def test_offset():
+    names = run("A model with an offset", "lightgbm")
+    claims, years = names["claims"], names["years"]
+    for curve, mean in [("rates", claims.sum() / years.sum()), ("counts", claims.mean())]:
+        observed = names[curve].observed
+        means = np.average(observed[["observed", "predicted"]], 0, observed["weight"])
+        assert_allclose(means, mean, rtol=0.01)
+        assert_allclose(np.exp(np.ptp(names[curve].values)), 2, rtol=0.1)
+
+
 def test_pytorch():
     names = run("PyTorch", "torch")
     assert_allclose(slopes(names["curve"]), names["network"][1].weight[0, 0].item(), atol=1e-4)

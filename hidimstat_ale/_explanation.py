@@ -1,6 +1,7 @@
 """The review of a whole model: its tables, figures, report and saved form."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, overload
@@ -10,11 +11,15 @@ import pandas as pd
 from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._files import return_or_write
 from hidimstat_ale._findings import find
+from hidimstat_ale._findings.phrases import as_drawn
 from hidimstat_ale._inputs.features import suggest
-from hidimstat_ale._results import saving, summary
+from hidimstat_ale._report import requests
+from hidimstat_ale._results import directions, saving, summary
 from hidimstat_ale._results.effects import Curve, Surface, overall, transposed
-from hidimstat_ale._results.explanation_data import ExplanationData, named_columns, relabelled
+from hidimstat_ale._results.explanation_data import ExplanationData, relabelled
 from hidimstat_ale._results.metadata import DisplayNames
+from hidimstat_ale._results.methods import methods
+from hidimstat_ale._results.sentence_frame import SentenceFrame
 from hidimstat_ale._types import Array
 
 
@@ -123,14 +128,19 @@ class Explanation:
             ``feature``; ``importance``; ``total_importance``, the standard deviation over the rows
             of its curve plus all of its computed surfaces; ``shape``, which is "increasing",
             "decreasing", "mixed", "flat", or "none" for levels without an order; and
-            ``n_regions``. With refits there is also ``p_value``: that of :attr:`Curve.p_value`,
-            or with several outputs the same test on their root mean square.
+            ``n_regions``, which is missing where none were looked for. With refits there is also
+            ``p_value``: that of :attr:`Curve.p_value`, or with several outputs the same test on
+            their root mean square.
         """
         review = self._review
+        n_regions = [
+            len(curve.regions or ()) if _was_searched(review, curve) else None
+            for curve in review.curves
+        ]
         frame = self.importance()[["feature", "importance"]].assign(
             total_importance=[summary.total_importance(review, curve) for curve in review.curves],
             shape=[summary.shape(curve) for curve in review.curves],
-            n_regions=[len(curve.regions or ()) for curve in review.curves],
+            n_regions=pd.Series(n_regions, dtype="Int64" if None in n_regions else int),
         )
         p_values = [curve.details.overall_p_value for curve in review.curves]
         return frame if p_values[0] is None else frame.assign(p_value=p_values)
@@ -143,10 +153,55 @@ class Explanation:
         pandas.DataFrame
             ``kind``, ``features`` (a tuple of names) and ``message`` (one sentence). The kinds are
             "effect", "interaction", "regions", "unexplained", "offsetting", "tail", "misfit",
-            "pdp", "tied", "coarse", "unstable", "unused" and "skipped".
+            "pdp", "tied", "coarse", "refits", "unstable", "unused" and "skipped". Printed, or shown
+            in a notebook, it gives every sentence whole.
         """
         rows = [(each.kind, each.features, each.message) for each in find(self._review)]
-        return pd.DataFrame(rows, columns=["kind", "features", "message"])
+        return SentenceFrame(rows, columns=["kind", "features", "message"])
+
+    def directions(self, expected: Mapping[str, str | Mapping[Any, str]]) -> pd.DataFrame:
+        """Check that the response moves one way with each feature: in every row, over all values.
+
+        Parameters
+        ----------
+        expected : dict
+            "increasing" or "decreasing" by feature. A flat stretch meets both. With several
+            outputs, a dict of them by output: ``{"income": {"high": "increasing"}}``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each feature, or with several outputs for each ``output`` of it.
+            ``verdict`` is "holds", "fails" or "unknown", and ``holds`` is True only for the first.
+            ``share_against`` is the weighted share of the rows that moved the other way. The
+            average curve's worst reversal runs from ``reversal_from`` to ``reversal_to``, and
+            ``reversal_size`` is on the link's scale. ``note`` says what else a reader must know.
+
+        Warns
+        -----
+        UserWarning
+            If a verdict is unknown: for a tied column that was moved alone, or an older file.
+        """
+        checks = requests.direction_checks(expected, self._review)
+        unknown = {each.curve.feature: each.note for each in checks if each.verdict == "unknown"}
+        if unknown:
+            reasons = " ".join(f"{name!r}: {note}" for name, note in unknown.items())
+            warnings.warn(
+                f"Some directions cannot be checked, so holds is False for them. {reasons}",
+                stacklevel=2,
+            )
+        return directions.to_frame(checks)
+
+    def methods(self) -> str:
+        """Write a paragraph for a paper, from the settings that were used.
+
+        Returns
+        -------
+        str
+            The estimator and its source, the rows, bins, ties and link, what the bands and
+            p-values mean, and the version. It uses the words of :meth:`relabel`.
+        """
+        return methods(self._review)
 
     def interactions(self) -> pd.DataFrame:
         """Rank the computed pairs by the standard deviation of their interaction over the rows.
@@ -175,6 +230,7 @@ class Explanation:
         model: str | None = None,
         response: str | None = None,
         features: Mapping[str, str] | None = None,
+        levels: Mapping[str, Mapping[Any, str]] | None = None,
     ) -> Self:
         """Give a copy whose figures, findings and report use your words. They are saved with it.
 
@@ -189,6 +245,8 @@ class Explanation:
             What it predicts, with the unit, such as ``"price (USD)"``.
         features : dict, optional
             Words by column name, such as ``{"carat": "Weight (carats)"}``.
+        levels : dict, optional
+            Words by column name and level, such as ``{"smoker": {0: "No", 1: "Yes"}}``.
 
         Returns
         -------
@@ -198,12 +256,18 @@ class Explanation:
         review, earlier = self._review, self._review.context.words
         check_text("model", model)
         check_text("response", response)
-        labels = {**earlier.features, **_checked_labels(features, review)}
-        words = DisplayNames(model or earlier.model, response or earlier.response, labels)
+        words = DisplayNames(
+            model=model or earlier.model,
+            response=response or earlier.response,
+            features=requests.feature_words(features, review),
+            levels=requests.level_words(levels, review),
+        )
         return type(self)(relabelled(review, words))
 
     def plot(self, features: Any = None, *, regions: bool = False, **kwargs: Any) -> ALEDisplay:
         """Draw an overview, most important feature first.
+
+        A curve with much of its effect beyond the window is drawn whole, unless it has a PDP.
 
         Parameters
         ----------
@@ -223,8 +287,10 @@ class Explanation:
 
         if features is not None:
             keys = [features] if isinstance(features, str) else features
-            return ALEDisplay([self[key] for key in keys]).plot(regions=regions, **kwargs)
-        curves = self._review.curves
+            return ALEDisplay([_with_tail(self[key]) for key in keys]).plot(
+                regions=regions, **kwargs
+            )
+        curves = [_with_tail(curve) for curve in self._review.curves]
         display = ALEDisplay(curves[:MAX_FEATURES]).plot(regions=regions, **kwargs)
         if len(curves) > MAX_FEATURES and kwargs.get("ax") is None:
             display.figure_.supxlabel(f"Top {MAX_FEATURES} of {len(curves):,} features")
@@ -253,6 +319,7 @@ class Explanation:
         *,
         title: str | None = None,
         notes: str | None = None,
+        expected: Mapping[str, str | Mapping[Any, str]] | None = None,
     ) -> str | None:
         """Make a report: one HTML page that needs no network and no JavaScript.
 
@@ -264,6 +331,8 @@ class Explanation:
             The page's heading. By default it names the model.
         notes : str, optional
             Plain text to put under the heading. Its line breaks are kept.
+        expected : dict, optional
+            As for :meth:`directions`. The table and its verdict then come before the findings.
 
         Returns
         -------
@@ -274,12 +343,14 @@ class Explanation:
 
         check_text("title", title)
         check_text("notes", notes)
-        return return_or_write(render_review(self._review, title, notes, as_page=True), path)
+        checks = [] if expected is None else requests.direction_checks(expected, self._review)
+        page = render_review(self._review, title, notes, checks, as_page=True)
+        return return_or_write(page, path)
 
     def _repr_html_(self) -> str:
         from hidimstat_ale._report.explanation_page import render_review
 
-        return render_review(self._review, None, None, as_page=False)
+        return render_review(self._review, None, None, [], as_page=False)
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """Save everything as strict JSON, which every later release will open.
@@ -322,20 +393,11 @@ def check_text(name: str, text: Any) -> None:
         raise TypeError(f"{name} must be a string, got {text!r:.60}.")
 
 
-def _checked_labels(features: Any, review: ExplanationData) -> dict[str, str]:
-    if features is None:
-        return {}
-    if not isinstance(features, Mapping):
-        raise TypeError(
-            "features must be a dict of words by column name, such as {'age': 'Age (years)'}, "
-            f"got {features!r:.60}."
-        )
-    known = named_columns(review)
-    for name, label in features.items():
-        if name not in known:
-            raise ValueError(f"There is no feature {name!r}. {suggest(str(name), known)}")
-        if not isinstance(label, str):
-            raise TypeError(f"The words for {name!r} must be a string, got {label!r:.60}.")
-        if not label.strip():
-            raise ValueError(f"The words for {name!r} are blank.")
-    return {str(name): str(label) for name, label in features.items()}
+def _with_tail(effect: Curve | Surface) -> Curve | Surface:
+    """Show the range that a curve's sentence names, unless that would lose its PDP."""
+    return as_drawn(effect) if isinstance(effect, Curve) and effect.pdp is None else effect
+
+
+def _was_searched(review: ExplanationData, curve: Curve) -> bool:
+    """Whether regions were looked for. Older files say so only of the review as a whole."""
+    return review.settings.has_regions and curve.details.regions_were_searched is not False

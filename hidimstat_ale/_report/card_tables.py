@@ -1,6 +1,7 @@
 """The numbers behind a card's figures, as tables."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -64,8 +65,16 @@ def subset_table(curve: Curve, subsets: Mapping[str, Curve], output: int) -> Tab
     )
 
 
-def observed_table(title: str, means: ObservedMeans, like: Curve, output: int) -> Table:
+def group_names(curve: Curve, labels: Sequence[Any]) -> list[str]:
+    """Write the labels of a curve's groups in the user's words."""
+    given = curve.details.context.words.levels.get(curve.details.by or "", {})
+    names = wording.level_names(labels)
+    return [given.get(label, name) for label, name in zip(labels, names, strict=True)]
+
+
+def observed_table(feature: str, means: ObservedMeans, like: Curve, output: int) -> Table:
     """List observed and predicted means. ``like`` is any curve of the review, for its words."""
+    words = like.details.context.words
     shown = np.sort(np.argsort(-means.weight, kind="stable")[:_MOST_LEVELS])
     parts = (means.observed, means.lower, means.upper, means.predicted)
     values = np.array([part[shown, output] for part in parts])  # (4, entries)
@@ -81,8 +90,11 @@ def observed_table(title: str, means: ObservedMeans, like: Curve, output: int) -
         caption += f" The {len(shown)} commonest of {len(means.weight):,} levels."
     if means.are_bins:
         caption += " Each line is a bin, named by its mean."
-    names = [*wording.value_names(means.values, are_levels=not means.are_bins), wording.MISSING]
-    return table_of(title, [names[at] for at in shown], columns, caption)
+        names = wording.value_names(means.values, are_levels=False)
+    else:
+        names = wording.own_level_names(words, feature, means.values)
+    names.append(wording.MISSING)
+    return table_of(words.feature(feature), [names[at] for at in shown], columns, caption)
 
 
 def listed_points(curve: Curve) -> Array:

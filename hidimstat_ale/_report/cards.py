@@ -14,13 +14,22 @@ from hidimstat_ale._plot.report_figures import effect_figure, observed_figure, s
 from hidimstat_ale._report import card_tables
 from hidimstat_ale._report.page import MOST_CARDS, Bar, Card, Link, Panel, Table
 from hidimstat_ale._results import summary, wording
-from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding, point_weights
+from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding, overall, point_weights
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._results.metadata import Condition
-from hidimstat_ale._results.subsets import aligned, rule_text, short_rule
+from hidimstat_ale._results.subsets import aligned, region_gap, rule_text, short_rule
 
 _SUBSETS = ("groups", "regions")
-_ABSENT = {"groups": "This feature is not split by group.", "regions": "No regions were found."}
+_NOUNS = {"groups": "group", "regions": "subgroup"}  # to a reader, a region is a place
+_ABSENT = {"groups": "This feature is not split by group.", "regions": "No subgroups are drawn."}
+_GAP_OF_OWN = 0.4  # regions are drawn if they lie this share of its importance from the curve,
+_GAP_OF_LARGEST = 0.1  # and this share of the largest effect
+_LAST_DIGITS = 1e-12  # as a share of the response: what is left of an exact zero
+TIED = "tied, moved alone"
+_MOVED_ALONE = (
+    "This column is tied to others, but was moved without them. Its curve rests on rows that "
+    "cannot exist, so it does not show a change in the prediction."
+)
 _SELDOM_EMPTY = 0.6  # the share of the cards that must fill a panel, for it to be worth its place
 MOST_OUTPUTS = 6  # with more, a card shows the one that the feature moves most
 _LONGEST_SET = 48  # letters, in the key
@@ -35,6 +44,8 @@ class RankedFeature:
     importance: float
     total: float | None  # None for all features if there are no pairs, or a file does not say
     is_notable: bool
+    is_moved_alone: bool
+    shows_regions: bool  # whether they differ enough to be drawn unfolded
 
     @property
     def size(self) -> float:
@@ -43,13 +54,16 @@ class RankedFeature:
 
 def rank(review: ExplanationData, findings: Sequence[Finding], prefix: str) -> list[RankedFeature]:
     """Sort by total importance, so that a feature that acts only in a pair is not lost."""
-    importance = {curve: beyond_rounding(curve.importance, curve) for curve in review.curves}
-    totals = {curve: summary.total_importance(review, curve) for curve in review.curves}
-    noise = review.context.noise.min()
-    totals = {curve: 0.0 if total <= noise else total for curve, total in totals.items()}
+    importance = {curve: _shown(review, overall(curve.importance)) for curve in review.curves}
+    totals = {
+        curve: _shown(review, summary.total_importance(review, curve)) for curve in review.curves
+    }
     if not review.surfaces or any(map(math.isnan, totals.values())):
         totals = {}
     pointed_to = set().union(*asked_for(findings, "features"))
+    told_apart = {each.features[0] for each in findings if each.kind == "regions"}
+    least_gap = _GAP_OF_LARGEST * summary.largest_effect(review)
+    moved_alone = review.moved_alone
 
     features = []
     order = sorted(review.curves, key=lambda curve: -(totals or importance)[curve])
@@ -57,15 +71,25 @@ def rank(review: ExplanationData, findings: Sequence[Finding], prefix: str) -> l
         is_notable = summary.is_notable(review, curve)
         has_card = (is_notable and at < MOST_CARDS) or curve.feature in pointed_to
         name = review.context.words.feature(curve.feature)
+        differs = region_gap(as_drawn(curve)) > max(least_gap, _GAP_OF_OWN * importance[curve])
         feature = RankedFeature(
             curve=curve,
             link=Link(name, f"{prefix}-feature{at}" if has_card else None),
             importance=importance[curve],
             total=totals.get(curve),
             is_notable=is_notable,
+            is_moved_alone=curve.feature in moved_alone,
+            shows_regions=differs or curve.feature in told_apart,
         )
         features.append(feature)
     return features
+
+
+def _shown(review: ExplanationData, size: float) -> float:
+    """Keep the number that ``summary()`` gives, but write 0 for the likes of 1e-17."""
+    first = review.curves[0]
+    scale = max(overall(first.importance), overall(first.mean_prediction))
+    return 0.0 if size <= _LAST_DIGITS * scale else size
 
 
 def asked_for(findings: Sequence[Finding], links_to: Literal["features", "pair"]) -> list[set[str]]:
@@ -83,8 +107,14 @@ def asked_for(findings: Sequence[Finding], links_to: Literal["features", "pair"]
 def feature_cards(features: Sequence[RankedFeature], largest: float) -> list[Card]:
     """Make a card for each feature that has an anchor, all with the same places for panels."""
     drawn = [feature for feature in features if feature.link.anchor]
-    apart = _kinds_apart([feature.curve for feature in drawn])
+    apart = _kinds_apart([_unfolded(feature) for feature in drawn])
     return [_feature_card(feature, largest, apart) for feature in drawn]
+
+
+def _unfolded(feature: RankedFeature) -> Curve:
+    """Give the curve of a card's own panels."""
+    curve = _lettered(feature.curve)
+    return curve if feature.shows_regions else replace(curve, regions=None)
 
 
 def _kinds_apart(curves: Sequence[Curve]) -> list[str]:
@@ -105,13 +135,18 @@ def _feature_card(feature: RankedFeature, largest: float, apart: Sequence[str]) 
     if feature.total is not None:
         bars.append(Bar("Total", feature.total, feature.total / largest))
     curve = _lettered(feature.curve)
+    folded = None
+    if curve.regions and not feature.shows_regions:
+        folded = _subset_panel(curve, feature.link.anchor, "regions")
     return Card(
         anchor=feature.link.anchor,
         title=feature.link.text,
         bars=bars,
-        sentence=describe(feature.curve),
+        mark=TIED if feature.is_moved_alone else "",
+        sentence=_MOVED_ALONE if feature.is_moved_alone else describe(feature.curve),
         key=_region_key(feature.curve),
-        panels=_panels(curve, feature.link.anchor, apart),
+        panels=_panels(_unfolded(feature), feature.link.anchor, apart),
+        folded=folded,
         tables=[*_tables(curve), *_rules_in_full(feature.curve)],
     )
 
@@ -122,21 +157,23 @@ def _panels(curve: Curve, anchor: str, apart: Sequence[str]) -> list[Panel]:
     overlaid = {kind: bool(parts) and kind not in apart for kind, parts in subsets.items()}
     effect = effect_figure(curve, f"{anchor}-effect", output=output, **overlaid)
     caption = "Effect" if curve.details.tail is None else "Effect over the whole range"
-    caption += "".join(f", also by {kind[:-1]}" for kind in subsets if overlaid[kind])
+    caption += "".join(f", also by {_NOUNS[kind]}" for kind in subsets if overlaid[kind])
     panels = [Panel(caption, effect)]
 
     for kind in apart:
-        if not subsets[kind]:
-            panels.append(Panel(_ABSENT[kind], None))
-            continue
-        only = {each: each == kind for each in subsets}
-        output = _most_divided(curve, subsets[kind])
-        svg = effect_figure(replace(curve, pdp=None), f"{anchor}-{kind}", output=output, **only)
-        panels.append(Panel(f"Effect by {kind[:-1]}", svg))
+        absent = Panel(_ABSENT[kind], None)
+        panels.append(_subset_panel(curve, anchor, kind) if subsets[kind] else absent)
     if curve.details.observed is not None:
         svg = observed_figure(curve, f"{anchor}-observed", output=_worst_fitted(curve))
         panels.append(Panel("Observed against predicted: means, not effects", svg))
     return panels
+
+
+def _subset_panel(curve: Curve, anchor: str, kind: str) -> Panel:
+    only = {each: each == kind for each in _SUBSETS}
+    output = _most_divided(curve, getattr(curve, kind))
+    svg = effect_figure(replace(curve, pdp=None), f"{anchor}-{kind}", output=output, **only)
+    return Panel(f"Effect by {_NOUNS[kind]}", svg)
 
 
 def _tables(curve: Curve) -> list[Table]:
@@ -147,7 +184,7 @@ def _tables(curve: Curve) -> list[Table]:
     words = curve.details.context.words
     if drawn.groups:
         by = words.feature(drawn.details.by or "group")
-        names = [f"{by} = {name}" for name in wording.level_names(list(drawn.groups))]
+        names = [f"{by} = {name}" for name in card_tables.group_names(drawn, list(drawn.groups))]
         groups = dict(zip(names, drawn.groups.values(), strict=True))
         tables.append(card_tables.subset_table(drawn, groups, _most_divided(curve, curve.groups)))
     if drawn.regions:
@@ -157,8 +194,7 @@ def _tables(curve: Curve) -> list[Table]:
             card_tables.subset_table(drawn, lettered, _most_divided(curve, curve.regions))
         )
     if (means := curve.details.observed) is not None:
-        title = words.feature(curve.feature)
-        tables.append(card_tables.observed_table(title, means, curve, _worst_fitted(curve)))
+        tables.append(card_tables.observed_table(curve.feature, means, curve, _worst_fitted(curve)))
     return tables
 
 
@@ -188,7 +224,7 @@ def _lettered(curve: Curve) -> Curve:
     """Name the regions by letter, and drop their bands, which ignore the search."""
     if not curve.regions:
         return curve
-    rules = tuple((Condition("region", letter),) for letter in _letters(curve))
+    rules = tuple((Condition("subgroup", letter),) for letter in _letters(curve))
     regions = {rule: _without_band(region) for rule, region in curve.regions.items()}
     tail = curve.details.tail
     if tail is not None:
@@ -215,7 +251,7 @@ def _rules_in_full(curve: Curve) -> list[Table]:
     if texts == [short_rule(rule, words, _LONGEST_SET) for rule in rules]:
         return []
     rows = list(zip(_letters(curve), texts, strict=True))
-    return [Table(["Region", "Rule"], rows, is_text=True)]
+    return [Table(["Subgroup", "Rule"], rows, is_text=True)]
 
 
 def _letters(curve: Curve) -> str:
@@ -243,6 +279,7 @@ def pair_card(review: ExplanationData, surface: Surface, link: Link, largest: fl
     return Card(
         anchor=link.anchor,
         title=link.text,
+        mark=TIED if review.moved_alone & set(surface.features) else "",
         bars=[Bar("Strength", strength, strength / largest)],
         sentence=sentence,
         panels=[Panel("Interaction, beyond both main effects", svg)],

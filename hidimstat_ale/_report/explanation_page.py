@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from hidimstat_ale._findings import KINDS, Finding, find
 from hidimstat_ale._findings.caveats import wide_pdp_gaps
-from hidimstat_ale._report import card_tables, cards, page
+from hidimstat_ale._report import card_tables, cards, page, sections
 from hidimstat_ale._report.cards import RankedFeature
 from hidimstat_ale._report.page import Link, LinkedFinding, Mean, Table
-from hidimstat_ale._results import summary, wording
+from hidimstat_ale._results import methods, summary, wording
+from hidimstat_ale._results.directions import DirectionCheck
 from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding
 from hidimstat_ale._results.explanation_data import ExplanationData
 
@@ -21,7 +22,12 @@ _PAIR_MATTERS = 0.02  # as a share of the greatest importance
 
 
 def render_review(
-    review: ExplanationData, title: str | None, notes: str | None, *, as_page: bool
+    review: ExplanationData,
+    title: str | None,
+    notes: str | None,
+    checks: Sequence[DirectionCheck],
+    *,
+    as_page: bool,
 ) -> str:
     """Fill review.html. Each section of it has a function here that gives its content."""
     prefix = page.id_prefix([review])
@@ -37,6 +43,11 @@ def render_review(
         "n_outputs": len(review.curves[0].outputs),
         "unused_anchor": unused_anchor,
         "facts": _facts(review),
+        "directions": sections.directions(checks, features) if checks else None,
+        "ties": sections.ties(review),
+        "groups": sections.groups(review),
+        "methods": methods.methods(review),
+        "refits_differ": methods.REFITS_DIFFER * (review.context.refits_resemble_model is False),
         **_findings_section(review, findings, features, pairs, unused_anchor),
         **_importance_section(review, features, largest),
         **_effects_section(review, features, largest),
@@ -169,6 +180,7 @@ def _importance_section(
         "features": features,
         "largest": largest,
         "unit": wording.linked_name(first),
+        "tied": cards.TIED,
         "has_p_values": first.p_value is not None,
         "p_values": {feature: _p_value(feature.curve) for feature in features},
     }
@@ -176,7 +188,7 @@ def _importance_section(
 
 def _p_value(curve: Curve) -> str:
     p_value = curve.details.overall_p_value
-    return "" if p_value is None else wording.p_value(p_value)
+    return "" if p_value is None else wording.p_value(p_value, curve.details.context.n_replicates)
 
 
 def _effects_section(
@@ -188,7 +200,8 @@ def _effects_section(
         "amount": wording.amount_name(review.curves[0]),
         "most_outputs": cards.MOST_OUTPUTS,
         "has_reference": any(curve.details.reference is not None for curve in drawn),
-        "has_subsets": any(curve.groups or curve.regions for curve in drawn),
+        "has_groups": any(curve.groups for curve in drawn),
+        "has_regions": any(curve.regions for curve in drawn),
         "has_observed": any(curve.details.observed for curve in drawn),
     }
 
@@ -252,10 +265,11 @@ def _feature_table(features: Sequence[RankedFeature]) -> Table:
             "Total": "" if feature.total is None else wording.number(feature.total),
             "p-value": _p_value(curve),
             "Shape": "" if shape == "none" else shape,
-            "Regions": str(len(curve.regions)) if curve.regions else "",
+            "Subgroups": str(len(curve.regions)) if curve.regions else "",
             f"Missing ({wording.amount_name(curve)})": (
                 wording.count(curve.n_missing) if curve.n_missing else ""
             ),
+            "Caution": cards.TIED if feature.is_moved_alone else "",
         }
         rows.append(row)
     header = [name for name in rows[0] if any(row[name] for row in rows)]
@@ -307,7 +321,6 @@ def _unused_tables(review: ExplanationData, findings: Sequence[Finding]) -> list
     tables = []
     for name, means in review.observed_unused.items():
         if name in misfits:
-            title = review.context.words.feature(name)
             output = int(means.p_value.argmin())
-            tables.append(card_tables.observed_table(title, means, review.curves[0], output))
+            tables.append(card_tables.observed_table(name, means, review.curves[0], output))
     return tables

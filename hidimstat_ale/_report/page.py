@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from scipy.special import expit
 
 from hidimstat_ale._results import wording
+from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._types import Array
 
@@ -66,7 +67,9 @@ class Card:
     bars: Sequence[Bar]
     sentence: str
     panels: Sequence[Panel]
+    mark: str = ""  # a few words beside the title, if the card must not be taken at face value
     key: Sequence[tuple[str, str]] = ()  # each region's letter and rule
+    folded: Panel | None = None  # of regions that differ little; the key then goes with it
     tables: Sequence[Table] = ()
 
 
@@ -91,6 +94,7 @@ def _environment() -> Environment:
         "percent": wording.percent,
         "counted": wording.counted,
         "two_decimals": wording.two_decimals,
+        "kind_title": lambda kind: "subgroups" if kind == "regions" else kind,
     }
     environment.globals["LEADING"] = LEADING
     return environment
@@ -120,14 +124,16 @@ class Mean(NamedTuple):
     values: Array  # (outputs,)
 
 
-def mean_prediction(review: ExplanationData) -> Mean:
-    mean = review.curves[0].mean_prediction
+def mean_prediction(review: ExplanationData, of: Curve | None = None) -> Mean:
+    """Give the mean over all rows, or over those ``of`` a group's curve."""
+    mean = (of or review.curves[0]).mean_prediction
     if review.context.link == "log":
         return Mean("Geometric mean", np.exp(mean))
     if review.context.link == "logit":
-        return Mean("Of a row at the mean log odds", expit(mean))
+        return Mean("Mean, taken in log odds", expit(mean))
     return Mean("Mean", mean)
 
 
 def settings(review: ExplanationData) -> dict[str, str]:
-    return review.settings.describe() | {"engine": review.engine}
+    described = review.settings.describe() | {"engine": review.engine}
+    return {"subgroups" if name == "regions" else name: text for name, text in described.items()}

@@ -146,7 +146,7 @@ def test_what_the_band_shows_and_the_p_value(page, rng):
     X = pd.DataFrame({"a": rng.normal(size=100)})
     y = X.a + rng.normal(size=100)
     refitted = report(LinearRegression().fit(X, y), X, y=y, uncertainty="refit", n_bootstraps=19)
-    assert refitted.all("ale-ranking")[0].rows()[0][-1] == "0.050"
+    assert refitted.all("ale-ranking")[0].rows()[0][-1] == "≤ 0.050"
     assert "cannot fall below 1/20. It is not adjusted" in refitted.text
     assert "include the error of learning it" in refitted.text
 

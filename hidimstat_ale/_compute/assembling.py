@@ -44,6 +44,7 @@ def assemble_curve(job: Job, estimate: CurveEstimate) -> Curve:
         ),
         steps=_row_steps(steps, weight[:-1].sum(), job.context.noise),
         roughness=np.sqrt(steps.off_line / weight.sum()),
+        regions_were_searched=estimate.term.regions_were_searched,
     )
     return replace(curve, details=details)
 

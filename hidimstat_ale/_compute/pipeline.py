@@ -18,7 +18,8 @@ from hidimstat_ale._compute.observed import Bins
 from hidimstat_ale._compute.pdp import with_pdp
 from hidimstat_ale._compute.planning import Pair, Placed
 from hidimstat_ale._compute.refits import with_refit_bands
-from hidimstat_ale._compute.regions import RegionGrower, SearchRows
+from hidimstat_ale._compute.regions import RegionGrower
+from hidimstat_ale._compute.search import SearchRows
 from hidimstat_ale._compute.summing import Term, chunks, has_room_for_band, sum_terms
 from hidimstat_ale._estimate.cross import CrossEffects
 from hidimstat_ale._estimate.local import LocalEffects
@@ -69,15 +70,17 @@ def compute_effects(job: Job, wanted: Sequence[Any]) -> list[Curve | Surface]:
 
 
 def measure_curves(
-    job: Job, features: Iterable[Placed], count: int
+    job: Job, features: Iterable[Placed], count: int, search: SearchRows | None = None
 ) -> Iterator[Measured[CurveEstimate, LocalEffects]]:
-    grower = RegionGrower(SearchRows(job)) if job.options.regions else None
+    grower = RegionGrower(search or SearchRows(job), count) if job.options.regions else None
 
     def describe(term: Term, effects: LocalEffects) -> Term:
         (plan,) = term.plans
-        regions = grower.grow(plan.feature, effects) if grower else ()
+        if grower and grower.is_worth_a_search(effects):
+            regions = grower.grow(plan.feature, effects)
+            term = replace(term, regions=regions, regions_were_searched=True)
         bins = Bins.along(job, plan) if job.options.observed else None
-        return replace(term, regions=regions, bins=bins)
+        return replace(term, bins=bins)
 
     alone = ([placed] for placed in features)
     return _measure(job, "ALE curves", alone, count, describe, estimate_curve)

@@ -39,6 +39,7 @@ class Term:
 
     plans: tuple[Plan, ...]  # one, or a pair
     regions: tuple[Region, ...] = ()
+    regions_were_searched: bool = False
     bins: Bins | None = None  # of observed means
     has_band: bool = True  # unless it would not fit in memory
 

@@ -1,5 +1,7 @@
 """Warn of a model whose effects would mislead."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from hidimstat_ale._compute.job import Block
@@ -16,11 +18,22 @@ _OF_SIZE = 1e-6
 
 def check_model(block: Block) -> None:
     """Run once in a job, on its sample, after the model has been evaluated."""
+    block = block.folds[0].block if block.folds else block
     engine = block.evaluator.name_for(range(block.data.table.n_columns))
     if engine == "predict":  # the tree engine has made its own comparison
         _check_rows_are_independent(block)
     if block.response.scale == "share":
         _check_labels_vary(block)
+
+
+def check_unseen_levels(block: Block, features: Sequence[str]) -> None:
+    """A fold can only guess at a level that it has not learnt."""
+    unseen = block.fold_facts.unseen_levels if block.fold_facts else {}
+    if named := [f"{excerpt(unseen[name])} of {name!r}" for name in features if name in unseen]:
+        warn(
+            f"Some fold never saw {'; '.join(named)}. The effect and band there are partly of what "
+            "that model does with an unknown level. Pool rare levels to avoid it."
+        )
 
 
 def _check_rows_are_independent(block: Block) -> None:

@@ -41,7 +41,7 @@ from hidimstat_ale._inputs.options import Options
 from hidimstat_ale._models import fitted_schema, wrappers
 from hidimstat_ale._models.refitting import Refitter
 from hidimstat_ale._models.response import Response
-from hidimstat_ale._results.metadata import Context
+from hidimstat_ale._results.metadata import Context, FoldFacts
 from hidimstat_ale._types import Advance, Array, ignore_progress
 
 T = TypeVar("T")
@@ -93,6 +93,26 @@ class Block:
         """A feature is not grouped by itself."""
         return None if self.groups is None or self.groups.feature == feature else self.groups
 
+    @property
+    def folds(self) -> tuple["Fold", ...]:
+        """The models of which this block's is the mean, if it is one."""
+        return ()
+
+    @property
+    def fold_facts(self) -> FoldFacts | None:
+        return None
+
+    @property
+    def band_rule(self) -> BandRule | None:
+        """How replicates become a band; None if there is to be none."""
+        n_independent = self.options.n_replicates
+        if not n_independent:
+            return None
+        if self.clusters is not None:
+            n_independent = min(n_independent, len(self.clusters.labels))
+        is_simultaneous = self.options.band == "simultaneous"
+        return BandRule(self.options.confidence_level, is_simultaneous, n_independent - 1)
+
     @cached_property
     def placements(self) -> Placements:
         return Placements(self.data)
@@ -130,13 +150,16 @@ class Block:
         The model is not asked again for effects that somebody still holds.
         """
         new = [plans for plans in wanted if plans not in self._held_effects]
-        placed = [[self.placements.of(plan) for plan in plans] for plans in new]
-        try:
-            measured = self.evaluator.effects(placed, advance)
-        except OutsideLinkError as error:
-            raise ValueError(f"{error} {self._how_to_clip()}") from None
+        measured = self.measure(new, advance)
         self._held_effects.update(zip(new, measured, strict=True))
         return [self._held_effects[plans] for plans in wanted]
+
+    def measure(self, wanted: Sequence[tuple[Plan, ...]], advance: Advance) -> list[Effects]:
+        placed = [[self.placements.of(plan) for plan in plans] for plans in wanted]
+        try:
+            return self.evaluator.effects(placed, advance)
+        except OutsideLinkError as error:
+            raise ValueError(f"{error} {self._how_to_clip()}") from None
 
     def _how_to_clip(self) -> str:
         response = self.response
@@ -171,6 +194,13 @@ class Block:
     def prediction_noise(self) -> Array:
         """The residual, (outputs,), that rounding alone can make."""
         return rounding_noise(None, self.outcomes.y - self.outcomes.residuals)
+
+
+class Fold(NamedTuple):
+    """One model of a cross-validation, on all rows."""
+
+    block: Block
+    training_weights: Array  # (rows,), 0 for a row that it did not learn from
 
 
 def _probabilities(response: Response) -> Response:
@@ -284,14 +314,15 @@ class Job:
 
     @property
     def band_rule(self) -> BandRule:
-        n_independent = self.options.n_replicates
-        if self.planning.clusters is not None:
-            n_independent = min(n_independent, len(self.planning.clusters.labels))
-        is_simultaneous = self.options.band == "simultaneous"
-        return BandRule(self.options.confidence_level, is_simultaneous, n_independent - 1)
+        assert self.planning.band_rule is not None
+        return self.planning.band_rule
 
     @cached_property
     def context(self) -> Context:
+        uncertainty = n_replicates = None
+        if self.planning.band_rule is not None:
+            uncertainty = "folds" if self.planning.folds else self.options.uncertainty
+            n_replicates = len(self.planning.folds) or self.options.n_replicates
         return Context(
             scale=self.response.scale,
             noise=rounding_noise(
@@ -301,8 +332,9 @@ class Job:
             is_classifier=self.response.is_classifier,
             output_names=self.response.output_names,
             is_weighted=self.data.weights is not None,
-            uncertainty=self.options.uncertainty if self.options.n_replicates else None,
-            n_replicates=self.options.n_replicates or None,
+            uncertainty=uncertainty,
+            n_replicates=n_replicates,
+            folds=self.planning.fold_facts,
             quantile=fitted_schema.predicted_quantile(self.response.model),
             response_range=np.ptp(self.sample.plain, axis=0),
         )

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from hidimstat_ale._compute.assembling import assemble_curve, assemble_surface
-from hidimstat_ale._compute.checks import check_model
+from hidimstat_ale._compute.checks import check_model, check_unseen_levels
 from hidimstat_ale._compute.estimates import (
     CurveEstimate,
     SurfaceEstimate,
@@ -126,6 +126,7 @@ def _measure(
 def to_results(job: Job, curves: list[CurveEstimate], surfaces: list[SurfaceEstimate]) -> Results:
     """Take the steps that follow once it is known which curves and surfaces there are."""
     check_model(job.sample)
+    check_unseen_levels(job.sample, [estimate.plan.feature.name for estimate in curves])
     if job.options.refits:
         curves, surfaces = with_refit_bands(job, curves, surfaces)
     assembled = [assemble_curve(job, estimate) for estimate in curves]

@@ -1,6 +1,6 @@
 """The one loop that measures rows and adds them up. Past it, nothing needs them.
 
-It serves curves and surfaces, groups and regions, every partition and every refit.
+It serves curves and surfaces, groups and regions, every partition and every refit or fold.
 """
 
 import math
@@ -65,6 +65,7 @@ class Totals(Sums, Generic[EffectSums, PlaceSums]):
     rows: PlaceSums
     replicates: tuple[EffectSums, ...] = ()  # in batches
     observed: tuple[ObservedSums, ...] = ()  # for each curve
+    folds: tuple[Self, ...] = ()  # of each model of a cross-validation, as of a refit
 
 
 CurveTotals = Totals[CurveSums, RowSums]
@@ -74,7 +75,8 @@ SurfaceTotals = Totals[SurfaceSums, CrossRowSums]
 def sum_terms(terms: Sequence[Term], block: Block, drawn: Array | None = None) -> tuple[Any, ...]:
     """Give the ``Totals`` of each term over a block's rows.
 
-    The replicates are those of the bootstrap, or for a refit the one with the ``drawn`` weights.
+    The replicates are those of the bootstrap. A refit or a fold has one instead, of the rows that
+    it learnt from, with their ``drawn`` weights.
     """
     totals: list[Totals[Any, Any]] = []
     for chunk in chunks(block, terms, as_term=lambda term: term):
@@ -86,22 +88,29 @@ def _sum_chunk(terms: list[Term], block: Block, drawn: Array | None) -> list[Tot
     measured = block.effects([term.plans for term in terms])
     divided = list(map(partial(_divide, block), terms, measured))
     replicates: dict[Effects, tuple[Any, ...]] = {}
+    by_fold: list[list[Any]] = []
     if drawn is not None:
         replicates = {effects: (effects.sums(drawn[:, None]),) for effects in divided}
+    elif block.folds:
+        unobserved = [replace(term, bins=None) for term in terms]
+        by_fold = [
+            _sum_chunk(unobserved, each.block, each.training_weights) for each in block.folds
+        ]
     elif block.options.bootstraps:
         banded = [effects for term, effects in zip(terms, divided, strict=True) if term.has_band]
         replicates = _bootstrap(block, banded)
 
     weights, plain = block.data.weights, block.plain
     totals: list[Totals[Any, Any]] = []
-    for term, effects in zip(terms, divided, strict=True):
+    for at, (term, effects) in enumerate(zip(terms, divided, strict=True)):
         sums: Any = effects.sums(weights)
-        rows: Any = effects.row_sums(weights, plain)
+        rows: Any = effects.row_sums(weights if drawn is None else drawn, plain)
         observed: tuple[ObservedSums, ...] = ()
-        if isinstance(effects, LocalEffects):
+        if isinstance(effects, LocalEffects) and drawn is None:
             rows = replace(rows, steps=_step_sums(block, effects))
             observed = term.bins.sums(block, effects.divisions) if term.bins else ()
-        totals.append(Totals(sums, rows, replicates.get(effects, ()), observed))
+        folds = tuple(own[at] for own in by_fold)
+        totals.append(Totals(sums, rows, replicates.get(effects, ()), observed, folds))
     return totals
 
 
@@ -158,7 +167,8 @@ def chunks(block: Block, items: Iterable[T], as_term: Callable[[T], Term]) -> It
         term = as_term(item)
         _check_size(block, term, n_outputs=1)  # before the model is called to count them
         n_moves = 2 if term.is_curve else len(corners(*term.grids))
-        return n_moves * block.data.n_rows + _replicated_values(block, term)
+        n_models = 1 + len(block.folds)
+        return n_moves * n_models * block.data.n_rows + _replicated_values(block, term)
 
     # Counting the outputs may call the model, so first plan all that one output has room for.
     # Bad input is then refused before any work.

@@ -49,6 +49,7 @@ class CrossEffects:
     first: Placement
     second: Placement
     changes: Mapping[Corner, Array]  # by the cell's upper corner; each (rows, outputs)
+    folds: tuple["CrossEffects", ...] = ()  # of which these are the mean
 
     @classmethod
     def of(cls, first: Placement, second: Placement, responses: Mapping[Corner, Array]) -> Self:

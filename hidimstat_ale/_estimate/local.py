@@ -68,6 +68,7 @@ class LocalEffects:
     down: Array  # f(row) - f(row moved to its lower side), (rows, outputs)
     up: Array  # f(row moved to its upper side) - f(row), (rows, outputs)
     divisions: tuple[Subsets, ...] = ()  # their curves follow that of all rows, in this order
+    folds: tuple["LocalEffects", ...] = ()  # of which these are the mean
 
     def take(self, rows: Rows) -> Self:
         return replace(

@@ -133,6 +133,9 @@ class Curve(_Effect):
     p_value : ndarray of shape (n_outputs,) or None
         With refits, the evidence against a flat curve. It is at least ``1 / (1 + n_bootstraps)``,
         and is not adjusted for the number of features.
+    folds : tuple of Curve or None
+        With :meth:`ALE.from_folds`, each model's curve on the same grid, over the rows that it
+        was fitted on, or without splits over all rows.
     engine : {"predict", "trees"}
         How the model was evaluated.
 
@@ -156,6 +159,7 @@ class Curve(_Effect):
     pdp: Array | None = None
     groups: "dict[Any, Curve] | None" = None
     regions: "dict[str, Curve] | None" = None
+    folds: "tuple[Curve, ...] | None" = None
     details: CurveDetails  # for this package's own use
 
     def __repr__(self) -> str:

@@ -28,6 +28,16 @@ class DisplayNames:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class FoldFacts:
+    """The cross-validation whose mean model was explained."""
+
+    n_folds: int
+    why_no_band: str | None  # a clause, if the splits cannot give one
+    is_out_of_fold: bool  # whether observed means are set against out-of-fold predictions
+    unseen_levels: Mapping[str, tuple[Any, ...]]  # by feature, those that some fold never saw
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Context:
     """What all effects of one job have in common."""
 
@@ -36,12 +46,13 @@ class Context:
     link: str | None = None  # "log" or "logit"; effects and mean_prediction are on its scale
     output_names: tuple[str, ...] | None = None  # the columns of a frame that the model returns
     is_weighted: bool = False  # counts are then sums of weights, not rows
-    uncertainty: str | None = None  # what bands show: "data" or "refit"
+    uncertainty: str | None = None  # what bands show: "data", "refit" or "folds"
     n_replicates: int | None = None  # behind the bands
     refits_resemble_model: bool | None = None  # if not, bands and p-values do not hold
     response_range: Array | None = None  # (outputs,), how far apart two rows are at most
     words: DisplayNames = field(default_factory=DisplayNames)
     is_classifier: bool | None = None  # if not, a score is of no class
+    folds: FoldFacts | None = None
     quantile: float | None = None  # if the model declares that it predicts one, and not a mean
 
 

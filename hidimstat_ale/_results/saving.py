@@ -126,8 +126,9 @@ def _check_curve(curve: Curve, outputs: tuple[Any, ...]) -> None:
     _check_observed(details.observed, len(outputs))
     _require(details.reference in (None, *range(len(curve.grid))), "a reference is off its grid")
     _require(len(details.rules) == len(curve.regions or ()), "regions and their rules differ")
-    for part in (*(curve.groups or {}).values(), *(curve.regions or {}).values()):
-        _require(part.values.shape == curve.values.shape, "a group or region has another grid")
+    subsets = (*(curve.groups or {}).values(), *(curve.regions or {}).values())
+    for part in (*subsets, *(curve.folds or ())):
+        _require(part.values.shape == curve.values.shape, "a subset or a fold has another grid")
         _check_curve(part, outputs)
     if details.tail is not None:
         _check_curve(details.tail.whole, outputs)

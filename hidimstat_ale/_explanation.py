@@ -11,7 +11,6 @@ import pandas as pd
 from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._files import return_or_write
 from hidimstat_ale._findings import find
-from hidimstat_ale._findings.phrases import as_drawn
 from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._report import requests
 from hidimstat_ale._results import directions, saving, summary
@@ -267,8 +266,6 @@ class Explanation:
     def plot(self, features: Any = None, *, regions: bool = False, **kwargs: Any) -> ALEDisplay:
         """Draw an overview, most important feature first.
 
-        A curve with much of its effect beyond the window is drawn whole, unless it has a PDP.
-
         Parameters
         ----------
         features : list, optional
@@ -287,10 +284,8 @@ class Explanation:
 
         if features is not None:
             keys = [features] if isinstance(features, str) else features
-            return ALEDisplay([_with_tail(self[key]) for key in keys]).plot(
-                regions=regions, **kwargs
-            )
-        curves = [_with_tail(curve) for curve in self._review.curves]
+            return ALEDisplay([self[key] for key in keys]).plot(regions=regions, **kwargs)
+        curves = self._review.curves
         display = ALEDisplay(curves[:MAX_FEATURES]).plot(regions=regions, **kwargs)
         if len(curves) > MAX_FEATURES and kwargs.get("ax") is None:
             display.figure_.supxlabel(f"Top {MAX_FEATURES} of {len(curves):,} features")
@@ -391,11 +386,6 @@ class Explanation:
 def check_text(name: str, text: Any) -> None:
     if not isinstance(text, str | None):
         raise TypeError(f"{name} must be a string, got {text!r:.60}.")
-
-
-def _with_tail(effect: Curve | Surface) -> Curve | Surface:
-    """Show the range that a curve's sentence names, unless that would lose its PDP."""
-    return as_drawn(effect) if isinstance(effect, Curve) and effect.pdp is None else effect
 
 
 def _was_searched(review: ExplanationData, curve: Curve) -> bool:

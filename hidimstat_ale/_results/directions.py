@@ -59,6 +59,9 @@ def check_direction(
         )
 
     against = steps.falling if expected == "increasing" else steps.rising
+    notes = _notes(review, curve, output)
+    if against[output] > 0 and reversal is None:
+        notes.insert(0, "The rows that reverse are outweighed on average.")
     return DirectionCheck(
         curve=curve,
         output=output,
@@ -66,7 +69,7 @@ def check_direction(
         verdict="fails" if against[output] > 0 or reversal else "holds",
         share_against=float(against[output]),
         reversal=reversal,
-        note=" ".join(_notes(review, curve, output)),
+        note=" ".join(notes),
     )
 
 

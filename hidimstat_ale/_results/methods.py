@@ -9,7 +9,7 @@ _CITATION = "Apley and Zhu, 2020, Journal of the Royal Statistical Society B 82(
 _MOST_NAMES = 8
 _TIES = {
     "dummies": "dummies of one feature",
-    "function": "functions of the first",
+    "function": "fixed by {source}",
     "angle": "the sine and cosine of one angle",
     "shares": "shares of a constant sum",
     "linear": "in an exact linear relation",
@@ -27,11 +27,9 @@ def methods(review: ExplanationData) -> str:
 
 
 def tie_text(review: ExplanationData, tie: Tie) -> str:
-    """Write "age and age2 (functions of the first)"."""
+    """Write "age and age2 (fixed by age)"."""
     names = [review.context.words.feature(name) for name in tie.columns]
-    relation = _TIES[tie.kind]
-    if tie.kind == "function":
-        relation = f"fixed by {names[0]}"
+    relation = _TIES[tie.kind].format(source=names[0])
     return f"{wording.listed(names, _MOST_NAMES)} ({relation})"
 
 
@@ -101,7 +99,9 @@ def _centring(review: ExplanationData) -> Iterator[str]:
     if references:
         yield f"Effects are relative to {wording.listed(references, len(references))}."
     if len(references) < len(review.curves):
-        yield f"{'Other effects' if references else 'Effects'} are centred on their mean."
+        subject = "Other effects" if references else "Effects"
+        how = ", taken at the bins' midpoints" if review.settings.centering == "midpoint" else ""
+        yield f"{subject} are centred on their mean{how}."
     yield "A feature's importance is the standard deviation of its effect over the rows."
 
 

@@ -148,13 +148,13 @@ def _inference(review: ExplanationData) -> Iterator[str]:
     units = "clusters" if settings.clusters else "rows"
     if settings.uncertainty == "refit":
         yield (
-            f"{bands} from {settings.n_bootstraps:,} refits of the model on resampled {units}; "
-            "they include the error of learning it, but not a bias that every refit shares."
+            f"{bands} from {settings.n_bootstraps:,} refits of the model on random halves of the "
+            f"{units}; they include the error of learning it, but not a bias that every refit shares."
         )
     else:
         yield (
-            f"{bands} from {settings.n_bootstraps:,} resamples of the {units}, with the model held "
-            "fixed; they leave out the error of learning it."
+            f"{bands} from {settings.n_bootstraps:,} Poisson bootstrap samples of the {units}, with "
+            "the model held fixed; they leave out the error of learning it."
         )
     if review.curves[0].p_value is not None and settings.n_bootstraps:
         yield (

@@ -61,6 +61,9 @@ def _row_steps(sums: StepSums, weight: float, noise: Array) -> RowSteps:
 
 def _with_subsets(job: Job, estimate: CurveEstimate, rules: tuple[Rule, ...]) -> Curve:
     curve = _one_curve(job, estimate, _ALL_ROWS)
+    if estimate.folds:
+        folds = tuple(_one_curve(job, fold, _ALL_ROWS) for fold in estimate.folds)
+        curve = replace(curve, folds=folds)
     positions = count(start=1)  # of the estimate's other curves
     if groups := job.planning.groups_of(estimate.plan.feature):
         has_feature = estimate.rows.weight[:, :-1].sum(axis=1) > 0
@@ -97,7 +100,7 @@ def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:
         mean_effect = -estimate.values[at, plan.reference]
 
     overall_p_values = estimate.overall_p_value
-    bins = estimate.term.bins
+    bins = estimate.term.bins if estimate.observed else None
     margin = _margin(job, plan, estimate.rows.weight[_ALL_ROWS, :-1])
     if at != _ALL_ROWS:
         margin = replace(margin, knots=None)
@@ -204,4 +207,5 @@ def _unwindowed(job: Job, estimate: CurveEstimate) -> CurveEstimate:
     edges, heights = histogram(data, grid.points[0], grid.points[-1])
     plan = replace(plan, grid=grid, margin=replace(plan.margin, edges=edges, heights=heights))
     term = replace(estimate.term, plans=(plan,))
-    return replace(estimate, term=term, half_width=estimate.whole_half_width)
+    folds = tuple(replace(fold, term=term) for fold in estimate.folds)
+    return replace(estimate, term=term, half_width=estimate.whole_half_width, folds=folds)

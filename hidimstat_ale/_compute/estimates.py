@@ -1,6 +1,7 @@
 """Turn sums into curves and surfaces, with their bands, wherever the rows were."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -32,7 +33,8 @@ class CurveEstimate:
     whole_half_width: Array | None = None  # of a band that is to be shown beyond the window too
     p_value: Array | None = None  # (curves, outputs), with refits
     overall_p_value: Array | None = None  # (curves,), of all outputs at once
-    # With refits, (replicates, curves, n_points + 1, outputs), from ``bands.scaled_deviations``.
+    folds: tuple["CurveEstimate", ...] = ()  # each model's, on its own training rows
+    # From ``bands.scaled_deviations``, of refits or folds: (replicates, *values.shape).
     # They give the interval of any change along a curve. A bootstrap's are too many to keep.
     deviations: Array | None = None
 
@@ -42,9 +44,21 @@ class CurveEstimate:
 
 
 def estimate_curve(job: Job, term: Term, totals: CurveTotals) -> CurveEstimate:
+    values = accumulate_curves(term.plans[0].grid, totals.sums, job.options.centering)
+    estimate = _with_values(job, term, totals, values)
+    if totals.replicates:
+        return with_band(job, estimate, curve_replicates(job.planning, term, totals))
+    if not totals.folds:
+        return estimate
+    replicates = np.concatenate([curve_replicates(job.planning, term, own) for own in totals.folds])
+    folds = map(partial(_with_values, job, term), totals.folds, replicates)
+    estimate = replace(estimate, folds=tuple(folds))
+    return with_band(job, estimate, replicates) if job.planning.band_rule else estimate
+
+
+def _with_values(job: Job, term: Term, totals: CurveTotals, values: Array) -> CurveEstimate:
     (plan,) = term.plans
-    values = accumulate_curves(plan.grid, totals.sums, job.options.centering)
-    estimate = CurveEstimate(
+    return CurveEstimate(
         term=term,
         values=values,
         rows=totals.rows,
@@ -52,9 +66,6 @@ def estimate_curve(job: Job, term: Term, totals: CurveTotals) -> CurveEstimate:
         engine=job.sample.evaluator.name_for(plan.entries),
         observed=totals.observed,
     )
-    if not totals.replicates:
-        return estimate
-    return with_band(job, estimate, curve_replicates(job.planning, term, totals))
 
 
 def curve_replicates(block: Block, term: Term, totals: CurveTotals) -> Array:
@@ -83,7 +94,9 @@ def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEsti
         sizes = (estimate.importance, distances, job.context.noise)
         overall_p_value = bands.p_value(*(np.linalg.norm(size, axis=-1) for size in sizes))
     values, replicates = plan.rebase(estimate.values), plan.rebase(replicates)
-    deviations = bands.scaled_deviations(values, replicates, rule) if job.options.refits else None
+    deviations = None
+    if job.options.refits or estimate.folds:
+        deviations = bands.scaled_deviations(values, replicates, rule)
     half_width = whole_half_width = bands.half_width(values, replicates, plan.grid.window, rule)
     if rule.is_simultaneous:  # only then does it depend on the points that are shown
         whole_half_width = bands.half_width(values, replicates, slice(0, plan.grid.n_points), rule)
@@ -120,9 +133,15 @@ def estimate_surface(job: Job, term: Term, totals: SurfaceTotals) -> SurfaceEsti
         strength=statistics.surface_spread(term.grids, values, totals.rows),
         engine=job.sample.evaluator.name_for([*first.entries, *second.entries]),
     )
-    if not totals.replicates:
+    if totals.replicates:
+        return with_surface_band(job, estimate, surface_replicates(term, cells, totals))
+    if not (totals.folds and term.has_band and job.planning.band_rule):
         return estimate
-    return with_surface_band(job, estimate, surface_replicates(term, cells, totals))
+    replicates = [
+        surface_replicates(term, filled_cells(fold.block, term, own.sums), own)
+        for fold, own in zip(job.planning.folds, totals.folds, strict=True)
+    ]
+    return with_surface_band(job, estimate, np.concatenate(replicates))
 
 
 def surface_replicates(term: Term, cells: Array, totals: SurfaceTotals) -> Array:

@@ -149,12 +149,12 @@ def _inference(review: ExplanationData) -> Iterator[str]:
     if settings.uncertainty == "refit":
         yield (
             f"{bands} from {settings.n_bootstraps:,} refits of the model on random halves of the "
-            f"{units}; they include the error of learning it, but not a bias that every refit shares."
+            f"{units}; they include the error of learning it, but not a bias that all refits share."
         )
     else:
         yield (
-            f"{bands} from {settings.n_bootstraps:,} Poisson bootstrap samples of the {units}, with "
-            "the model held fixed; they leave out the error of learning it."
+            f"{bands} from {settings.n_bootstraps:,} Poisson bootstrap samples of the {units}, "
+            "with the model held fixed; they leave out the error of learning it."
         )
     if review.curves[0].p_value is not None and settings.n_bootstraps:
         yield (

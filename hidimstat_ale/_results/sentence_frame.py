@@ -7,7 +7,7 @@ import pandas as pd
 _WIDTH = 100
 
 
-class SentenceFrame(pd.DataFrame):
+class SentenceFrame(pd.DataFrame):  # type: ignore[misc]
     """A DataFrame that shows its ``message`` column whole."""
 
     @property

@@ -1,7 +1,7 @@
 """The public verbs: plot, compute and explain."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 from hidimstat_ale._compute.job import Job
 from hidimstat_ale._compute.pipeline import compute_effects
@@ -9,6 +9,7 @@ from hidimstat_ale._explain.whole_model import review_model
 from hidimstat_ale._explanation import Explanation
 from hidimstat_ale._inputs.earlier_grids import EarlierGrids
 from hidimstat_ale._inputs.options import Options
+from hidimstat_ale._models.cross_validation import CrossValidation
 from hidimstat_ale._models.response import shared_warning_filters
 from hidimstat_ale._opening import open_job
 from hidimstat_ale._results.effects import Curve, Surface
@@ -48,6 +49,42 @@ class ALE:
         self.estimator = estimator
         self.feature_names = feature_names
         self.one_hot = one_hot
+
+    @classmethod
+    def from_folds(cls, models: Any, splits: Any = None, **keywords: Any) -> Self:
+        """Explain the mean of a cross-validation's models, with bands that need no refits.
+
+        The mean is taken on the link's scale. Bands include the error of learning, and
+        ``observed=True`` uses out-of-fold predictions. Pass the verbs the ``X`` that was split.
+
+        Parameters
+        ----------
+        models : dict, or list of fitted models
+            The result of :func:`sklearn.model_selection.cross_validate` with
+            ``return_estimator=True`` and ``return_indices=True``, or models of any library.
+        splits : list of (train, test), optional
+            The row positions of each model in a list. Without them, or if they do not cover the
+            rows alike, there are :attr:`Curve.folds` but no band.
+        **keywords
+            As for :class:`ALE`.
+
+        Returns
+        -------
+        ALE
+            Of the mean model.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> from sklearn.model_selection import cross_validate
+        >>> from hidimstat_ale import ALE
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> results = cross_validate(Ridge(), X, y, return_estimator=True, return_indices=True)
+        >>> len(ALE.from_folds(results).compute(X, "bmi").folds)
+        5
+        """
+        return cls(CrossValidation.read(models, splits), **keywords)
 
     def compute(
         self,

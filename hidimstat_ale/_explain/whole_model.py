@@ -1,7 +1,6 @@
 """Review a whole model. Each step is a function of the results before it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import Any, TypeVar
@@ -15,8 +14,7 @@ from hidimstat_ale._compute.pipeline import (
     to_results,
 )
 from hidimstat_ale._compute.planning import Pair
-from hidimstat_ale._compute.regions import ROWS_TO_SEARCH, SearchRows
-from hidimstat_ale._estimate import statistics
+from hidimstat_ale._compute.search import ROWS_TO_SEARCH, SearchRows
 from hidimstat_ale._estimate.surface import MAX_CELLS
 from hidimstat_ale._explain import row_statistics
 from hidimstat_ale._explain.row_statistics import MainEffects
@@ -50,13 +48,14 @@ def review_model(job: Job, features: Any, interactions: Any) -> ExplanationData:
 
     searches = listed_pairs is None or job.options.regions
     search = SearchRows(job, ROWS_TO_SEARCH if searches else _ROWS_TO_RANK)
-    main = row_statistics.main_effects(job, measure_curves(job, placed, len(chosen)), search)
+    measured = measure_curves(job, placed, len(chosen), search)
+    main = row_statistics.main_effects(job, measured, search)
     if not main.estimates:
         reasons = "".join(f" {name!r}: {why}." for name, why in list(skipped.items())[:5])
         raise ValueError(f"There are no features to explain.{reasons}")
 
     if listed_pairs is None:
-        pairs = _automatic_pairs(job, main, search)
+        pairs = _automatic_pairs(main, search)
         # With more cells than rows, a surface is costly and mostly empty.
         most_cells = min(max(_CELLS_ALWAYS_ALLOWED, job.source.n_rows), MAX_CELLS)
         placed_pairs = _or_skip(partial(planner.surface, most_cells=most_cells), pairs, skipped)
@@ -68,18 +67,15 @@ def review_model(job: Job, features: Any, interactions: Any) -> ExplanationData:
     )
 
     results = to_results(job, main.estimates, joint.estimates)
-    curves = [
-        replace(curve, details=replace(curve.details, heterogeneity=heterogeneity))
-        for curve, heterogeneity in zip(results.curves, main.heterogeneity.values(), strict=True)
-    ]
+    curves = row_statistics.described(job, main, results.curves)
     observed = job.options.observed
     return ExplanationData(
-        curves=tuple(sorted(curves, key=lambda curve: -overall(curve.importance))),
+        curves=curves,
         surfaces=tuple(sorted(results.surfaces, key=lambda surface: -overall(surface.strength))),
         skipped=skipped,
         r2_main=row_statistics.r_squared(job, main.explained),
         r2_pairs=row_statistics.r_squared(job, joint.explained),
-        model=wrappers.describe(job.response.model),
+        model=_describe_model(job),
         n_rows=job.source.n_rows,
         n_features=len(_automatic_features(job)),
         settings=_settings(job, has_pair_search=listed_pairs is None),
@@ -90,6 +86,11 @@ def review_model(job: Job, features: Any, interactions: Any) -> ExplanationData:
     )
 
 
+def _describe_model(job: Job) -> str:
+    name, folds = wrappers.describe(job.response.model), job.planning.folds
+    return f"{name} (mean of {len(folds)} folds)" if folds else name
+
+
 def _automatic_features(job: Job) -> list[Feature]:
     """List all features, but not a column that is there only as the target, weight or cluster."""
     data = job.data
@@ -97,12 +98,12 @@ def _automatic_features(job: Job) -> list[Feature]:
     return [feature for feature in data.index.features if feature not in only_roles]
 
 
-def _automatic_pairs(job: Job, main: MainEffects, search: SearchRows) -> list[Pair]:
+def _automatic_pairs(main: MainEffects, search: SearchRows) -> list[Pair]:
     """Pair the most important features, and add the best others that the search finds."""
     top = [estimate.plan.feature for estimate in main.most_important(_FEATURES_TO_PAIR)]
     pairs: list[Pair] = list(combinations(top, 2))
     scores = row_statistics.score_pairs(main, search)
-    least = _LEAST_SCORE * overall(statistics.spread(job.sample.plain, job.sample.data.weights))
+    least = _LEAST_SCORE * search.response_spread
     found = [pair for pair in scores if pair not in pairs and scores[pair] > least]
     return pairs + sorted(found, key=lambda pair: -scores[pair])[:_PAIRS_TO_ADD]
 
@@ -157,6 +158,9 @@ def _settings(job: Job, *, has_pair_search: bool) -> Settings:
         clusters=clusters.name if clusters else None,
         n_clusters=len(clusters.labels) if clusters else None,
         has_pair_search=has_pair_search,
+        band=job.options.band if job.context.uncertainty else None,
+        uncertainty=job.context.uncertainty,
+        n_bootstraps=None if job.planning.folds else job.context.n_replicates,
         why_not_trees=job.sample.evaluator.why_not_trees,
         n_partitions=gathered.n_partitions,
         n_sampled=gathered.n_rows,

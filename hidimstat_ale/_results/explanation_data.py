@@ -101,5 +101,9 @@ def _in_context(curve: Curve, context: Context) -> Curve:
         tail = replace(tail, whole=_in_context(tail.whole, context))
     details = replace(curve.details, context=context, tail=tail)
     return replace(
-        curve, groups=each_of(curve.groups), regions=each_of(curve.regions), details=details
+        curve,
+        groups=each_of(curve.groups),
+        regions=each_of(curve.regions),
+        folds=curve.folds and tuple(_in_context(fold, context) for fold in curve.folds),
+        details=details,
     )

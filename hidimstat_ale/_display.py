@@ -1,18 +1,26 @@
 """A grid of effects, following scikit-learn's Display conventions."""
 
+import math
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from inspect import getfullargspec
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
 from hidimstat_ale._compute.pipeline import compute_effects
 from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._inputs.options import Options, check_choice, check_integer, is_sequence
 from hidimstat_ale._opening import open_job
 from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._types import warn
+
+_KINDS = ("average", "individual", "both")
+_ICE_LINES = 1_000  # as in scikit-learn
+_FEW_ROWS = 500
 
 
 class ALEDisplay:
@@ -70,7 +78,7 @@ class ALEDisplay:
         one_hot: Mapping[str, Any] | None = None,
         target: Any = None,
         sample_weight: Any = None,
-        pdp: bool = False,
+        pdp: bool | str = False,
         n_cols: int = 3,
         ax: Any = None,
         label: str | None = None,
@@ -79,6 +87,15 @@ class ALEDisplay:
         sharey: bool = True,
         kind: Any = "average",
         custom_values: Mapping[Any, Any] | None = None,
+        centered: bool = False,
+        prediction_level: bool | None = None,
+        ice_lines_kw: Mapping[str, Any] | None = None,
+        pd_line_kw: Mapping[str, Any] | None = None,
+        contour_kw: Mapping[str, Any] | None = None,
+        verbose: int = 0,
+        figsize: tuple[float, float] | None = None,
+        letters: bool = False,
+        p_values: bool = False,
         **options: Any,
     ) -> Self:
         """Compute effects and draw them.
@@ -97,8 +114,16 @@ class ALEDisplay:
             Features to treat as categorical. The kind of the others is detected.
         n_cols, ax, label, line_kw, mesh_kw, sharey
             As for :meth:`plot`.
-        kind : "average", default="average"
-            As in scikit-learn. In place of its curves for single rows, use ``regions`` or ``by``.
+        centered, prediction_level, ice_lines_kw, pd_line_kw, figsize, letters, p_values
+            As for :meth:`plot`.
+        kind : {"average", "individual", "both"} or a list of them, default="average"
+            For all features, or for each. "individual" draws ICE lines behind the curve, and
+            "both" their PDP too. ``subsample`` is then the number of lines (1,000 by default),
+            their share of the rows, or None for all; the curve rests on all rows.
+        contour_kw : dict, optional
+            scikit-learn's name for ``mesh_kw``.
+        verbose : int, default=0
+            Above 0, as ``progress=True``.
         custom_values : dict, optional
             scikit-learn's name for ``grid_points``.
         **options
@@ -111,14 +136,34 @@ class ALEDisplay:
             The display, drawn.
         """
         known = getfullargspec(cls.from_estimator).kwonlyargs
-        known += [field.name for field in fields(Options) if field.name not in known]
+        known += [each.name for each in fields(Options) if each.name not in [*known, "n_ice_lines"]]
         for name in options.keys() - set(known):
             raise TypeError(f"from_estimator() has no option {name!r}. {suggest(name, known)}")
         if len(wanted := features if is_sequence(features) else [features]) == 0:
             raise ValueError("features is empty: list the features, or pairs of them, to draw.")
-        check_integer("n_cols", n_cols, 1)
-        check_choice("sharey", sharey, (True, False))
-        _check_kind(kind)
+        drawing: dict[str, Any] = {
+            "ax": ax,
+            "n_cols": n_cols,
+            "line_kw": line_kw,
+            "mesh_kw": mesh_kw or contour_kw,
+            "ice_lines_kw": ice_lines_kw,
+            "pd_line_kw": pd_line_kw,
+            "figsize": figsize,
+            "sharey": sharey,
+            "centered": centered,
+            "prediction_level": prediction_level,
+            "letters": letters,
+            "p_values": p_values,
+        }
+        _check_drawing(drawing)
+        if p_values and options.get("uncertainty") != "refit":
+            raise ValueError("p_values=True needs uncertainty='refit'.")
+        kinds = _kinds(kind, wanted)
+        has_ice = set(kinds) != {"average"}
+        if has_ice:
+            options["n_ice_lines"] = _count_lines(options.pop("subsample", _ICE_LINES), X)
+        if verbose:
+            options.setdefault("progress", True)
         if custom_values is not None:
             if "grid_points" in options:
                 raise ValueError("Pass custom_values or grid_points, not both.")
@@ -129,11 +174,13 @@ class ALEDisplay:
             options["feature_type"] = dict.fromkeys(_chosen(categorical_features), "categorical")
         options["method"] = _method(options.get("method", "auto"), response_method)
         options |= {"feature_names": feature_names, "one_hot": one_hot}
-        settings = Options(target=target, sample_weight=sample_weight, pdp=pdp, **options)
-        display = cls(compute_effects(open_job(estimator, X, settings), wanted))
-        return display.plot(
-            ax=ax, n_cols=n_cols, label=label, line_kw=line_kw, mesh_kw=mesh_kw, sharey=sharey
-        )
+        asked = "ice" if has_ice else pdp
+        settings = Options(target=target, sample_weight=sample_weight, pdp=asked, **options)
+        effects = compute_effects(open_job(estimator, X, settings), wanted)
+        _warn_of_few_rows(settings.subsample, X)
+        if has_ice:
+            effects = [_of_kind(*each, pdp=pdp) for each in zip(effects, kinds, strict=True)]
+        return cls(effects).plot(label=label, **drawing)
 
     def plot(
         self,
@@ -146,6 +193,13 @@ class ALEDisplay:
         sharey: bool = True,
         regions: bool = True,
         observed: bool = True,
+        centered: bool = False,
+        prediction_level: bool | None = None,
+        ice_lines_kw: Mapping[str, Any] | None = None,
+        pd_line_kw: Mapping[str, Any] | None = None,
+        figsize: tuple[float, float] | None = None,
+        letters: bool = False,
+        p_values: bool = False,
     ) -> Self:
         """Draw the effects, without the model.
 
@@ -169,21 +223,44 @@ class ALEDisplay:
         regions, observed : bool, default=True
             Draw the regions, and observed against predicted means, where they were computed.
             The means go in an Axes of their own, below or beside the curve's.
+        centered : bool, default=False
+            Start every line from zero at the first grid point, as scikit-learn does.
+        prediction_level : bool, optional
+            Draw curves at the level of the predictions, not as changes. By default that is done
+            with ICE lines, unless there is a link or a reference. A panel that holds a curve
+            already keeps its level.
+        ice_lines_kw, pd_line_kw : dict, optional
+            Properties of the ICE lines, and of the PDP's line.
+        figsize : (float, float), optional
+            The figure's exact size in inches. A narrow one has fewer panels in a row.
+        letters : bool, default=False
+            Head the panels a, b, c.
+        p_values : bool, default=False
+            Write each curve's p-value above it. They need ``uncertainty="refit"``.
 
         Returns
         -------
         ALEDisplay
             This display.
         """
+        _check_drawing(locals())
         from hidimstat_ale._plot.overview import OverviewOptions, plot_overview
+        from hidimstat_ale._plot.series import Styles, choose_baseline
 
-        check_integer("n_cols", n_cols, 1)
-        switches = {"sharey": sharey, "regions": regions, "observed": observed}
-        for name, value in switches.items():
-            check_choice(name, value, (True, False))
         line_kw = dict(line_kw or {})
-        label = line_kw.pop("label", label)
-        options = OverviewOptions(label=label, line_kw=line_kw, mesh_kw=mesh_kw or {}, **switches)
+        curves = [each for each in self.effects if isinstance(each, Curve)]
+        options = OverviewOptions(
+            label=line_kw.pop("label", label),
+            styles=Styles(line=line_kw, pdp=pd_line_kw or {}, thin=ice_lines_kw or {}),
+            mesh_kw=mesh_kw or {},
+            baseline=choose_baseline(curves, prediction_level, centered=centered),
+            figsize=figsize,
+            sharey=sharey,
+            regions=regions,
+            observed=observed,
+            letters=letters,
+            p_values=p_values,
+        )
         self.axes_, self.lines_ = plot_overview(self.effects, ax, n_cols, options)
         self._given_ax = ax
         vars(self).pop("bounding_ax_", None)
@@ -199,11 +276,62 @@ class ALEDisplay:
         return bounding_axes(self._given_ax, self.axes_)
 
 
-def _check_kind(kind: Any) -> None:
-    if any(each != "average" for each in (kind if is_sequence(kind) else [kind])):
-        raise ValueError(
-            f"kind must be 'average', got {kind!r}: ALE has no curves for single rows. To see how "
-            "an effect varies, pass regions=True, or by= for a curve in each group."
+def _check_drawing(given: Mapping[str, Any]) -> None:
+    """Check the arguments of ``plot``."""
+    from hidimstat_ale._plot import arguments
+
+    check_integer("n_cols", given["n_cols"], 1)
+    for name in ("sharey", "regions", "observed", "centered", "letters", "p_values"):
+        check_choice(name, given.get(name, True), (True, False))
+    check_choice("prediction_level", given["prediction_level"], (True, False, None))
+    if given["centered"] and given["prediction_level"]:
+        raise ValueError("Pass centered=True or prediction_level=True, not both.")
+    arguments.check_figsize(given["ax"], given["figsize"])
+    arguments.check_mesh_style(given["mesh_kw"] or {})
+    for name in ("line_kw", "ice_lines_kw", "pd_line_kw"):
+        arguments.check_line_style(given[name] or {})
+
+
+def _kinds(kind: Any, features: Any) -> list[str]:
+    """Give each feature its kind. A pair has no ICE lines."""
+    kinds = list(kind) if is_sequence(kind) else [kind] * len(features)
+    for each in kinds:
+        check_choice("kind", each, _KINDS)
+    if set(kinds) == {"average"}:
+        return ["average"] * len(features)
+    if len(kinds) != len(features):
+        raise ValueError(f"kind lists {len(kinds)} kinds for {len(features)} features.")
+    are_pairs = [is_sequence(feature) and len(feature) == 2 for feature in features]
+    return ["average" if is_pair else each for each, is_pair in zip(kinds, are_pairs, strict=True)]
+
+
+def _of_kind(effect: Curve | Surface, kind: str, *, pdp: bool | str) -> Curve | Surface:
+    """Drop the PDP and the ICE lines where neither ``kind`` nor ``pdp`` asks for them."""
+    if isinstance(effect, Surface) or pdp == "ice":
+        return effect
+    if kind == "average":
+        effect = replace(effect, details=replace(effect.details, ice=None))
+    return effect if pdp or kind == "both" else replace(effect, pdp=None)
+
+
+def _count_lines(subsample: Any, X: Any) -> int:
+    if subsample is None:
+        return X.shape[0] if issparse(X) else len(X)
+    if isinstance(subsample, Integral) and int(subsample) > 0:
+        return int(subsample)
+    if isinstance(subsample, Real) and 0 < float(subsample) < 1:
+        return math.ceil(float(subsample) * _count_lines(None, X))
+    raise ValueError(
+        f"subsample must be a number of ICE lines, or a share between 0 and 1, got {subsample!r}."
+    )
+
+
+def _warn_of_few_rows(subsample: int | None, X: Any) -> None:
+    n_rows = getattr(X, "shape", [None])[0]  # a lazy frame does not know it
+    if subsample and isinstance(n_rows, int) and subsample < min(_FEW_ROWS, n_rows / 2):
+        warn(
+            f"subsample={subsample} computes the curves from only {subsample} of {n_rows:,} rows. "
+            "It counts ICE lines only with kind='both' or 'individual'; else leave it out."
         )
 
 

@@ -13,8 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hidimstat_ale._plot import text, ticks
+from hidimstat_ale._plot.arguments import check_line_style, check_place
 from hidimstat_ale._plot.feature_axis import ContinuousAxis, FeatureAxis, Look
 from hidimstat_ale._plot.layout import (
+    Size,
     attach_strips,
     grow_for_labels,
     keep_labels_clear,
@@ -22,40 +24,110 @@ from hidimstat_ale._plot.layout import (
     split,
 )
 from hidimstat_ale._plot.level_axis import CategoricalAxis, height_if_sideways
-from hidimstat_ale._plot.panel import Panel, PredictionAxis, feature_axis, has_one_baseline
-from hidimstat_ale._plot.series import Legend, Names, Pen, Trace, View, named_groups
+from hidimstat_ale._plot.panel import (
+    Panel,
+    PredictionAxis,
+    feature_axis,
+    has_one_baseline,
+    share_labels,
+)
+from hidimstat_ale._plot.series import (
+    Legend,
+    Names,
+    Pen,
+    Styles,
+    Trace,
+    View,
+    choose_baseline,
+    named_groups,
+)
 from hidimstat_ale._results import wording
-from hidimstat_ale._results.effects import Curve
-from hidimstat_ale._results.metadata import ObservedMeans
+from hidimstat_ale._results.effects import Curve, CurveDetails
+from hidimstat_ale._results.metadata import Margin, ObservedAlong, ObservedMeans
 from hidimstat_ale._types import Array
 
 _PLOT_WIDTH = 4.2  # inches of the curve's Axes, less its labels
 
 
-def plot_curve(curve: Curve, ax: Axes | None, line_kw: Mapping[str, Any]) -> Array:
+def plot_curve(
+    curve: Curve,
+    ax: Axes | None,
+    line_kw: Mapping[str, Any],
+    figsize: Size | None = None,
+    prediction_level: bool | None = None,
+) -> Array:
     """Return the Axes: the strip if there is one, the curve's, and that of observed means."""
+    check_place(ax, figsize)
+    check_line_style(line_kw)
+    baseline = choose_baseline([curve], prediction_level)
+    view = View(baseline=baseline, may_grow=ax is None and figsize is None)
     has_observed = curve.details.observed is not None
     if ax is not None:
         panel = Panel.on(ax)
         beside = split(ax) if has_observed and not (panel and panel.observed) else None
-        panel = panel or Panel(ax, curve, View(), Legend())
+        panel = panel or Panel(ax, curve, view, Legend())
         _draw_curve(panel, curve, line_kw, beside)
         return np.array([ax, panel.observed.side.ax] if has_observed else [ax])
 
-    levels_height = height_if_sideways(curve, _PLOT_WIDTH)
+    width = _PLOT_WIDTH if figsize is None else figsize[0] / (1 + has_observed) - 1.2
+    levels_height = height_if_sideways(curve, width)
     sideways = levels_height > 0
-    with new_figure(*_figure_size(levels_height, with_observed=has_observed)) as figure:
+    with new_figure(*_figure_size(levels_height, with_observed=has_observed), figsize) as figure:
         strip, main, beside = _curve_axes(figure, sideways=sideways, with_observed=has_observed)
         legend = Legend(
             above="axes" if has_observed and sideways else "figure",
-            most_inside=0 if curve.regions else 3,
+            most_inside=0 if curve.regions or curve.details.ice else 3,
         )
-        panel = Panel(main, curve, View(may_grow=True), legend, strip, sideways)
+        panel = Panel(main, curve, view, legend, strip, sideways)
         _draw_curve(panel, curve, line_kw, beside)
         if panel.prediction_axis is not None and not sideways:
             panel.prediction_axis.add_twin()
         grow_for_labels(figure, np.array([[main, beside]]))
     return np.array([strip, main, beside] if has_observed else [strip, main])
+
+
+def plot_observed(
+    along: ObservedAlong, ax: Axes | None, label: str | None, figsize: Size | None
+) -> Array:
+    """Draw the means along a column that the model does not take, and return their one Axes."""
+    curve = _flat_curve(along)
+    if ax is not None:
+        ObservedPanel(ax, curve, View()).add(curve, label)
+        return np.array([ax])
+    size = _figure_size(height_if_sideways(curve, _PLOT_WIDTH), with_observed=False)
+    with new_figure(*size, figsize) as figure:
+        axes = np.array([figure.subplots()])
+        ObservedPanel(axes[0], curve, View(may_grow=figsize is None)).add(curve, label)
+        grow_for_labels(figure, axes[None])
+    return axes
+
+
+def _flat_curve(along: ObservedAlong) -> Curve:
+    """Make the curve of such a column, which is zero, to lay out its values or levels."""
+    means = along.means
+    n_values = len(means.values)
+    weights = means.weight[:n_values]
+    zeros = np.zeros(len(along.outputs))
+    details = CurveDetails(
+        context=along.context,
+        margin=Margin(means.values.dtype.kind in "biufMm", None, weights),
+        observed=means,
+        emphasis=np.square(means.observed - means.predicted)[:n_values].mean(axis=1),
+    )
+    return Curve(
+        feature=along.feature,
+        kind="continuous" if means.are_bins else "categorical",
+        grid=means.values,
+        values=np.tile(zeros, (n_values, 1)),
+        counts=weights,
+        n_missing=means.weight[n_values:].sum(),
+        missing_effect=None,
+        importance=zeros,
+        outputs=along.outputs,
+        mean_prediction=zeros,
+        engine="predict",
+        details=details,
+    )
 
 
 def _figure_size(levels_height: float, *, with_observed: bool) -> tuple[float, float]:
@@ -92,13 +164,14 @@ def _draw_curve(
     style = dict(line_kw)
     label = style.pop("label", None)
     panel.legend.start_layer(label)
-    panel.add(curve, style)
+    panel.add(curve, Styles(line=style))
     # Beside observed means or another library's lines, a second axis would be read for those.
     is_alone = is_first and not panel.has_foreign_lines and curve.details.observed is None
-    if is_alone and has_one_baseline(curve):
+    if is_alone and panel.view.baseline == "effect" and has_one_baseline(curve):
         panel.prediction_axis = PredictionAxis(panel.ax, curve, sideways=panel.side.sideways)
     if style.get("legend", True):
         panel.legend.draw(panel.ax, from_right=panel.side.sideways)
+    share_labels(panel.ax)
     keep_labels_clear(panel.ax)
     add_observed(panel, curve, label, beside)
 
@@ -130,6 +203,7 @@ class ObservedPanel:
             view = replace(view, max_levels=beside.most)
         sideways = None if beside is None else beside.sideways
         self.side = feature_axis(ax, curve, view, None, sideways)
+        self.side.shows_effects = False
         self.legend = Legend(above="axes")
         self._view = view
         self._drawn: list[Array] = []  # the observed means of each model so far

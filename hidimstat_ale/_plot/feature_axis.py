@@ -52,6 +52,7 @@ class FeatureAxis(ABC):
         self.value_axis: Any = ax.xaxis if sideways else ax.yaxis
         self.extent = (np.inf, -np.inf)  # of the values drawn
         self.least_reserved = 0.0  # that of other panels, whose limits must be the same
+        self.shows_effects = True  # and not observed means
         self._labels: dict[str, str] = {}
 
     @abstractmethod
@@ -61,6 +62,10 @@ class FeatureAxis(ABC):
     @abstractmethod
     def draw(self, trace: Trace, look: Look, *, beside_last: bool = True) -> Line2D:
         """Draw a trace and return its line. At a level, it goes beside the last one or on it."""
+
+    @abstractmethod
+    def draw_behind(self, trace: Trace, style: Mapping[str, Any]) -> None:
+        """Draw one of many plain lines, which go with the trace that was drawn last."""
 
     @abstractmethod
     def finish(self) -> None:
@@ -105,6 +110,13 @@ class FeatureAxis(ABC):
         self.ax.xaxis.label.set(text=labels[0], visible=True)  # seaborn may hide them
         self.ax.yaxis.label.set(text=labels[1], visible=True)
         return self.ax.lines[-1]
+
+    def _plain_line(self, at: Array, values: Array, style: Mapping[str, Any]) -> Line2D:
+        self._note(values)
+        line = Line2D(values, at, **style) if self.sideways else Line2D(at, values, **style)
+        line.set_in_layout(False)
+        self.ax.add_artist(line)
+        return line
 
     def _intervals(self, at: Array, bounds: Array, colour: Any) -> Any:
         self._note(bounds)
@@ -181,6 +193,9 @@ class ContinuousAxis(FeatureAxis):
             self._add_missing(trace.missing, trace.missing_bounds, line, beside_last=beside_last)
         return line
 
+    def draw_behind(self, trace: Trace, style: Mapping[str, Any]) -> None:
+        self._plain_line(self._units.positions(trace.at), trace.values, style)
+
     def finish(self) -> None:
         low, high = self._span
         if self._missing_points:
@@ -199,7 +214,7 @@ class ContinuousAxis(FeatureAxis):
         else:
             corner, placement = (0.0, BARS_INSIDE), {"xytext": (2, 1), "ha": "left"}
         frame = (self.strip or self.ax).transAxes
-        text.remark(self.ax, caption, corner, xycoords=frame, fontsize=7, bbox=None, **placement)
+        text.remark(self.ax, caption, corner, xycoords=frame, fontsize=7, **placement)
 
     def _include(self, at: Array) -> None:
         self._span = (at.min(initial=self._span[0]), at.max(initial=self._span[1]))

@@ -19,6 +19,8 @@ from matplotlib.transforms import Bbox
 from hidimstat_ale._plot import text
 from hidimstat_ale._types import Array
 
+Size = tuple[float, float]  # inches
+
 PANEL_SIZE = (3.9, 2.9)  # inches
 _GRID_GAP = 0.45  # between panels in a figure without a layout, as a share of their size
 _SPLIT_GAP = 72  # points between the halves of an Axes, for labels and a legend
@@ -38,10 +40,11 @@ def check_axes(ax: Any) -> None:
 
 
 @contextmanager
-def new_figure(width: float, height: float) -> Iterator[Figure]:
-    """Make a pyplot figure, and leave no empty one behind after an error."""
+def new_figure(width: float, height: float, figsize: Size | None = None) -> Iterator[Figure]:
+    """Make a pyplot figure, and leave none behind after an error. The user's size is final."""
     import matplotlib.pyplot as plt  # a report needs none
 
+    width, height = (width, height) if figsize is None else figsize
     # Labels are fitted before the layout has run, so start from edges close to its own.
     edges = SubplotParams(
         left=0.7 / width, right=1 - 0.2 / width, bottom=0.55 / height, top=1 - 0.15 / height
@@ -52,13 +55,17 @@ def new_figure(width: float, height: float) -> Iterator[Figure]:
     except Exception:
         plt.close(figure)
         raise
+    if figsize is not None:
+        figure.set_size_inches(width, height)
 
 
 @contextmanager
-def grid_of_axes(ax: Any, count: int, n_cols: int, heights: Sequence[float]) -> Iterator[Array]:
+def grid_of_axes(
+    ax: Any, count: int, n_cols: int, heights: Sequence[float], figsize: Size | None = None
+) -> Iterator[Array]:
     """Provide Axes for the panels: in a new figure, in the place of one Axes, or as given."""
     if ax is None:
-        with new_figure(PANEL_SIZE[0] * n_cols, sum(heights)) as figure:
+        with new_figure(PANEL_SIZE[0] * n_cols, sum(heights), figsize) as figure:
             if len(heights) > 1:
                 figure.subplotpars.update(hspace=0.6 / (np.mean(heights) - 0.6))
             yield _subdivide(figure, None, count, n_cols, heights)

@@ -5,6 +5,7 @@ several have bars only.
 """
 
 from collections.abc import Mapping
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from hidimstat_ale._plot.feature_axis import (
 from hidimstat_ale._plot.series import Trace, View
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.summary import quoted_levels
 from hidimstat_ale._types import Array
 
 
@@ -34,10 +36,22 @@ def shown_levels(curve: Curve, most: int = level_ticks.MAX_LEVELS_DRAWN) -> list
     centred = curve.values - (0 if details.mean_effect is None else details.mean_effect)
     centred = np.where(np.abs(centred) > details.context.noise, centred, 0)
     mean_squares = np.square(centred).mean(axis=1) if details.emphasis is None else details.emphasis
-    shown = level_ticks.levels_that_matter(curve.counts, mean_squares, most, details.reference)
+    reference = [] if details.reference is None else [details.reference]
+    named = [*reference, int(curve.counts.argmax()), *quoted_levels(curve)]
+    shown = level_ticks.levels_that_matter(curve.counts, mean_squares, most, named)
     if not details.margin.is_ordered:
         shown = shown[np.argsort(-curve.values[shown, 0], kind="stable")]
     return list(curve.grid[shown])
+
+
+def _spread_of_the_rest(curve: Curve, shown: list[Any], view: View) -> str:
+    """Say where the levels that are left out lie, since a gap would suggest that none do."""
+    rest = np.array([level not in shown for level in curve.grid])
+    effects = curve.values[rest][:, list(view.outputs(curve))]
+    write = wording.number if curve.details.context.link is None else wording.ratio
+    share = wording.percent(curve.counts[rest].sum() / curve.counts.sum())
+    span = " to ".join(dict.fromkeys([write(effects.min()), write(effects.max())]))
+    return f"the rest, {share} of the {wording.amount_name(curve)}: {span}"
 
 
 def height_if_sideways(
@@ -47,12 +61,12 @@ def height_if_sideways(
     if curve.kind != "categorical":
         return 0
     shown = shown_levels(curve, most)
-    names = wording.level_names(shown)
+    names = level_ticks.level_labels(curve, curve.feature, shown)
     if curve.details.margin.is_ordered and (
         level_ticks.are_numbers(shown) or level_ticks.are_short(names)
     ):
         return 0
-    names = wording.level_names([*shown, None] if curve.n_missing else shown)
+    names += [wording.MISSING] if curve.n_missing else []
     size = text.font_size("xtick.labelsize")
     widest_count = wording.count(curve.counts.max())
     names_fit = level_ticks.fit_in_a_row(names, 72 * inches, size)
@@ -61,6 +75,12 @@ def height_if_sideways(
     ):
         return 0
     return level_ticks.length_to_stack(names) / 72
+
+
+def _in_order(trace: Trace, places: Mapping[Any, float]) -> list[int]:
+    """Give the positions of a trace's points that are drawn, as they lie along the axis."""
+    chosen = [at for at, level in enumerate(trace.at) if level in places]
+    return sorted(chosen, key=lambda at: places[trace.at[at]])
 
 
 class _Marks(NamedTuple):
@@ -81,11 +101,12 @@ class CategoricalAxis(FeatureAxis):
         super().__init__(ax, strip, sideways=sideways)
         self._name = wording.feature_name(curve, curve.feature)
         self._is_ordered = curve.details.margin.is_ordered
-        self._may_grow = view.may_grow
+        self._view = view
+        self._names = partial(level_ticks.level_labels, curve, curve.feature)
+        self._curves: list[Curve] = []
         wanted = shown_levels(curve, view.max_levels)
-        fitting = level_ticks.most_that_fit(
-            self.axis, [*wanted, None] if curve.n_missing else wanted
-        )
+        wanted += [None] if curve.n_missing else []
+        fitting = level_ticks.most_that_fit(self.axis, wanted, self._names(wanted))
         fitting -= 1 if curve.n_missing else 0
         self.most = min(view.max_levels, fitting)
         self._levels: list[Any] = []
@@ -112,18 +133,19 @@ class CategoricalAxis(FeatureAxis):
             self._levels.insert(min(successors, default=len(self._levels)), level)
         if new and not is_first and self._is_ordered and level_ticks.are_numbers(self._levels):
             self._levels.sort()
+        self._curves.append(curve)
         self._all_levels.update(curve.grid)
         self._has_missing |= bool(curve.n_missing)
         self._counts.add(curve, style["color"])
 
     def draw(self, trace: Trace, look: Look, *, beside_last: bool = True) -> Line2D:
         places = self._places()
-        chosen = [at for at, level in enumerate(trace.at) if level in places]
-        chosen.sort(key=lambda at: places[trace.at[at]])
+        chosen = _in_order(trace, places)
         lane = self._marks[-1].lane + (1 if beside_last else 0) if self._marks else 0
 
         # A line across levels that are left out would pass the others off as neighbours.
-        is_joined = self._is_ordered and len(self._levels) == len(self._all_levels)
+        # Between the two levels of a flag there is nothing.
+        is_joined = self._is_ordered and 2 < len(self._levels) == len(self._all_levels)
         style = dict(look.style) if is_joined else {**look.style, "linestyle": "none"}
         bounds = None if trace.bounds is None else trace.bounds[:, chosen]
         drawn = Trace(trace.at[chosen], trace.values[chosen], bounds)
@@ -134,10 +156,22 @@ class CategoricalAxis(FeatureAxis):
             self._draw_points(missing, Look({**style, "color": line.get_color()}), lane)
         return line
 
+    def draw_behind(self, trace: Trace, style: Mapping[str, Any]) -> None:
+        places = self._places()
+        chosen = _in_order(trace, places)
+        levels = list(trace.at[chosen])
+        at = np.array([places[level] for level in levels], dtype=float)
+        line = self._plain_line(at, trace.values[chosen], style)
+        self._marks.append(_Marks(levels, line, None, self._marks[-1].lane))
+
     def finish(self) -> None:
         places = self._places()
         size = self._set_ticks(places)
         label = level_ticks.admit_omissions(self._name, len(self._levels), len(self._all_levels))
+        is_one_effect = len(self._curves) == 1 and self._view.baseline == "effect"
+        if self.shows_effects and is_one_effect and len(self._levels) < len(self._all_levels):
+            rest = _spread_of_the_rest(self._curves[0], self._levels, self._view)
+            label = f"{label.removesuffix(')')}; {rest})"
         self.label(self.axis, label)
         self._counts.draw(places, size)
         self._move_marks(places)
@@ -150,9 +184,9 @@ class CategoricalAxis(FeatureAxis):
             self.ax.set_xlim(-0.5, len(places) - 0.5)
         is_complete = len(self._levels) == len(self._all_levels)
         may_skip = is_complete and self._is_ordered and level_ticks.are_numbers(places)
-        names = wording.level_names(list(places))
+        names = self._names(places)
         return level_ticks.set_level_ticks(
-            self.axis, names, may_skip=may_skip, may_grow=self._may_grow
+            self.axis, names, may_skip=may_skip, may_grow=self._view.may_grow
         )
 
     def _places(self) -> dict[Any, float]:
@@ -212,7 +246,7 @@ class AxisOfBars(CategoricalAxis):
 
     def _set_ticks(self, places: Mapping[Any, float]) -> float:
         labels = {at: name for name, at in self._bars.items()}
-        labels |= dict(zip(places.values(), wording.level_names(list(places)), strict=True))
+        labels |= dict(zip(places.values(), self._names(places), strict=True))
         self.axis.set_ticks(list(labels), list(labels.values()), **text.literal(labels.values()))
         return text.font_size("xtick.labelsize")
 
@@ -334,7 +368,7 @@ class LevelCounts:
         else:
             corner, offset, ha, va = (0.0, BARS_INSIDE), (2, 1), "left", "bottom"
         placement = {"xycoords": frame, "xytext": offset, "ha": ha, "va": va}
-        note = text.remark(self._ax, caption, corner, fontsize=7, bbox=None, **placement)
+        note = text.remark(self._ax, caption, corner, fontsize=7, **placement)
         if self._sideways and not self._strip:
             note.set(rotation=-90, in_layout=True)
         self._artists.append(note)

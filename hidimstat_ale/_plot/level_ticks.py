@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.ticker import FixedLocator
 
 from hidimstat_ale._plot import text
+from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._results.wording import level_names
 from hidimstat_ale._types import Array
 
@@ -26,17 +27,21 @@ _LABEL_DEPTH = {"x": 0.4, "y": 0.5}  # how deep labels may be, as a share of the
 
 
 def levels_that_matter(
-    weights: Array, mean_squares: Array, most: int, also: int | None = None
+    weights: Array, mean_squares: Array, most: int, named: Sequence[int] = ()
 ) -> Array:
-    """Choose levels by weight times squared effect, with the commonest and ``also`` among them.
+    """Choose the ``named`` levels, the commonest, and then by weight times squared effect.
 
     Returns their positions, in order.
     """
-    scores = weights * mean_squares.astype(float)
-    scores[weights.argmax()] = np.inf
-    if also is not None:
-        scores[also] = np.inf
-    return np.sort(np.lexsort((-weights, -scores))[:most])
+    commonest = np.argsort(-weights, kind="stable")[: max(1, most // 3)]
+    weightiest = np.lexsort((-weights, -weights * mean_squares.astype(float)))[:most]
+    by_priority = dict.fromkeys([*named, *commonest, *weightiest])
+    return np.sort(list(by_priority)[:most])
+
+
+def level_labels(effect: Curve | Surface, feature: str, levels: Iterable[Any]) -> list[str]:
+    """Name levels, in the user's words where there are any."""
+    return level_names([effect.details.context.words.level(feature, level) for level in levels])
 
 
 def admit_omissions(name: str, n_shown: int, n_levels: int) -> str:
@@ -53,11 +58,11 @@ def are_numbers(levels: Iterable[Any]) -> bool:
     return all(isinstance(level, Real) and not isinstance(level, bool) for level in levels)
 
 
-def most_that_fit(axis: Any, levels: Sequence[Any]) -> int:
+def most_that_fit(axis: Any, levels: Sequence[Any], names: Sequence[str]) -> int:
     """Count the levels whose labels are still legible along an axis."""
     if axis.axis_name == "x" and are_numbers(levels):  # not each of them needs a label
         return MAX_LEVELS_DRAWN
-    is_compact = axis.axis_name == "x" and are_short(level_names(levels))
+    is_compact = axis.axis_name == "x" and are_short(names)
     size = _SMALLEST_SHORT_FONT if is_compact else _SMALLEST_FONT
     return max(3, int(text.length(axis) / (text.LINE_HEIGHT * size)))
 

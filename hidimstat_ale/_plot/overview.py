@@ -3,16 +3,18 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from hidimstat_ale._plot import level_ticks, text, ticks
+from hidimstat_ale._plot.arguments import check_place
 from hidimstat_ale._plot.curve_plot import add_observed
 from hidimstat_ale._plot.layout import (
     PANEL_SIZE,
-    check_axes,
+    Size,
     grid_of_axes,
     grow_for_labels,
     keep_labels_clear,
@@ -20,8 +22,8 @@ from hidimstat_ale._plot.layout import (
     split,
 )
 from hidimstat_ale._plot.level_axis import height_if_sideways
-from hidimstat_ale._plot.panel import Panel, share_extent
-from hidimstat_ale._plot.series import Legend, View
+from hidimstat_ale._plot.panel import Panel, share_extent, share_labels
+from hidimstat_ale._plot.series import Baseline, Legend, Styles, View
 from hidimstat_ale._plot.surface_plot import draw_surface, extra_inches
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding
@@ -29,6 +31,7 @@ from hidimstat_ale._results.subsets import short_rule
 from hidimstat_ale._types import Array
 
 _PLOT_WIDTH = 3.0  # inches of a panel, less its labels
+_NARROWEST_PANEL = 1.6  # inches, with its labels
 _LETTERS_PER_LINE = 28  # of a legend above a panel, about
 _LEGEND_ROW = 0.17  # inches
 
@@ -40,7 +43,11 @@ class OverviewOptions:
     """The user's choices for a grid."""
 
     label: str | None = None
-    line_kw: Mapping[str, Any] = field(default_factory=dict)
+    styles: Styles = field(default_factory=Styles)
+    baseline: Baseline = "effect"
+    figsize: Size | None = None
+    letters: bool = False
+    p_values: bool = False
     mesh_kw: Mapping[str, Any] = field(default_factory=dict)
     sharey: bool = True
     regions: bool = True
@@ -74,10 +81,14 @@ def plot_overview(
     """Return the Axes and each one's first line, as arrays with None where there is none."""
     items = [item for effect in effects for item in _items(effect, options)]
     n_cols = min(n_cols, len(items))
+    if options.figsize is not None:
+        n_cols = int(np.clip(options.figsize[0] // _NARROWEST_PANEL, 1, n_cols))
     rows = [items[at : at + n_cols] for at in range(0, len(items), n_cols)]
     heights = [max(item.height for item in row) for row in rows]
-    with grid_of_axes(ax, len(items), n_cols, heights) as axes:
+    with grid_of_axes(ax, len(items), n_cols, heights, options.figsize) as axes:
         lines = _draw_items(items, axes, options, is_own_figure=ax is None)
+        if ax is None and options.p_values:
+            _explain_floor(axes.flat[0].figure, effects)
         if ax is None:
             grow_for_labels(axes.flat[0].figure, axes)
     return axes, lines
@@ -103,20 +114,23 @@ def _draw_items(
     common = common or Legend(above="figure" if is_own_figure else None, is_common=True)
     common.start_layer(options.label)
 
+    view = View(baseline=options.baseline, may_grow=is_own_figure and options.figsize is None)
     lines = np.full(axes.shape, None)
     panels: dict[int, Panel] = {}
     for (effect, output), at in zip(items, places, strict=True):
         ax = axes.flat[at]
         if isinstance(effect, Surface):
-            draw_surface(ax, effect, output, mesh_kw=options.mesh_kw, may_grow=is_own_figure)
+            draw_surface(ax, effect, output, mesh_kw=options.mesh_kw, may_grow=view.may_grow)
             continue
         panel = Panel.on(ax)
         needs_axes = effect.details.observed is not None and not (panel and panel.observed)
         beside = split(ax) if needs_axes else None
-        panel = panels[at] = panel or _new_panel(ax, effect, common, is_own_figure=is_own_figure)
+        panel = panels[at] = panel or _new_panel(
+            ax, effect, view, common, is_own_figure=is_own_figure
+        )
         if panel.legend is not common:
             panel.legend.start_layer(options.label)
-        lines.flat[at] = panel.add(effect, options.line_kw)
+        lines.flat[at] = panel.add(effect, options.styles)
         add_observed(panel, effect, options.label, beside)
 
     if options.sharey:
@@ -127,15 +141,48 @@ def _draw_items(
         if panel.legend not in drawn:
             drawn.append(panel.legend)
             panel.legend.draw(panel.ax, from_right=panel.side.sideways)
+        share_labels(panel.ax)
         keep_labels_clear(panel.ax)
+    for number, (item, at) in enumerate(zip(items, places, strict=True)):
+        _write_heading(axes.flat[at], item.effect, number, options)
     return lines
 
 
-def _new_panel(ax: Axes, curve: Curve, common: Legend, *, is_own_figure: bool) -> Panel:
+def _write_heading(
+    ax: Axes, effect: Curve | Surface, number: int, options: OverviewOptions
+) -> None:
+    """Put a panel's letter and p-value above it, and above its own legend."""
+    panel = Panel.on(ax)
+    pad = 4 + (panel.legend.height if panel and not panel.legend.is_common else 0)
+    if options.letters:
+        letter = ascii_lowercase[number % 26] * (1 + number // 26)
+        ax.set_title(letter, loc="left", pad=pad, fontweight="bold")
+    if options.p_values and isinstance(effect, Curve):
+        ax.set_title(_p_value(effect), loc="right", pad=pad, fontsize="small")
+
+
+def _p_value(curve: Curve) -> str:
+    value, context = curve.details.overall_p_value, curve.details.context
+    if value is None:
+        raise ValueError("p_values=True needs curves computed with uncertainty='refit'.")
+    if context.refits_resemble_model is False:
+        return "no valid p-value"
+    return wording.quoted_p_value(value, context.n_replicates)
+
+
+def _explain_floor(figure: Any, effects: Sequence[Curve | Surface]) -> None:
+    at_floor = [each for each in effects if isinstance(each, Curve) and "≤" in _p_value(each)]
+    if at_floor:
+        n_refits = at_floor[0].details.context.n_replicates
+        note = f"≤: {wording.p_value_floor(n_refits or 0)}."
+        figure.supxlabel(note, fontsize="small", wrap=True)
+
+
+def _new_panel(ax: Axes, curve: Curve, view: View, common: Legend, *, is_own_figure: bool) -> Panel:
     # Each feature has regions of its own, so they are named at their panel.
     legend = Legend(above="axes" if is_own_figure else None) if curve.regions else common
-    sideways = height_if_sideways(curve, _PLOT_WIDTH) > 0 if is_own_figure else None
-    return Panel(ax, curve, View(may_grow=is_own_figure), legend, sideways=sideways)
+    sideways = height_if_sideways(curve, _PLOT_WIDTH) > 0 if view.may_grow else None
+    return Panel(ax, curve, view, legend, sideways=sideways)
 
 
 def _label_only_the_left(panels: Mapping[int, Panel], axes: Array) -> None:
@@ -175,7 +222,7 @@ def _may_be_the_same(one: str, other: str) -> bool:
 
 
 def plot_importance(curves: Sequence[Curve], ax: Axes | None) -> Axes:
-    check_axes(ax)
+    check_place(ax)
     names = [wording.feature_name(curve, curve.feature) for curve in curves[:MAX_FEATURES]]
     if ax is None:
         height = 1.0 + 1.2 * level_ticks.length_to_stack(names) / 72

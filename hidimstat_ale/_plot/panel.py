@@ -4,9 +4,9 @@ It points out a reference, and an effect that goes on beyond the edge. A single 
 second axis, which adds the mean prediction to the effect.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import cbook
@@ -14,17 +14,19 @@ from matplotlib.axes import Axes
 from matplotlib.container import BarContainer
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedFormatter
+from matplotlib.transforms import Bbox
 
 from hidimstat_ale._plot import text, ticks
 from hidimstat_ale._plot.feature_axis import ContinuousAxis, FeatureAxis, Look
 from hidimstat_ale._plot.level_axis import AxisOfBars, CategoricalAxis, height_if_sideways
-from hidimstat_ale._plot.series import Legend, Series, View, list_series
+from hidimstat_ale._plot.series import Legend, Series, Styles, View, list_series
 from hidimstat_ale._plot.ticks import NumberFormatter
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._types import warn
 
-_TAIL_NOTES = {"lower": "← more beyond the edge", "upper": "more beyond the edge →"}
+_TAIL_NOTES = {"lower": "← more{}", "upper": "more{} →"}
+_ROOM_FOR_NOTES = 150  # points; a narrower Axes has the short form
 
 
 def feature_axis(
@@ -87,18 +89,21 @@ class Panel:
     def extent(self) -> tuple[float, float]:
         """The least and the greatest value that must be in view."""
         no_effect = np.array([-self._noise, self._noise])
-        values = [*(np.exp(no_effect) if self.shows_ratios else no_effect), *self._foreign_extent]
-        return min(*values, self.side.extent[0]), max(*values, self.side.extent[1])
+        values = [*self.side.extent, *self._foreign_extent]
+        if self.view.baseline != "prediction":
+            values += list(np.exp(no_effect) if self.shows_ratios else no_effect)
+        finite = [value for value in values if np.isfinite(value)]
+        return min(finite), max(finite)
 
-    def add(self, curve: Curve, line_kw: Mapping[str, Any]) -> Line2D:
+    def add(self, curve: Curve, styles: Styles) -> Line2D:
         """Draw a curve as the legend's current layer, and return its first line."""
         self._check_fits(curve)
         is_first = not self._responses
-        user_style = cbook.normalize_kwargs(dict(line_kw), Line2D)
+        styles = Styles(*(cbook.normalize_kwargs(dict(each), Line2D) for each in styles))
         series = list(list_series(curve, self.view))
-        self.side.add_data(curve, self.legend.pen(series[0].names).line() | user_style)
+        self.side.add_data(curve, self.legend.pen(series[0].names).line() | dict(styles.line))
         band_alpha = 0.25 if len(series) <= 2 else 0.13  # many bands would hide the lines
-        lines = [self._draw(each, user_style, band_alpha) for each in series]
+        lines = [self._draw(each, styles, band_alpha) for each in series]
         self.side.finish()
         if is_first:
             self._add_no_effect_line()
@@ -107,8 +112,9 @@ class Panel:
             self.prediction_axis = None
         self._label_values(curve)
         self.cover(self.extent)
-        _mark_reference(self.side, curve, self.view.output or 0)
-        _note_tail(self.side, curve, lines[0])
+        if self.view.baseline == "effect":
+            _mark_reference(self.side, curve, lines)
+        _note_tail(self.side, curve, lines)
         return lines[0]
 
     def cover(self, extent: tuple[float, float]) -> None:
@@ -145,21 +151,44 @@ class Panel:
         if isinstance(formatter, FixedFormatter) and not formatter.seq:
             ax.yaxis.set_major_formatter(NumberFormatter())
 
-    def _draw(self, series: Series, user_style: Mapping[str, Any], band_alpha: float) -> Line2D:
+    def _draw(self, series: Series, styles: Styles, band_alpha: float) -> Line2D:
         pen = self.legend.pen(series.names)
         if series.is_average and self.legend.layer == 1:
             pen = pen._replace(colour=text.ink(1.0))
         at_levels = self.kind == "categorical"
-        look = Look(pen.points() if at_levels else pen.line(), user_style, band_alpha)
-        line = self.side.draw(series.effect, look)
-        if series.pdp is None:
-            self.legend.add(series.names, line)
-            return line
-        style = pen.pdp(at_levels=at_levels) | {"color": line.get_color()}
-        pdp = self.side.draw(series.pdp, Look(style), beside_last=False)
-        self.legend.add((*series.names, "ALE"), line)
-        self.legend.add((*series.names, "PDP"), pdp)
+        style = pen.points() if at_levels else pen.line()
+        if series.is_region:  # they must not bury the curve of all rows
+            style |= {"linewidth": 1.1, "zorder": 1.9}
+            band_alpha = 0.08
+        line = self.side.draw(series.effect, Look(style, styles.line, band_alpha))
+        is_compared = series.pdp is not None or series.thin
+        self.legend.add((*series.names, "ALE") if is_compared else series.names, line)
+
+        if series.thin and not series.names and self.legend.layer == 1:
+            pen = pen._replace(colour=text.ink(1.0))  # only the curve itself has a colour
+        else:
+            pen = pen._replace(colour=line.get_color())
+        if series.pdp is not None:
+            style = pen.pdp(at_levels=at_levels) | {"zorder": 1.95} | dict(styles.pdp)
+            name = style.pop("label", "PDP")
+            pdp = self.side.draw(series.pdp, Look(style), beside_last=False)
+            self.legend.add((*series.names, name), pdp)
+        if series.thin:
+            self._draw_thin(series, pen.thin(len(series.thin)) | dict(styles.thin))
         return line
+
+    def _draw_thin(self, series: Series, style: dict[str, Any]) -> None:
+        name = style.pop("label", "ICE")
+        for trace in series.thin:
+            self.side.draw_behind(trace, style)
+        key = style | {"alpha": 0.6}
+        if series.own_points is not None:
+            dots = {"marker": "o", "markersize": 2.5, "markeredgewidth": 0}
+            alone = {"linestyle": "none", "alpha": min(1.0, 3 * (style["alpha"] or 1))}
+            self.side.draw_behind(series.own_points, style | dots | alone)
+            key |= dots
+            name += " (dot: the row's own value)"
+        self.legend.add((*series.names, name), Line2D([], [], **key))
 
     def _add_no_effect_line(self) -> None:
         no_effect = [1, 1] if self.shows_ratios else [0, 0]
@@ -168,6 +197,7 @@ class Panel:
         else:
             line = _NoEffectLine([0, 1], no_effect, transform=self.ax.get_yaxis_transform())
         line.set(color=text.ink(0.45), linewidth=0.8, zorder=1.5)
+        line.set_visible(self.view.baseline != "prediction")
         line.panel = self
         self.ax.add_artist(line)
 
@@ -183,12 +213,38 @@ class Panel:
                 f"This Axes shows effects on {earlier[0]}, and now also on {response}. They "
                 "cannot be compared: pass the same method, target and link for each model."
             )
-        label = wording.effect_label(curve, self.view.output)
+        label = _value_label(curve, self.view)
         if len(set(self._responses.values())) > 1:
             self.legend.name_responses(self._responses)
             label = "Ratio (see legend)" if self.shows_ratios else "Change in response"
         self.value_label = label
         self.side.label(self.side.value_axis, label)
+
+
+def _value_label(curve: Curve, view: View) -> str:
+    if view.baseline != "prediction":
+        return wording.effect_label(curve, view.output)
+    if curve.details.context.link == "logit":
+        return wording.linked_name(curve, view.output).replace("log odds", "Odds", 1)
+    name = wording.response_name(curve, view.output)
+    return name if curve.details.context.words.response else name[0].upper() + name[1:]
+
+
+def share_labels(ax: Axes) -> None:
+    """Label a y axis that is shared in a row, or an x axis shared in a column, only once."""
+    shared = {"y": ax.get_shared_y_axes(), "x": ax.get_shared_x_axes()}
+    for name, start, along in (("y", "x0", "rowspan"), ("x", "y0", "colspan")):
+        lines: dict[Any, list[Panel]] = {}
+        for each in shared[name].get_siblings(ax):
+            if (panel := Panel.on(each)) and (place := each.get_subplotspec()):
+                lines.setdefault(getattr(place, along), []).append(panel)
+        for panels in lines.values():
+            seen = set()
+            for panel in sorted(panels, key=lambda panel: getattr(panel.ax.bbox, start)):
+                axis = getattr(panel.ax, f"{name}axis")
+                if (words := tuple(axis.get_label_text().split())) in seen:
+                    panel.side.label(axis, "")
+                seen.add(words)
 
 
 def share_extent(panels: Sequence[Panel]) -> None:
@@ -208,7 +264,8 @@ def share_extent(panels: Sequence[Panel]) -> None:
 def has_one_baseline(curve: Curve) -> bool:
     """Tell whether the mean prediction plus the effect means something for all that is drawn."""
     is_centred = curve.details.reference is None and curve.details.context.link is None
-    return is_centred and len(curve.outputs) == 1 and not curve.groups and not curve.regions
+    has_parts = curve.groups or curve.regions or curve.details.ice
+    return is_centred and len(curve.outputs) == 1 and not has_parts
 
 
 class PredictionAxis:
@@ -256,7 +313,7 @@ class PredictionAxis:
         self._ax.set_ylim(low, high, emit=False)
 
 
-def _mark_reference(side: FeatureAxis, curve: Curve, output: int) -> None:
+def _mark_reference(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> None:
     """Ring the point at which the effect is zero by definition."""
     index = curve.details.reference
     at = None if index is None else side.position(curve.grid[[index]])
@@ -270,45 +327,59 @@ def _mark_reference(side: FeatureAxis, curve: Curve, output: int) -> None:
     ring.set(markerfacecolor="none", markeredgecolor=text.ink(0.8), gid="reference")
     side.ax.add_artist(ring)
 
-    x, y = _shares_of_axes(side, point)
-    rightwards = x < 0.5
-    if side.sideways:
-        placement = {"xytext": (9 if rightwards else -9, 0), "va": "center"}
-    else:
-        # Keep off the curve: above it where it goes on downwards, unless the Axes ends there.
-        neighbour = np.clip(index + (1 if rightwards else -1), 0, len(curve.grid) - 1)
-        above = y < 0.12 or (curve.values[neighbour, output] < 0 and y < 0.88)
-        offset = (5 if rightwards else -5, 6 if above else -6)
-        placement = {"xytext": offset, "va": "bottom" if above else "top"}
-    text.remark(side.ax, "reference", point, ha="left" if rightwards else "right", **placement)
+    ways = [(1, 0), (-1, 0)] if side.sideways else [(1, 1), (-1, 1), (1, -1), (-1, -1)]
+    gaps = [(9, 0)] if side.sideways else [(5, 6), (5, 20), (24, 3)]
+    spots = [_Spot(point, "data", way, gap) for gap in gaps for way in ways]
+    _remark_clear_of(lines, side.ax, "reference", spots)
 
 
-def _note_tail(side: FeatureAxis, curve: Curve, line: Line2D) -> None:
-    """Say so if much of the effect lies outside the window, in the corner that the line avoids."""
-    points = np.asarray(line.get_xydata())
-    if curve.details.tail is None or len(points) == 0:
-        return
-    for number, end in enumerate(curve.details.tail.sides):
-        words, is_upper = _TAIL_NOTES[end], end == "upper"
+def _note_tail(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> None:
+    """Say so if much of the effect lies outside the window, in a corner on that side."""
+    for number, end in enumerate(curve.details.tail.sides if curve.details.tail else ()):
+        is_wide = text.size_of(side.ax)[0] > _ROOM_FOR_NOTES
+        words = _TAIL_NOTES[end].format(" beyond the edge" if is_wide else "")
         if _has_remark(side, words):
             continue
-        _, height = _shares_of_axes(side, points[-1 if is_upper else 0])
-        on_top = height < 0.6
-        corner = (1 if is_upper else 0, 1 if on_top else side.reserved)
-        rise = 3 + 11 * number  # two notes are too wide for one row
-        placement: dict[str, Any] = {
-            "xytext": (-3 if is_upper else 3, -rise if on_top else rise),
-            "ha": "right" if is_upper else "left",
-            "va": "top" if on_top else "bottom",
-        }
-        text.remark(side.ax, words, corner, xycoords="axes fraction", **placement)
+        x, inwards = (1, -1) if end == "upper" else (0, 1)
+        gap = (3, 3 + 11 * number * is_wide)  # two long notes need two rows
+        top = _Spot((x, 1), "axes fraction", (inwards, -1), gap)
+        bottom = _Spot((x, side.reserved), "axes fraction", (inwards, 1), gap)
+        _remark_clear_of(lines, side.ax, words, [top, bottom])
+
+
+class _Spot(NamedTuple):
+    """A place for a remark."""
+
+    point: tuple[float, float]
+    coordinates: str
+    way: tuple[int, int]  # in which the words run from the point: -1, 0 or 1 along x and y
+    gap: tuple[float, float]  # in points
+
+
+def _remark_clear_of(lines: list[Line2D], ax: Axes, words: str, spots: list[_Spot]) -> None:
+    """Write at the first spot that lies inside the Axes and on the fewest lines."""
+    size = np.array([text.width(words, text.REMARK_SIZE), text.height(words, text.REMARK_SIZE)])
+    pixels = ax.figure.dpi / 72
+    paths = [line.get_transform().transform_path(line.get_path()) for line in lines]
+
+    def faults(spot: _Spot) -> tuple[bool, int]:
+        frame = ax.transData if spot.coordinates == "data" else ax.transAxes
+        middle = frame.transform(spot.point) + pixels * (spot.gap + size / 2) * spot.way
+        box = Bbox([middle - pixels * size / 2, middle + pixels * size / 2])
+        is_outside = ax.bbox.count_contains(box.corners()) < 4
+        return is_outside, sum(path.intersects_bbox(box, filled=False) for path in paths)
+
+    spot = min(spots, key=faults)
+    across, up = spot.way
+    placement = {
+        "xytext": tuple(np.multiply(spot.gap, spot.way)),
+        "ha": "left" if across > 0 else "right",
+        "va": ("top", "center", "bottom")[up + 1],
+    }
+    text.remark(ax, words, spot.point, xycoords=spot.coordinates, **placement)
 
 
 def _has_remark(side: FeatureAxis, words: str, point: Any = None) -> bool:
     """Tell whether an earlier model has said the same already."""
     same = [note for note in side.ax.texts if note.get_text() == words]
     return any(point is None or getattr(note, "xy", None) == point for note in same)
-
-
-def _shares_of_axes(side: FeatureAxis, point: Any) -> Any:
-    return (side.ax.transScale + side.ax.transLimits).transform(point)

@@ -19,12 +19,12 @@ from matplotlib.figure import Figure
 
 from hidimstat_ale._plot.curve_plot import ObservedPanel
 from hidimstat_ale._plot.layout import keep_labels_clear
+from hidimstat_ale._plot.level_ticks import level_labels
 from hidimstat_ale._plot.panel import Panel
-from hidimstat_ale._plot.series import Legend, View
+from hidimstat_ale._plot.series import Legend, Styles, View
 from hidimstat_ale._plot.surface_plot import draw_surface
 from hidimstat_ale._plot.text import measurable
 from hidimstat_ale._results.effects import Curve, Surface, transposed
-from hidimstat_ale._results.wording import level_names
 
 _MOST_LEVELS = 16  # whose names can be read on a card
 _MOST_ORDERED_LEVELS = 30  # a gap in an order is worse than small print
@@ -53,7 +53,7 @@ def effect_figure(
         groups=groups,
         regions=regions,
         output=output,
-        log_x=spans_magnitudes(curve, with_tails=curve.details.tail is not None),
+        log_x=_card_is_log(curve),
         max_levels=_most_levels(curve),
     )
     return _figure(lambda ax: draw_with_tails(ax, curve, view), name)
@@ -64,7 +64,7 @@ def observed_figure(curve: Curve, name: str, *, output: int | None) -> str:
     view = View(
         groups=False,
         output=output,
-        log_x=spans_magnitudes(curve, with_tails=True),
+        log_x=_card_is_log(curve),
         max_levels=_most_levels(curve),
     )
     return _figure(lambda ax: ObservedPanel(ax, curve, view).add(curve, None), name)
@@ -115,7 +115,7 @@ def draw_layers(ax: Axes, layers: Sequence[tuple[str | None, Curve | None]], vie
         if curve is None:
             legend.pen(())
         else:
-            panel.add(curve, {})
+            panel.add(curve, Styles())
     legend.draw(ax, from_right=panel.side.sideways)
     keep_labels_clear(ax, above=legend.height)
     panel.cover(panel.extent)  # in a smaller Axes, the counts take a larger share
@@ -132,10 +132,16 @@ def spans_magnitudes(curve: Curve, *, with_tails: bool = False) -> bool:
     return bool(low > 0 and high >= _WIDE_RATIO * low and median - low < _CROWDED * (high - low))
 
 
+def _card_is_log(curve: Curve) -> bool:
+    """Choose one scale for all panels of a card, by the widest range that any of them shows."""
+    details = curve.details
+    return spans_magnitudes(curve, with_tails=bool(details.tail or details.observed))
+
+
 def _longest_level(surface: Surface, side: int) -> int:
     if surface.kinds[side] == "continuous":
         return 0
-    return max(map(len, level_names(list(surface.grids[side]))))
+    return max(map(len, level_labels(surface, surface.features[side], surface.grids[side])))
 
 
 def _most_levels(curve: Curve) -> int:

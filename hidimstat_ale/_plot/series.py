@@ -5,8 +5,8 @@ what colour says, for greyscale.
 """
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import matplotlib as mpl
@@ -16,10 +16,10 @@ from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 
 from hidimstat_ale._plot import text
-from hidimstat_ale._plot.level_ticks import MAX_LEVELS_DRAWN
+from hidimstat_ale._plot.level_ticks import MAX_LEVELS_DRAWN, level_labels
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve, Surface
-from hidimstat_ale._results.subsets import aligned, rule_text, short_rule
+from hidimstat_ale._results.subsets import aligned, rule_text, shifted, short_rule
 from hidimstat_ale._types import Array
 
 _LARGEST_LOG = 230.0  # a log axis overflows not far beyond ratios of 1e100
@@ -28,6 +28,8 @@ _DASHES = ("-", "-.", ":")  # "--" is for partial dependence
 _MARKERS = ("o", "s", "^", "v", "P", "X", "*", "<", ">", "p", "h")
 
 Names = tuple[str, ...]
+# Where lines lie: as computed, from zero at the first grid point, or at the prediction's level.
+Baseline = Literal["effect", "start", "prediction"]
 _SPACING: dict[str, Any] = {"handlelength": 2.4, "handletextpad": 0.5, "columnspacing": 1.1}
 _KEY_WIDTH = sum(_SPACING.values())  # of an entry without its text, in units of the font's size
 _LONGEST_UNCUT = 250  # letters
@@ -51,6 +53,7 @@ class View:
     regions: bool = True
     pdp: bool = True
     output: int | None = None  # None is all
+    baseline: Baseline = "effect"
     log_x: bool = False
     max_levels: int = MAX_LEVELS_DRAWN
     may_grow: bool = False  # the figure is ours, and will be enlarged by what labels take
@@ -69,6 +72,17 @@ class Series(NamedTuple):
     effect: Trace
     pdp: Trace | None
     is_average: bool  # the one line of all rows, among those of its regions
+    is_region: bool
+    thin: list[Trace]  # many lines that go behind it
+    own_points: Trace | None  # where the row of each thin line really is
+
+
+class Styles(NamedTuple):
+    """The user's properties for the lines of one drawing."""
+
+    line: Mapping[str, Any] = {}
+    pdp: Mapping[str, Any] = {}
+    thin: Mapping[str, Any] = {}
 
 
 def on_axis(effect: Curve | Surface, values: Array) -> Array:
@@ -85,17 +99,70 @@ def list_series(curve: Curve, view: View) -> Iterator[Series]:
     has_pdp = view.pdp and curve.pdp is not None
     parts = [((name,), aligned(part, curve)) for name, part in groups + regions]
     all_rows: list[tuple[tuple[str, ...], Curve]] = [((), curve)]
+    shift = _shift(curve, view.baseline)
     for names, part in all_rows + parts if has_pdp or regions or not groups else parts:
+        moved = shifted(part, shift)
+        if view.baseline == "start" and moved.pdp is not None:
+            moved = replace(moved, pdp=moved.pdp - moved.pdp[0])
         for output, output_names in view.outputs(curve).items():
-            pdp = _pdp_trace(part, output) if has_pdp else None
-            is_average = bool(regions) and not names and not output_names
-            yield Series((*names, *output_names), _trace(part, output), pdp, is_average)
+            has_ice = view.pdp and not names and curve.details.ice is not None
+            thin, own_points = _ice(curve, output, view.baseline) if has_ice else ([], None)
+            yield Series(
+                names=(*names, *output_names),
+                effect=_trace(moved, output),
+                pdp=_pdp_trace(moved, output) if has_pdp else None,
+                is_average=bool(regions) and not names and not output_names,
+                is_region=any(names == (name,) for name, _ in regions),
+                thin=thin,
+                own_points=own_points,
+            )
+
+
+def choose_baseline(
+    curves: Sequence[Curve], prediction_level: bool | None, *, centered: bool = False
+) -> Baseline:
+    """By default ICE lines are predictions, unless a link or a reference asks for a comparison."""
+    if centered:
+        return "start"
+    if prediction_level is None:
+        prediction_level = any(
+            each.ice is not None and each.reference is None and each.context.link is None
+            for each in (curve.details for curve in curves)
+        )
+    return "prediction" if prediction_level else "effect"
+
+
+def _shift(curve: Curve, baseline: Baseline) -> Array:
+    """Give what is added to a curve to put it on a baseline, (outputs,)."""
+    details = curve.details
+    if baseline == "start":
+        return -curve.values[0]
+    if baseline == "effect":
+        return np.zeros(len(curve.outputs))
+    if details.ice is not None:  # the thin lines are then the model's very responses
+        return details.ice.level
+    return curve.mean_prediction - (0 if details.mean_effect is None else details.mean_effect)
+
+
+def _ice(curve: Curve, output: int, baseline: Baseline) -> tuple[list[Trace], Trace]:
+    """Give the lines of single rows, and the rows' own points as far as the grid reaches."""
+    ice = curve.details.ice
+    assert ice is not None
+    lines = ice.values[..., output]  # (lines, points)
+    shifts = np.full(len(lines), _shift(curve, baseline)[output])
+    if baseline == "start":
+        shifts = -lines[:, 0]
+    own = Trace(ice.own_values, on_axis(curve, ice.own_responses[:, output] + shifts))
+    if curve.kind == "continuous":
+        inside = (curve.grid[0] <= own.at) & (own.at <= curve.grid[-1])
+        own = Trace(own.at[inside], own.values[inside])
+    return [Trace(curve.grid, line) for line in on_axis(curve, lines + shifts[:, None])], own
 
 
 def named_groups(curve: Curve) -> list[tuple[str, Curve]]:
     groups = curve.groups or {}
     by = wording.feature_name(curve, str(curve.details.by))
-    names = [f"{by} = {name}" for name in wording.level_names(list(groups))]
+    names = [f"{by} = {name}" for name in level_labels(curve, str(curve.details.by), groups)]
     return list(zip(names, groups.values(), strict=True))
 
 
@@ -174,6 +241,11 @@ class Pen(NamedTuple):
             return style | hollow | {"markersize": 5, "markevery": 0.12}
         return style
 
+    def thin(self, count: int) -> dict[str, Any]:
+        """Style one of many lines behind a curve: the more there are, the fainter."""
+        alpha = float(np.clip(2.2 / math.sqrt(count), 0.07, 0.5))
+        return {"color": self.colour, "linewidth": 0.5, "alpha": alpha, "zorder": 1.6}
+
     @property
     def _marker(self) -> str:
         return _MARKERS[self.number % len(_MARKERS)]
@@ -240,6 +312,9 @@ class Legend:
 
     def draw(self, ax: Axes, *, from_right: bool = False) -> None:
         """Draw all entries so far, on or over the Axes that was first given."""
+        for layer, names in list(self._entries):  # a line is named once, if only some have a PDP
+            if (layer, (*names, "ALE")) in self._entries:
+                del self._entries[layer, names]
         is_alone = len(self._entries) == 1
         if list(self._entries) == [(1, ())] and self._layers == [None] and not self._others:
             return

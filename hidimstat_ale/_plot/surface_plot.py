@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import matplotlib as mpl
@@ -11,8 +12,10 @@ from matplotlib.collections import QuadMesh
 from matplotlib.colors import LogNorm
 
 from hidimstat_ale._plot import level_ticks, text, ticks
+from hidimstat_ale._plot.arguments import check_mesh_style, check_place
 from hidimstat_ale._plot.feature_axis import BarPlace, Histograms, draw_level_bars
 from hidimstat_ale._plot.layout import (
+    Size,
     attach_strips,
     claim_place,
     grow_for_labels,
@@ -32,7 +35,11 @@ _SLICES = 8  # of an axis that has only one bin
 _STRIP = 0.1  # the share of the Axes for a distribution drawn inside it
 
 
-def plot_surface(surface: Surface, ax: Axes | None, mesh_kw: Mapping[str, Any]) -> Array:
+def plot_surface(
+    surface: Surface, ax: Axes | None, mesh_kw: Mapping[str, Any], figsize: Size | None = None
+) -> Array:
+    check_place(ax, figsize)
+    check_mesh_style(mesh_kw)
     n_outputs = len(surface.outputs)
     if ax is not None:
         if n_outputs > 1:
@@ -46,7 +53,7 @@ def plot_surface(surface: Surface, ax: Axes | None, mesh_kw: Mapping[str, Any]) 
     rows = -(-n_outputs // columns)
     wider, taller = extra_inches(surface, 3.4)
     size = (5.3, 4.8) if n_outputs == 1 else (4.3, 4.0)
-    with new_figure(columns * (size[0] + wider), rows * (size[1] + taller)) as figure:
+    with new_figure(columns * (size[0] + wider), rows * (size[1] + taller), figsize) as figure:
         figure.subplotpars.update(hspace=0.05, wspace=0.2)
         axes: Array = figure.subplots(
             2 * rows, 2 * columns, width_ratios=[8, 1] * columns, height_ratios=[1, 8] * rows
@@ -58,7 +65,14 @@ def plot_surface(surface: Surface, ax: Axes | None, mesh_kw: Mapping[str, Any]) 
             top, right = axes[row, column], axes[row + 1, column + 1]
             top.sharex(mesh)
             right.sharey(mesh)
-            draw_surface(mesh, surface, output, mesh_kw=mesh_kw, strips=(top, right), may_grow=True)
+            draw_surface(
+                mesh,
+                surface,
+                output,
+                mesh_kw=mesh_kw,
+                strips=(top, right),
+                may_grow=figsize is None,
+            )
         grow_for_labels(figure, axes[1::2, ::2])
     return axes
 
@@ -194,6 +208,7 @@ class _Side:
         self._axis: Any = (ax.xaxis, ax.yaxis)[side]
         self._name = wording.feature_name(surface, surface.features[side])
         self._grid = surface.grids[side]
+        self._names = partial(level_ticks.level_labels, surface, surface.features[side])
         self._margin = surface.details.margins[side]
         self._share = 1.0 if strip else 1 - _STRIP  # of the axis, for the mesh
         self._place = BarPlace(strip or ax, 0.9, sideways=side == 1)
@@ -208,7 +223,9 @@ class _Side:
                 self.edges = np.linspace(self.edges[0], self.edges[1], _SLICES + 1)
             self.slots = np.arange(len(self.edges) - 1)
         else:
-            fitting = level_ticks.most_that_fit(self._axis, list(self._grid))
+            fitting = level_ticks.most_that_fit(
+                self._axis, list(self._grid), self._names(self._grid)
+            )
             most = min(most, fitting)
             self.slots = _shown_levels(surface, output, side, most)
             self.edges = np.arange(len(self.slots) + 1) - 0.5
@@ -232,7 +249,7 @@ class _Side:
         else:
             may_skip = len(self.slots) == len(self._grid) and self._margin.is_ordered
             may_skip &= level_ticks.are_numbers(self._grid)
-            names = wording.level_names(list(self._grid[self.slots]))
+            names = self._names(self._grid[self.slots])
             level_ticks.set_level_ticks(axis, names, may_skip=may_skip, may_grow=may_grow)
             heights = self._margin.heights[self.slots]
             draw_level_bars(self._place, np.arange(len(heights)), heights, heights.max())
@@ -249,7 +266,9 @@ def extra_inches(surface: Surface, width: float) -> tuple[float, float]:
     for side in (0, 1):
         if surface.kinds[side] == "categorical":
             shown = _shown_levels(surface, 0, side, level_ticks.MAX_LEVELS_DRAWN)
-            names = wording.level_names(list(surface.grids[side][shown]))
+            names = level_ticks.level_labels(
+                surface, surface.features[side], surface.grids[side][shown]
+            )
             if side == 0 and level_ticks.fit_in_a_row(names, 72 * width, 0.8 * size):
                 continue
             extra[side] += max(0.0, level_ticks.length_to_stack(names) / 72 - 2.2)

@@ -14,7 +14,8 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.textpath import TextToPath
 
 LINE_HEIGHT = 1.2  # in units of the font's size
-_FURTHER_LINE = 1.4  # likewise, with the space between two lines
+REMARK_SIZE = 8
+_FURTHER_LINE = 1.4  # in units of the font's size, with the space between two lines
 _MOST_PARTS_KEPT = 48
 _TEXT_TO_PATH = TextToPath()
 
@@ -120,7 +121,7 @@ def _ever_shorter(text: str) -> Iterator[str]:
 
 def set_label(axis: Any, text: str) -> str:
     """Label an axis within its length, and return the label as it was wrapped."""
-    max_width = max(length(axis), 130)
+    max_width = max(length(axis), 130 if axis.axis_name == "x" else 60)
     label = wrap_to(text, max_width, axis.label.get_size())
     axis.set_label_text(label, **literal(text))
     return label
@@ -148,9 +149,8 @@ def ink(alpha: float) -> tuple[float, float, float, float]:
 
 
 def remark(ax: Axes, words: str, at: tuple[float, float], **placement: Any) -> Any:
-    """Write a few small words of ours inside an Axes."""
-    backing = {"facecolor": ax.get_facecolor(), "alpha": 0.7, "linewidth": 0, "pad": 1}
-    style = {"fontsize": 8, "color": ink(0.7), "bbox": backing, "textcoords": "offset points"}
+    """Write a few small words of ours inside an Axes. They have no backing, to hide no line."""
+    style = {"fontsize": REMARK_SIZE, "color": ink(0.7), "textcoords": "offset points"}
     note = ax.annotate(words, at, **{**style, **placement})
     note.set_in_layout(False)
     return note

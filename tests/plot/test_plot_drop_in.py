@@ -113,9 +113,8 @@ def test_options_of_scikit_learn():
     _, (one, *two) = plt.subplots(3)
     assert display.plot(ax=one).bounding_ax_ is one
     assert display.plot(ax=two).bounding_ax_ is None
-    for option, advice in [({"kind": "both"}, "regions=True"), ({"method": "recursion"}, "engine")]:
-        with pytest.raises(ValueError, match=advice):
-            ALEDisplay.from_estimator(MODEL, X, ["a"], **option)
+    with pytest.raises(ValueError, match="engine"):
+        ALEDisplay.from_estimator(MODEL, X, ["a"], method="recursion")
 
 
 def test_panels_match_by_position_where_names_cannot():

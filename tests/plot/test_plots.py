@@ -234,8 +234,8 @@ def test_pdp_and_groups():
 
 
 def test_error_leaves_no_figure():
-    with pytest.raises(AttributeError, match="colour"):
-        ALE(model).plot(X, "a", colour="red")
+    with pytest.raises(ValueError, match="color"):
+        ALE(model).plot(X, "a", color="reddish")
     with pytest.raises(TypeError, match="ax must be"):
         ALE(model).plot(X, "a", ax=[1, 2])
     assert not plt.get_fignums()

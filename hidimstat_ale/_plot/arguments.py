@@ -1,0 +1,63 @@
+"""Refuse what cannot be drawn before the model is asked, and say what to write instead."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from inspect import signature
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+from matplotlib.lines import Line2D
+
+_ON_THE_AXES = ("title", "xlabel", "ylabel", "xlim", "ylim", "xscale", "yscale")
+_INSTEAD = {
+    **{name: f"Call set_{name}() on the Axes that is returned." for name in _ON_THE_AXES},
+    **dict.fromkeys(["bins", "n_bins", "grid_size"], "Write grid_resolution=."),
+    "response_method": "Write method=.",
+    "custom_values": "Write grid_points=.",
+    "categorical_features": "Write feature_type='categorical'.",
+    "kind": "Write pdp='ice' for the lines of single rows.",
+    "verbose": "Write progress=.",
+    "dpi": "Pass it to savefig().",
+}
+
+
+def check_place(ax: Any, figsize: Any = None) -> None:
+    if not isinstance(ax, Axes | None):
+        raise TypeError(f"ax must be one matplotlib Axes, got {type(ax).__name__}.")
+    check_figsize(ax, figsize)
+
+
+def check_figsize(ax: Any, figsize: Any) -> None:
+    if figsize is None:
+        return
+    if ax is not None:
+        raise ValueError("Pass ax or figsize, not both: the figure of ax has its size already.")
+    sides = list(figsize) if np.iterable(figsize) else []
+    if len(sides) != 2 or not all(isinstance(side, Real) and side > 0 for side in sides):
+        raise ValueError(f"figsize must be (width, height) in inches, got {figsize!r}.")
+
+
+def check_line_style(names: Iterable[str], options: Iterable[str] = ()) -> None:
+    """Check the arguments for seaborn.lineplot. ``options`` are those that a typo may mean."""
+    if unknown := [name for name in names if not hasattr(Line2D, f"set_{name}")]:
+        import seaborn  # slow, and seldom needed
+
+        _refuse_others(unknown, seaborn.lineplot, options)
+
+
+def check_mesh_style(names: Iterable[str], options: Iterable[str] = ()) -> None:
+    unknown = [name for name in names if not hasattr(QuadMesh, f"set_{name}")]
+    _refuse_others(unknown, Axes.pcolormesh, options)
+
+
+def _refuse_others(names: list[str], function: Any, options: Iterable[str]) -> None:
+    for name in names:
+        if name not in signature(function).parameters:
+            close = get_close_matches(name, list(options), n=1)
+            guess = f"Did you mean {close[0]!r}?" if close else ""
+            advice = _INSTEAD.get(name, guess)
+            message = f"{name!r} is no option here, nor one of {function.__name__}(). {advice}"
+            raise TypeError(message.strip())

@@ -45,7 +45,7 @@ def run(
         results = [delayed(_join_all)(join, *results[at : at + _FAN_IN]) for at in starts]
     (total,) = results
 
-    client = getattr(get_scheduler(), "__self__", None)
+    client: Any = getattr(get_scheduler(), "__self__", None)
     with progress.stage(stage, len(parts)) as advance:
         if not hasattr(client, "compute"):  # only a Client has it
             keys = {part.key for part in parts}

@@ -130,7 +130,7 @@ def _constants(model: Any) -> dict[int, float]:
     """Give, by position, the constant columns that a statsmodels model expects in X."""
     if wrappers.built_on(model) != "statsmodels" or _formula(model) is not None:
         return {}
-    data = getattr(getattr(model, "model", None), "data", None)
+    data: Any = getattr(getattr(model, "model", None), "data", None)
     if getattr(data, "exog", None) is None or getattr(data, "const_idx", None) is None:
         return {}
     column = data.exog[:, data.const_idx]

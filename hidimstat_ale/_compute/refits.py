@@ -100,7 +100,7 @@ def _compare_with_model(
     refits = np.array([each.responses for each in replicates if each.responses is not None])
     outputs = np.arange(model.shape[1])
     if job.response.is_classifier:  # a rare class gets rows back in refits, which raises its share
-        outputs = statistics.spread(model, weights).argmax(keepdims=True)
+        outputs = outputs[[statistics.spread(model, weights).argmax()]]
     resemble = refits_resemble(
         model=model[:, outputs],
         refits=refits[:, :, outputs],

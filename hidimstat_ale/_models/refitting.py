@@ -21,7 +21,7 @@ from hidimstat_ale._inputs.features import Feature, excerpt
 from hidimstat_ale._inputs.options import is_integer, is_sequence
 from hidimstat_ale._inputs.tables import SparseTable
 from hidimstat_ale._models import wrappers
-from hidimstat_ale._models.fitted_schema import own_categories
+from hidimstat_ale._models.fitted_schema import fitted_width, own_categories
 from hidimstat_ale._models.response import Response
 from hidimstat_ale._types import Array
 
@@ -47,6 +47,10 @@ class Refitter:
         """Refuse, before any work, a model or a target that refits cannot use."""
         model = response.model
         _check_refittable(model)
+        if data.table.n_columns < (fitted_width(model) or 0):  # positions would shift
+            raise ValueError(
+                "uncertainty='refit' needs all columns of the fit, also those that the model drops."
+            )
         self.template = _clone(model)
         self.template.set_params(**_size_parameters(model))
         self._response = response.of_another(self.template)

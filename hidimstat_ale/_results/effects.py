@@ -192,6 +192,30 @@ class Curve(_Effect):
             }
         )
 
+    def plot(
+        self,
+        *,
+        ax: Any = None,
+        figsize: tuple[float, float] | None = None,
+        prediction_level: bool | None = None,
+        **kwargs: Any,
+    ) -> Array:
+        """Draw the curve, without the model.
+
+        Parameters
+        ----------
+        ax, figsize, prediction_level, **kwargs
+            As for :meth:`ALE.plot`.
+
+        Returns
+        -------
+        ndarray of matplotlib.axes.Axes
+            As from :meth:`ALE.plot`.
+        """
+        from hidimstat_ale._plot.curve_plot import plot_curve
+
+        return plot_curve(self, ax, kwargs, figsize, prediction_level)
+
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each grid point and output.
 
@@ -270,6 +294,25 @@ class Surface(_Effect):
     def __repr__(self) -> str:
         size = " x ".join(str(len(grid)) for grid in self.grids)
         return f"Surface({self.features}, {size} points, outputs={self.outputs})"
+
+    def plot(
+        self, *, ax: Any = None, figsize: tuple[float, float] | None = None, **kwargs: Any
+    ) -> Array:
+        """Draw the surface, without the model.
+
+        Parameters
+        ----------
+        ax, figsize, **kwargs
+            As for :meth:`ALE.plot`. By default ``cmap`` is white where there is no interaction.
+
+        Returns
+        -------
+        ndarray of matplotlib.axes.Axes
+            As from :meth:`ALE.plot`.
+        """
+        from hidimstat_ale._plot.surface_plot import plot_surface
+
+        return plot_surface(self, ax, kwargs, figsize)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each pair of grid points and output.

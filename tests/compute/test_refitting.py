@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.feature_selection import RFE, RFECV
 from sklearn.frozen import FrozenEstimator
@@ -236,3 +236,11 @@ def test_hidden_randomness_is_seeded(model):
     first, second = (ale.compute(data, "a", y=Y, **REFIT) for _ in range(2))
     assert_array_equal(first.upper, second.upper)
     assert repr(model) == before
+
+
+def test_refits_need_the_columns_that_the_model_drops(rng):
+    X = pd.DataFrame(rng.normal(size=(60, 3)), columns=["dropped", "a", "b"])
+    keep = ColumnTransformer([("kept", "passthrough", [1, 2])])
+    model = make_pipeline(keep, LinearRegression()).fit(X, X["a"])
+    with pytest.raises(ValueError, match="all columns of the fit"):
+        ALE(model).compute(X[["a", "b"]], "a", uncertainty="refit", y=X["a"])

@@ -5,6 +5,7 @@ order of rows or columns, or on names, units and containers. Equal rows are draw
 of their weight, which is also what a row with a whole weight is.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -74,7 +75,7 @@ def draw_rows(data: Dataset, seed: int, most: int) -> Draw:
     n_kept = min(most + 1, len(rows))
     kept = np.argpartition(-priorities, n_kept - 1)[:n_kept]
     kept = kept[np.argsort(-priorities[kept])]
-    has_odd_one = scores[kept] * np.e % 1 < 0.5  # a second lot
+    has_odd_one = scores[kept] * math.e % 1 < 0.5  # a second lot
     first_half = (counts[kept] + has_odd_one) // 2
     return Draw(rows[kept], weights[kept], counts[kept], first_half, priorities[kept])
 

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._compute.search import ROWS_TO_SEARCH as ROWS_TO_SEARCH
-from hidimstat_ale._compute.search import SearchRows as SearchRows
+from hidimstat_ale._compute.search import SearchRows
 from hidimstat_ale._estimate.heterogeneity import Coarse
 from hidimstat_ale._estimate.local import LocalEffects, Subsets
 from hidimstat_ale._estimate.splits import Cut, Node, exact_cut

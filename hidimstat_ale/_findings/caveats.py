@@ -1,15 +1,16 @@
 """Findings that limit what the curves, or the model, can be taken to say."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pandas as pd
 
 from hidimstat_ale._findings import phrases
 from hidimstat_ale._findings.phrases import Finding
 from hidimstat_ale._results import summary, wording
 from hidimstat_ale._results.effects import beyond_rounding, overall
-from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.explanation_data import ExplanationData, Tie
 from hidimstat_ale._results.metadata import ObservedMeans
 
 _GOOD_R2 = 0.8
@@ -20,9 +21,89 @@ _LARGE = 0.2  # an effect, as a share of the largest
 _MOST_REASONS = 3
 _FALSE_ALARMS = 0.05  # the chance of any misfit for a correct model, shared among all tests
 _MOST_MISFITS = 3
+_GROSS = 0.2  # a gap between two means, as a share of the larger
+_MOST_TIES = 4
+_TIES = {
+    "dummies": "dummies of one feature",
+    "function": "functions of the first",
+    "angle": "the sine and cosine of one angle",
+    "shares": "shares with a constant sum",
+    "linear": "in an exact linear relation",
+    "derived": "derived from one another",
+}
 
 
 # What the curves cannot say
+
+
+def tied(review: ExplanationData) -> Iterator[Finding]:
+    """Name the tied columns that moved alone, with the line to write, and shares that overlap."""
+    words = review.context.words
+    by_remedy: dict[str, list[Tie]] = {}
+    for tie in review.ties or ():
+        if not tie.is_applied:
+            by_remedy.setdefault(tie.remedy, []).append(tie)
+    for remedy, ties in by_remedy.items():
+        parts = [
+            f"{phrases.feature_listing(tie.columns, words)} ({_TIES[tie.kind]})"
+            for tie in ties[:_MOST_TIES]
+        ]
+        if len(ties) > _MOST_TIES:
+            parts.append(f"{len(ties) - _MOST_TIES:,} more")
+        message = (
+            f"These columns cannot move alone: {'; '.join(parts)}. Their curves and importances "
+            f"rest on rows that cannot exist, so do not read them. Write ALE(model, {remedy})."
+        )
+        columns = dict.fromkeys(name for tie in ties for name in tie.columns)
+        yield Finding(tuple(columns), message, math.inf)
+    for tie in _applied_shares(review):
+        message = (
+            f"The shares {phrases.feature_listing(tie.columns, words)} keep their sum: as one "
+            "rises, the others fall in proportion. So their curves overlap, and do not add up."
+        )
+        yield Finding(tie.columns, message, summary.largest_effect(review))
+
+
+def _applied_shares(review: ExplanationData) -> list[Tie]:
+    return [tie for tie in review.ties or () if tie.kind == "shares" and tie.is_applied]
+
+
+def unlike_refits(review: ExplanationData) -> Iterator[Finding]:
+    """Warn if the bands and p-values are those of some other model."""
+    if review.context.refits_resemble_model is False:
+        message = (
+            "The refits do not resemble the model, so the bands and p-values do not hold. "
+            "y may not be the target that it was fitted on, or its fit used something that refits "
+            "lack, such as an offset."
+        )
+        yield Finding((), message, math.inf)
+
+
+def coarse(review: ExplanationData) -> Iterator[Finding]:
+    """Name the features along which the model moves more than their grid can show."""
+    greatest = overall(review.curves[0].importance)
+    found = [each for each in phrases.readable_curves(review) if summary.is_coarse(each, greatest)]
+    if not found:
+        return
+    sizes = {
+        each: overall(each.details.roughness)
+        for each in found
+        if each.details.roughness is not None
+    }
+    worst = max(sizes, key=sizes.__getitem__)
+    features, words = tuple(curve.feature for curve in found), review.context.words
+    remedy = "use more bins (grid_resolution)"
+    if any(pd.Index(curve.grid).dtype.kind == "M" for curve in found):
+        remedy += ", or give a timestamp's parts, such as the hour, as features"
+    of_worst = f" of {words.feature(worst.feature)}" if len(found) > 1 else ""
+    message = (
+        f"The grid is too coarse for {phrases.feature_listing(features, words)}: within the "
+        f"bins{of_worst}, the model strays from a straight line by an SD of "
+        f"{phrases.spread(worst, sizes[worst])}, beside "
+        f"{wording.number(beyond_rounding(worst.importance, worst))} for the curve itself, "
+        f"so its shape may mislead; {remedy}."
+    )
+    yield Finding(features, message, max(sizes[worst], overall(worst.importance)))
 
 
 def unexplained(review: ExplanationData) -> Iterator[Finding]:
@@ -49,10 +130,12 @@ def unexplained(review: ExplanationData) -> Iterator[Finding]:
         r_squared = wording.two_decimals(pairs)
         message = f"The {parts} leave much of {subject} unexplained (R² = {r_squared})"
 
-    n_skipped = sum(" × " not in name for name in review.skipped)
+    n_skipped = sum(not _is_skipped_pair(review, name) for name in review.skipped)
     n_left_out = review.n_features - len(review.curves) - n_skipped
     if n_left_out > 0:
         message += f"; {n_left_out:,} of the {review.n_features:,} features were not asked for"
+    if _applied_shares(review):
+        message += "; the curves of shares overlap, and do not add up"
     if varied := _most_varied(review):
         names = phrases.feature_listing(varied, review.context.words)
         message += f"; the effects that vary most from row to row are those of {names}"
@@ -62,8 +145,15 @@ def unexplained(review: ExplanationData) -> Iterator[Finding]:
     yield Finding(varied, message + ".", size)
 
 
+def _is_skipped_pair(review: ExplanationData, name: str) -> bool:
+    """Tell a pair by its reason too, since a column can have any name."""
+    reason = review.skipped[name]
+    return " × " in name and (reason.startswith("as for ") or "cells" in reason)
+
+
 def _most_varied(review: ExplanationData) -> tuple[str, ...]:
-    sizes = {curve.feature: curve.details.heterogeneity or 0.0 for curve in review.curves}
+    curves = phrases.readable_curves(review)
+    sizes = {curve.feature: curve.details.heterogeneity or 0.0 for curve in curves}
     ranked = sorted(sizes, key=lambda feature: -sizes[feature])[:_MOST_VARIED]
     return tuple(feature for feature in ranked if sizes[feature] > sizes[ranked[0]] / 4)
 
@@ -75,7 +165,7 @@ def offsetting(review: ExplanationData) -> Iterator[Finding]:
     found = []
     for offset in review.offsets:
         first, second = sorted(offset.features, key=lambda feature: -importance[feature])
-        if importance[second] < least:
+        if importance[second] < least or review.moved_alone.intersection(offset.features):
             continue
         message = (
             f"The effects of {phrases.feature_listing([first, second], review.context.words)} work "
@@ -94,7 +184,7 @@ def wide_pdp_gaps(review: ExplanationData) -> dict[str, float]:
     """Give the gap between PDP and ALE, for each feature where it matters."""
     return {
         curve.feature: overall(curve.details.pdp_gap)
-        for curve in review.curves
+        for curve in phrases.readable_curves(review)
         if curve.details.pdp_gap is not None and summary.pdp_disagrees(review, curve)
     }
 
@@ -118,7 +208,7 @@ def misleading_pdps(review: ExplanationData) -> Iterator[Finding]:
 
 def unused(review: ExplanationData) -> Iterator[Finding]:
     """Name the features that change nothing."""
-    idle = [curve for curve in review.curves if summary.is_idle(review, curve)]
+    idle = [curve for curve in phrases.readable_curves(review) if summary.is_idle(review, curve)]
     if not idle:
         return
     features = tuple(curve.feature for curve in idle)
@@ -161,7 +251,10 @@ def misfits(review: ExplanationData) -> Iterator[Finding]:
 
     of_all_rows = review.observed_overall
     if of_all_rows is not None and of_all_rows.p_value.min() < threshold:
-        yield _overall_misfit(review, of_all_rows)
+        is_gross = _is_gross(of_all_rows, by_feature.values())
+        yield _overall_misfit(review, of_all_rows, is_gross=is_gross)
+        if is_gross:  # it would show again along every feature
+            return
 
     found = [
         _misfit_along(review, feature, means)
@@ -187,12 +280,34 @@ def _means_by_feature(review: ExplanationData) -> dict[str, ObservedMeans]:
     return {**explained, **review.observed_unused}
 
 
-def _overall_misfit(review: ExplanationData, means: ObservedMeans) -> Finding:
+def _is_gross(means: ObservedMeans, along_features: Iterable[ObservedMeans]) -> bool:
+    """Whether the gap over all rows is large, beside the means and beside how predictions vary."""
+    output = int(means.p_value.argmin())
+    both = np.array([means.observed[0, output], means.predicted[0, output]])
+    spreads = [
+        np.sqrt(np.average((each.predicted[:, output] - both[1]) ** 2, weights=each.weight))
+        for each in along_features
+    ]
+    gap, spread = np.ptp(both), max(spreads, default=0)
+    return bool(gap > spread or gap > max(_GROSS * np.abs(both).max(), spread / 4))
+
+
+def _overall_misfit(review: ExplanationData, means: ObservedMeans, *, is_gross: bool) -> Finding:
     output = int(means.p_value.argmin())
     message = (
         "Over all rows, the model and the data differ by more than chance allows: "
         f"{_both_means(review, means, 0, output)}."
     )
+    if is_gross:
+        causes = (
+            "an offset or exposure that predict leaves out, y on another scale, a quantile model"
+        )
+        if review.context.scale != "prediction":
+            causes = "class weights, resampled training rows, a model that predicts labels"
+        message += (
+            f" So wide a gap can come from {causes}, or rows unlike the training data. "
+            "Gaps along single features are not listed until it is closed."
+        )
     return Finding((), message, _misfit_size(review, means, output))
 
 
@@ -202,13 +317,14 @@ def _misfit_along(review: ExplanationData, feature: str, means: ObservedMeans) -
     name = review.context.words.feature(feature)
     if entry == len(means.values):
         place = "where it is missing"
+    elif means.are_bins:
+        place = f"around {wording.value_names(means.values, are_levels=False)[entry]}"
     else:
-        names = wording.value_names(means.values, are_levels=not means.are_bins)
-        place = f"{'around' if means.are_bins else 'for'} {names[entry]}"
+        place = f"for {wording.own_level_names(review.context.words, feature, means.values)[entry]}"
     amount = f"{wording.amount_name(review.curves[0])}: {wording.count(means.weight[entry])}"
     ignored = caveat = ""
     used = [curve.feature for curve in review.curves if not summary.is_idle(review, curve)]
-    if feature not in used:
+    if feature not in used and not any(feature in tie.columns for tie in review.ties or ()):
         ignored = ", which the model ignores"
         caveat = f"; this is no fault if {name} is itself an outcome"
     message = (
@@ -232,7 +348,9 @@ def _both_means(review: ExplanationData, means: ObservedMeans, entry: int, outpu
     observed_text, predicted_text = wording.numbers_apart(observed, predicted)
     curve = review.curves[0]
     subject = "mean"
-    if review.context.scale != "prediction":
+    if review.context.words.response is not None:
+        subject = f"mean of {wording.response_name(curve, output)}"
+    elif review.context.scale != "prediction":
         subject = f"share of {wording.class_name(curve, output)}"
     elif len(curve.outputs) > 1:
         subject = f"mean of {wording.output_name(curve, output)}"

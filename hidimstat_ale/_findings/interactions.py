@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hidimstat_ale._findings import phrases
-from hidimstat_ale._findings.phrases import Finding
+from hidimstat_ale._findings.phrases import Change, Finding
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve, beyond_rounding, point_weights
 from hidimstat_ale._results.explanation_data import ExplanationData
@@ -28,11 +28,13 @@ def strong_pairs(review: ExplanationData) -> Iterator[Finding]:
     """Name the few strongest surfaces."""
     least = phrases.least_size(review)
     context = review.context
-    for rank, surface in enumerate(review.surfaces[:_MOST_PAIRS]):
+    surfaces = [each for each in review.surfaces if review.moved_alone.isdisjoint(each.features)]
+    curves = phrases.readable_curves(review) or review.curves
+    for rank, surface in enumerate(surfaces[:_MOST_PAIRS]):
         strength = beyond_rounding(surface.strength, surface)
         if strength <= least:
             return
-        top = review.curves[0]
+        top = curves[0]
         message = (
             f"The effects of {phrases.feature_listing(surface.features, context.words)} depend on "
             f"each other: the interaction has an SD of {phrases.spread(surface, strength)}, beside "
@@ -50,17 +52,14 @@ class _Contrast(NamedTuple):
     """Two regions, and the two grid points between which their curves part most."""
 
     size: float
-    rules: tuple[Rule, Rule]
-    output: int
-    points: list[int]
-    changes: Array  # (2,), in each region from the first point to the second
+    changes: tuple[Change, ...]  # one in each region, the larger first
     reverses: bool
 
 
 def differing_regions(review: ExplanationData) -> Iterator[Finding]:
     """Quote a change in two regions, for the curves whose regions differ most."""
     least = phrases.least_size(review)
-    gaps = {curve: region_gap(curve) for curve in review.curves}
+    gaps = {curve: region_gap(curve) for curve in phrases.readable_curves(review)}
     divided = [curve for curve in gaps if gaps[curve] > least]
     found = []
     for curve in divided:
@@ -68,7 +67,7 @@ def differing_regions(review: ExplanationData) -> Iterator[Finding]:
         contrasts = [_contrast(regions, rules) for rules in combinations(regions, 2)]
         best = max(filter(None, contrasts), key=lambda contrast: contrast.size, default=None)
         if best is not None:
-            found.append(Finding((curve.feature,), _sentence(curve, best), gaps[curve]))
+            found.append(Finding((curve.feature,), _sentence(best), gaps[curve], best.changes))
     found.sort(key=lambda finding: -finding.size)
     yield from found[:_MOST_CURVES]
 
@@ -103,7 +102,10 @@ def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast
     are_opposed = common @ (first * second) < _OPPOSED * spreads
     are_opposite = -changes.prod() > _LEAST_OPPOSITE * np.max(changes**2)
     reverses = bool(are_opposed and are_opposite)
-    return _Contrast(float(sizes[output]), rules, output, points, changes, reverses)
+    start, end = points[::-1] if points[1] == pair[0].details.reference else points
+    stated = [Change(regions[rule], output, start, end, region=rule) for rule in rules]
+    stated.sort(key=lambda change: -abs(change.size))
+    return _Contrast(float(sizes[output]), tuple(stated), reverses)
 
 
 def _stretches(pair: list[Curve], gaps: Array) -> Array:
@@ -127,16 +129,15 @@ def _widest_parting(gaps: Array, stretches: Array, is_usable: Array) -> list[int
     return sorted([lowest, highest])
 
 
-def _sentence(curve: Curve, contrast: _Contrast) -> str:
-    words, output = curve.details.context.words, contrast.output
-    start, end = wording.grid_names(curve, contrast.points)
-    larger, smaller = np.argsort(-np.abs(contrast.changes))
-    pronoun = "them" if curve.details.context.link == "logit" else "it"
+def _sentence(contrast: _Contrast) -> str:
+    larger, smaller = contrast.changes
+    curve = larger.curve
+    words = curve.details.context.words
+    start, end = wording.end_names(curve, larger.output, [larger.start, larger.end])
     return (
         f"The effect of {words.feature(curve.feature)} "
-        f"{'reverses' if contrast.reverses else 'differs'} between regions: changing it from "
-        f"{start} to {end} {phrases.change(curve, output, contrast.changes[larger])} where "
-        f"{short_rule(contrast.rules[larger], words)}, but "
-        f"{phrases.change_in(pronoun, curve, output, contrast.changes[smaller])} where "
-        f"{short_rule(contrast.rules[smaller], words)}."
+        f"{'reverses' if contrast.reverses else 'differs'} between subgroups: on average, changing "
+        f"it from {start} to {end} {phrases.does(larger)} where "
+        f"{short_rule(larger.region, words)}, but {phrases.does(smaller, again=True)} where "
+        f"{short_rule(smaller.region, words)}."
     )

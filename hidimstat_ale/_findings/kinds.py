@@ -24,8 +24,11 @@ class Kind:
 
 # A key is the kind's name in ``Explanation.findings``, and its title in a report.
 KINDS = {
+    "tied": Kind(caveats.tied, links_to="features", is_warning=True),
+    "refits": Kind(caveats.unlike_refits, is_warning=True),
     "unexplained": Kind(caveats.unexplained, links_to="features", is_warning=True),
     "offsetting": Kind(caveats.offsetting, links_to="features", needs_card=True, is_warning=True),
+    "coarse": Kind(caveats.coarse, links_to="features", needs_card=True, is_warning=True),
     "effect": Kind(main_effects.largest_effects, links_to="features", needs_card=True),
     "interaction": Kind(interactions.strong_pairs, links_to="pair", needs_card=True),
     "regions": Kind(interactions.differing_regions, links_to="features", needs_card=True),
@@ -40,9 +43,9 @@ KINDS = {
 def find(review: ExplanationData) -> list[Finding]:
     """List the findings by the size of what they are about.
 
-    At equal sizes, those about no feature in particular lead. The rest keep the order of ``KINDS``.
+    At equal sizes ties lead, then those about no feature. The rest keep the order of ``KINDS``.
     """
     findings = []
     for name, kind in KINDS.items():
         findings += [replace(finding, kind=name) for finding in kind.find(review)]
-    return sorted(findings, key=lambda finding: (-finding.size, bool(finding.features)))
+    return sorted(findings, key=lambda each: (-each.size, each.kind != "tied", bool(each.features)))

@@ -1,141 +1,177 @@
-"""Findings about one curve: what it does, and what the window hides."""
+"""Findings about one curve: what it does, and what the window hides.
 
-from collections.abc import Iterator
+A sentence covers the window, as the figure does. What lies beyond it is said to lie beyond.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from hidimstat_ale._findings import phrases
-from hidimstat_ale._findings.phrases import Finding
+from hidimstat_ale._findings.phrases import Change, Finding
 from hidimstat_ale._results import summary, wording
 from hidimstat_ale._results.effects import Curve, beyond_rounding, overall
-from hidimstat_ale._results.explanation_data import ExplanationData
-from hidimstat_ale._results.summary import shape_of
+from hidimstat_ale._results.explanation_data import ExplanationData, Tie
+from hidimstat_ale._results.metadata import Partner
 from hidimstat_ale._types import Array
 
 _MOST_EFFECTS = 3
 _MOST_TAILS = 2
-_RARE_LEVEL = 0.01  # of the weight
 _SIGNIFICANT = 0.05
+_WORTH_A_CLAUSE = 0.05  # as a share of the change that is stated
+_LARGE_RATIO = np.log(1.1)  # a setback of this size is stated, however large the whole change
+_CLOSE_PARTNER = 0.5  # an association
+
+
+class _Clause(NamedTuple):
+    """Part of a sentence, and its facts. It starts with a word of ours, not with a name."""
+
+    text: str
+    changes: tuple[Change, ...] = ()
+    partner: Partner | None = None
 
 
 def largest_effects(review: ExplanationData) -> Iterator[Finding]:
     """Describe the few strongest curves."""
     least = phrases.least_size(review)
-    for curve in review.curves[:_MOST_EFFECTS]:
-        size = beyond_rounding(curve.importance, curve)
-        if size > least:
-            yield Finding((curve.feature,), describe(curve), size)
+    for curve in phrases.readable_curves(review)[:_MOST_EFFECTS]:
+        if beyond_rounding(curve.importance, curve) > least:
+            yield effect_of(curve, review.ties)
 
 
-def describe(curve: Curve) -> str:
+def describe(curve: Curve, ties: Sequence[Tie] | None = None) -> str:
     """Say in one sentence what a feature does to the output that it moves most."""
-    name = wording.feature_name(curve, curve.feature)
-    varies = curve.details.heterogeneity != 0  # version 1 does not say
-    if not beyond_rounding(curve.importance, curve):
-        average = " on average" if varies else ""
-        return f"The model's {wording.response_name(curve)} does not change with {name}{average}."
+    return effect_of(curve, ties).message
+
+
+def effect_of(curve: Curve, ties: Sequence[Tie] | None = None) -> Finding:
+    size = beyond_rounding(curve.importance, curve)
     output = int(np.argmax(curve.importance))
-    shown = phrases.as_drawn(curve)
-    if varies and phrases.is_out_of_reach(curve, output, np.ptp(shown.values[:, output])):
-        clauses = [_sum_of_steps(shown, name, output)]
-    else:
-        is_mixed = summary.shape(curve) == "mixed"
-        clauses = [_course(shown, name, output, varies=varies, is_mixed=is_mixed)]
-    clauses += filter(None, [_missing(shown, output), _evidence(curve)])
-    sentence = "; ".join(clauses)
-    return f"{sentence[0].upper()}{sentence[1:]}."
-
-
-def _sum_of_steps(curve: Curve, name: str, output: int) -> str:
-    """Describe a curve that spans more than the model does: no row could make such a change."""
-    values = curve.values[:, output]
-    ends = np.sort([values.argmin(), values.argmax()])
-    first, last = wording.grid_names(curve, ends)
-    total = wording.number(values[ends[1]] - values[ends[0]])
-    return (
-        f"from {first} to {last}, the local effects of {name} on "
-        f"{wording.linked_name(curve, output)} add up to {total}, more than any two predictions "
-        "differ: features that move with it offset each step, so do not read this curve alone"
+    clauses = [_course(curve, output) if size else _no_effect(curve)]
+    if size:
+        clauses += _beyond_window(curve, output)
+    remarks = [_missing(curve, output), _evidence(curve)] if size else []
+    if any(t.kind == "shares" and t.is_applied and curve.feature in t.columns for t in ties or ()):
+        remarks.insert(0, "the other shares make room in proportion, so their curves overlap")
+    sentence = "; ".join([*(clause.text for clause in clauses), *filter(None, remarks)])
+    return Finding(
+        (curve.feature,),
+        f"{sentence[0].upper()}{sentence[1:]}.",
+        size,
+        changes=tuple(change for clause in clauses for change in clause.changes),
+        partner=clauses[0].partner,
     )
 
 
-def _course(curve: Curve, name: str, output: int, *, varies: bool, is_mixed: bool) -> str:
-    """Give the direction and size. The clause starts with a word of ours, not with a name."""
+def _varies(curve: Curve) -> bool:
+    """Whether rows may differ in their steps. Version 1 does not say, and 2 knows of a sample."""
+    steps = curve.details.steps
+    return curve.details.heterogeneity != 0 or (steps is not None and steps.varies)
+
+
+def _no_effect(curve: Curve) -> _Clause:
+    name, response = wording.feature_name(curve, curve.feature), wording.response_name(curve)
+    if _varies(curve):
+        return _Clause(f"the model's {response} does not change with {name} on average")
+    if curve.details.steps is not None and curve.details.steps.changes:
+        return _Clause(f"the effect of {name} is too small to tell from rounding error")
+    return _Clause(f"the model's {response} does not change with {name}")
+
+
+def _course(curve: Curve, output: int) -> _Clause:
+    """Give the direction and size."""
+    name, varies = wording.feature_name(curve, curve.feature), _varies(curve)
     values = curve.values[:, output]
-    noise = curve.details.context.noise[[output]]
-    shape = shape_of(values[:, None], curve.counts, noise)
+    if varies and phrases.is_out_of_reach(curve, output, np.ptp(values)):
+        return _sum_of_steps(curve, name, output)
+    shape = summary.shape_of(values[:, None], curve.counts, curve.details.context.noise[[output]])
     is_ordered = curve.details.margin.is_ordered
     subject = f"the average effect of {name}" if varies else f"the effect of {name}"
-
+    changing = f"on average, changing {name}" if varies else f"changing {name}"
     if shape == "flat":
-        first, last = wording.grid_names(curve, [0, -1])
-        span = f"from {first} to {last}" if is_ordered else "over its levels"
-        return f"{subject} is flat {span}"
-    if len(values) == 2 or (is_ordered and _runs_end_to_end(values, shape)):
-        opening = "on average, changing" if varies else "changing"
-        return f"{opening} {name} {_from_end_to_end(curve, output)}"
-    if curve.kind == "categorical":
-        return _extreme_levels(curve, subject, output)
-    if is_mixed and shape == "mixed":
-        subject += " both rises and falls: it"
-    return _extreme_values(curve, subject, output)
+        span = phrases.from_to(Change(curve, output, 0, -1)) if is_ordered else "over its levels"
+        return _Clause(f"{subject} is flat {span}")
 
-
-def _from_end_to_end(curve: Curve, output: int) -> str:
-    points = _without_rare_ends(curve, output)
-    first, last = wording.grid_names(curve, points[[0, -1]])
-    values = curve.values[points, output]
-    rise = values[-1] - values[0]
-    unevenly = ", though not at every step" if _setback(values) > 0.05 * abs(rise) else ""
-    return f"from {first} to {last} {phrases.change(curve, output, rise)}{unevenly}"
-
-
-def _extreme_levels(curve: Curve, subject: str, output: int) -> str:
-    """Name the lowest and the highest level, among the common ones if those differ enough."""
-    values = curve.values[:, output]
-    common = _common_levels(curve)
-    has_rare_extreme = not np.isin([values.argmin(), values.argmax()], common).all()
-    common_range = np.ptp(values[common]) if len(common) else 0
-
-    points = np.arange(len(values))
-    among = ""
-    if has_rare_extreme and common_range > np.ptp(values) / 4:
-        points = common
-        among = (
-            f"among levels with at least {_RARE_LEVEL:.0%} of the {wording.amount_name(curve)}, "
+    points = summary.quotable_points(curve, output)
+    if len(values) == 2 or (is_ordered and _runs_end_to_end(values[points], shape)):
+        return _from_end_to_end(curve, changing, output, points)
+    lowest, highest = points[[values[points].argmin(), values[points].argmax()]]
+    scope = ""
+    if curve.kind == "continuous":
+        first, last = wording.end_names(curve, output, [0, -1, lowest, highest])[:2]
+        scope = f"from {first} to {last}, "
+    elif np.ptp(values[points]) < np.ptp(values):
+        amount = wording.amount_name(curve)
+        scope = (
+            f"among levels with at least {wording.percent(summary.RARE_LEVEL)} of the {amount}, "
         )
-    lowest = points[values[points].argmin()]
-    highest = points[values[points].argmax()]
-    # The ends take part, since a level is written in full if it would look like one of them.
-    _, _, low, high = wording.grid_names(curve, [0, -1, lowest, highest])
-    change = phrases.change(curve, output, values[highest] - values[lowest])
-    return f"{among}{subject} is lowest for {low} and highest for {high}, a step that {change}"
+    if is_ordered and shape == "mixed":
+        subject += " both rises and falls: it"
+    return _extremes(Change(curve, output, lowest, highest), scope + subject)
 
 
-def _extreme_values(curve: Curve, subject: str, output: int) -> str:
+def _sum_of_steps(curve: Curve, name: str, output: int) -> _Clause:
+    """Describe a curve that spans more than the model does: no row could make such a change."""
     values = curve.values[:, output]
-    points = np.array([0, -1, values.argmin(), values.argmax()])
-    first, last, low, high = wording.grid_names(curve, points)
-    change = phrases.change(curve, output, np.ptp(values))
-    return (
-        f"from {first} to {last}, {subject} "
-        f"is lowest at {low} and highest at {high}, a step that {change}"
+    steps = Change(curve, output, *sorted([int(values.argmin()), int(values.argmax())]))
+    text = (
+        f"{phrases.from_to(steps)}, the local effects of {name} on "
+        f"{wording.linked_name(curve, output)} add up to {wording.number(steps.size)}, "
+        "more than any two predictions differ"
     )
+    partner = curve.details.partner
+    if partner is None or partner.association < _CLOSE_PARTNER:
+        return _Clause(f"{text}: each step is taken among other rows, so no row changes that much")
+    text += (
+        f": {wording.feature_name(curve, partner.feature)} moves with it (association "
+        f"{wording.two_decimals(partner.association)}), so do not read this curve alone"
+    )
+    return _Clause(text, partner=partner)
 
 
-def _common_levels(curve: Curve) -> Array:
-    return np.flatnonzero(curve.counts >= _RARE_LEVEL * curve.counts.sum())
+def _from_end_to_end(curve: Curve, changing: str, output: int, points: Array) -> _Clause:
+    """State a change from the first point to the last, and any sizeable setback on the way."""
+    whole = Change(curve, output, points[0], points[-1])
+    changes = _from_reference(whole)
+    text = f"{changing} {_each_of(changes)}"
+
+    start, end = points[summary.largest_setback(curve.values[points, output])]
+    setback = Change(curve, output, start, end)
+    least = _WORTH_A_CLAUSE * abs(whole.size)
+    if curve.details.context.link is not None:
+        least = min(least, _LARGE_RATIO)
+    if abs(setback.size) <= least:
+        return _Clause(text, changes)
+    text += f", though the stretch {phrases.from_to(setback)} {phrases.does(setback, again=True)}"
+    return _Clause(text, (*changes, setback))
 
 
-def _without_rare_ends(curve: Curve, output: int) -> Array:
-    """List the grid's positions without rare levels at its ends, unless much effect lies there."""
-    values = curve.values[:, output]
-    common = _common_levels(curve)
-    if curve.kind == "categorical" and len(common) > 1:
-        points = np.arange(common[0], common[-1] + 1)
-        if np.ptp(values[points]) > np.ptp(values) / 2:
-            return points
-    return np.arange(len(values))
+def _extremes(rise: Change, subject: str) -> _Clause:
+    """Name where the effect is lowest and highest."""
+    low, high = phrases.end_names(rise)
+    at = "for" if rise.curve.kind == "categorical" else "at"
+    text = f"{subject} is lowest {at} {low} and highest {at} {high}"
+    changes = _from_reference(rise)
+    if changes[0].start == rise.start and len(changes) == 1:
+        return _Clause(f"{text}, a step that {phrases.does(rise)}", changes)
+    return _Clause(f"{text}; changing it {_each_of(changes)}", changes)
+
+
+def _from_reference(change: Change) -> tuple[Change, ...]:
+    """Go from the reference, if there is one, to each end of a change."""
+    reference = change.curve.details.reference
+    if reference is None:
+        return (change,)
+    ends = [end for end in (change.start, change.end) if end != reference]
+    return tuple(Change(change.curve, change.output, reference, end) for end in ends)
+
+
+def _each_of(changes: Sequence[Change]) -> str:
+    return ", and ".join(
+        f"{phrases.from_to(change)} {phrases.does(change, again=at > 0)}"
+        for at, change in enumerate(changes)
+    )
 
 
 def _runs_end_to_end(values: Array, shape: str) -> bool:
@@ -144,10 +180,52 @@ def _runs_end_to_end(values: Array, shape: str) -> bool:
     return bool(direction * (values[-1] - values[0]) > 0.8 * np.ptp(values))
 
 
-def _setback(values: Array) -> float:
-    """Give the largest move against the direction from the first value to the last."""
-    rising = values * np.sign(values[-1] - values[0])
-    return float(np.max(np.maximum.accumulate(rising) - rising))
+def _beyond_window(curve: Curve, output: int) -> Iterator[_Clause]:
+    """Say what a reader of the window would miss on each side: a tail, a peak, or a reversal."""
+    tail, full = curve.details.tail, curve.details.full_range
+    if tail is not None:
+        for side in tail.sides:
+            yield from _in_tail(curve, tail.whole, output, side)
+    if full is None or curve.kind == "categorical":
+        return
+    shown, (grid,) = curve.values[:, output], full.grids
+    noise = curve.details.context.noise[[output]]
+    shape = summary.shape_of(shown[:, None], curve.counts, noise)
+    margin = max(_WORTH_A_CLAUSE * np.ptp(shown), noise[0])
+    first, last = wording.end_names(curve, output, [0, -1, shown.argmin(), shown.argmax()])[:2]
+    sides = {
+        "lower": (f"below {first}", shown[0], full.values[grid < curve.grid[0], output], -1),
+        "upper": (f"above {last}", shown[-1], full.values[grid > curve.grid[-1], output], 1),
+    }
+    for side, (where, edge, beyond, outwards) in sides.items():
+        if not len(beyond) or (tail is not None and side in tail.sides):
+            continue
+        if _runs_end_to_end(shown, shape):
+            course = outwards * np.sign(shown[-1] - shown[0])
+            has_news, news = np.min(course * (beyond - edge)) < -margin, "it turns back"
+        elif beyond.max() > shown.max() + margin / 5:
+            has_news, news = True, "it is higher still"
+        else:
+            has_news, news = beyond.min() < shown.min() - margin / 5, "it is lower still"
+        if has_news:
+            yield _Clause(f"{where}, beyond the usual window, {news}")
+
+
+def _in_tail(curve: Curve, whole: Curve, output: int, side: str) -> Iterator[_Clause]:
+    """State the largest change from the window's edge outwards."""
+    at = 0 if side == "lower" else -1
+    edge = int(np.flatnonzero(whole.grid == curve.grid[at])[0])
+    outside = np.arange(edge, -1, -1) if side == "lower" else np.arange(edge, len(whole.grid))
+    distances = np.abs(whole.values[outside, output] - whole.values[edge, output])
+    noise = curve.details.context.noise[output]
+    furthest = int(outside[np.argmax(distances >= distances.max() - noise)])
+    change = Change(whole, output, edge, furthest)
+    is_possible = not (_varies(curve) and phrases.is_out_of_reach(curve, output, change.size))
+    if furthest != edge and is_possible:
+        rows = whole.counts[min(edge, furthest) : max(edge, furthest)].sum()
+        average = " on average" if _varies(curve) else ""
+        text = f"{phrases.from_to(change)}{phrases.if_few(whole, rows)} {phrases.does(change)}"
+        yield _Clause(f"beyond the usual window, changing it {text}{average}", (change,))
 
 
 def _missing(curve: Curve, output: int) -> str | None:
@@ -159,19 +237,26 @@ def _missing(curve: Curve, output: int) -> str | None:
     share = curve.n_missing / (curve.n_missing + curve.counts.sum())
     if share * (1 - share) * gap**2 < 0.1 * curve.importance[output] ** 2:
         return None
-    return f"a missing value {phrases.change(curve, output, gap)} against the average known one"
+    subject = f"a missing value{phrases.if_few(curve, curve.n_missing)}"
+    if curve.details.reference is None:
+        against = "the average known one"
+    else:
+        gap, (against,) = gap + mean, wording.grid_names(curve, [curve.details.reference])
+    return f"{subject} {phrases.difference_does(curve, output, gap)} against {against}"
 
 
 def _evidence(curve: Curve) -> str | None:
-    p_value = curve.details.overall_p_value
-    if p_value is None:
+    p_value, context = curve.details.overall_p_value, curve.details.context
+    if p_value is None or context.refits_resemble_model is False:
         return None
-    n_refits = curve.details.context.n_replicates or 0
-    quoted = wording.quoted_p_value(p_value)
+    n_refits = context.n_replicates or 0
+    quoted = wording.quoted_p_value(p_value, n_refits)
+    is_least = wording.is_least_p_value(p_value, n_refits)
     if p_value <= _SIGNIFICANT:
-        return f"refits support an effect ({quoted})"
-    if p_value < 1.5 / (1 + n_refits):  # the smallest that there can be
-        return f"{n_refits} refits are too few for a test ({quoted})"
+        floor = f", {wording.p_value_floor(n_refits)}" if is_least else ""
+        return f"refits support an effect ({quoted}{floor})"
+    if is_least:
+        return f"{n_refits} refits are too few for a test ({quoted}; raise n_bootstraps)"
     return f"refits do not rule out no effect ({quoted})"
 
 
@@ -180,12 +265,12 @@ def tails(review: ExplanationData) -> Iterator[Finding]:
     least = phrases.least_size(review)
     hidden = [
         (curve, curve.details.tail)
-        for curve in review.curves
+        for curve in phrases.readable_curves(review)
         if curve.details.tail and overall(curve.importance) > least
     ]
     n_alone = phrases.n_told_alone(len(hidden), _MOST_TAILS)
     for curve, tail in hidden[:n_alone]:
-        first, last = wording.grid_names(curve, [0, -1])
+        first, last = wording.end_names(curve, int(curve.importance.argmax()), [0, -1])
         beyond = {"lower": f"below {first}", "upper": f"above {last}"}
         where = " and ".join(beyond[side] for side in tail.sides)
         message = (

@@ -1,4 +1,4 @@
-"""A finding, and the rules and phrases that all kinds share."""
+"""A finding with its facts, and the rules and phrases that all kinds share."""
 
 import math
 from collections.abc import Sequence
@@ -7,21 +7,53 @@ from dataclasses import dataclass
 from hidimstat_ale._results import summary, wording
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._results.explanation_data import ExplanationData
-from hidimstat_ale._results.metadata import DisplayNames
+from hidimstat_ale._results.metadata import DisplayNames, Partner, Rule
+from hidimstat_ale._types import Array
 
 _LEAST_SHARE = 0.1  # of the largest effect
 _MOST_NAMES = 5
+_FEW_ROWS = 30
 _BEYOND_RANGE = 1.25  # a feature that is nearly all of a model may exceed its range a little
 
 
 @dataclass(frozen=True, eq=False)
+class Change:
+    """A change that a sentence states: what moving a feature between two values does."""
+
+    curve: Curve  # on which it is read: of all rows, or of the region
+    output: int
+    start: int  # a position in the curve's grid
+    end: int
+    region: Rule = ()
+    interval: tuple[float, float] | None = None  # of the size
+
+    @property
+    def ends(self) -> Array:
+        return self.curve.grid[[self.start, self.end]]
+
+    @property
+    def size(self) -> float:
+        """The difference, on the scale of the link."""
+        values = self.curve.values[:, self.output]
+        return float(values[self.end] - values[self.start])
+
+
+@dataclass(frozen=True, eq=False)
 class Finding:
-    """One sentence about a review."""
+    """One sentence about a review, and the facts that it is worded from."""
 
     features: tuple[str, ...]
     message: str
     size: float  # of what it is about, on the scale of importance; it sets the order
+    changes: tuple[Change, ...] = ()  # in the order in which they are stated
+    partner: Partner | None = None  # if it names a feature that moves with its own
     kind: str = ""  # its key in KINDS, which find() fills in
+
+
+def readable_curves(review: ExplanationData) -> list[Curve]:
+    """Leave out the curves of tied columns that moved alone, which say nothing of real rows."""
+    moved_alone = review.moved_alone
+    return [curve for curve in review.curves if curve.feature not in moved_alone]
 
 
 def least_size(review: ExplanationData) -> float:
@@ -52,16 +84,47 @@ def the_response(effect: Curve | Surface, output: int | None = None) -> str:
     return f"the {name}" if takes_article else name
 
 
-def change(effect: Curve, output: int, difference: float) -> str:
+def end_names(change: Change) -> list[str]:
+    """Write a change's start and end. A level that few rows have is given with their number."""
+    curve, points = change.curve, [change.start, change.end]
+    names = wording.end_names(curve, change.output, points)
+    if curve.kind != "categorical":
+        return names
+    return [name + if_few(curve, curve.counts[at]) for name, at in zip(names, points, strict=True)]
+
+
+def from_to(change: Change) -> str:
+    start, end = end_names(change)
+    return f"from {start} to {end}"
+
+
+def if_few(curve: Curve, amount: float) -> str:
+    """Write " (3 rows)" where a statement rests on few, and otherwise nothing."""
+    if not curve.details.context.is_weighted:
+        return f" ({wording.counted(round(amount), 'row')})" if amount < _FEW_ROWS else ""
+    share = amount / (curve.counts.sum() + curve.n_missing)
+    return f" ({wording.percent(share)} of the weight)" if share < summary.RARE_LEVEL else ""
+
+
+def does(change: Change, *, again: bool = False) -> str:
+    """Say what a change does. ``again`` is for a sentence that has named the response."""
+    text = difference_does(change.curve, change.output, change.size, again=again)
+    if change.interval is None:
+        return text
+    write = wording.number if change.curve.details.context.link is None else wording.ratio
+    is_lowered = change.size < 0 and write is wording.number  # "lowers by" has no sign
+    low, high = sorted(-bound if is_lowered else bound for bound in change.interval)
+    return f"{text} ({write(low)} to {write(high)})"
+
+
+def difference_does(curve: Curve, output: int, difference: float, *, again: bool = False) -> str:
     """Say what a difference between two effects does: "raises the prediction by 3"."""
-    subject = the_response(effect, output)
-    if effect.details.context.link == "logit":
-        subject = "the " + wording.linked_name(effect, output).removeprefix("log ")
-    return change_in(subject, effect, output, difference)
-
-
-def change_in(subject: str, effect: Curve, output: int, difference: float) -> str:
-    context = effect.details.context
+    context = curve.details.context
+    if context.link == "logit":
+        odds = wording.linked_name(curve, output).removeprefix("log ")
+        subject = "them" if again else f"the {odds}"
+    else:
+        subject = "it" if again else the_response(curve, output)
     if abs(difference) <= context.noise[output]:
         return f"does not change {subject}"
     if context.link is not None:

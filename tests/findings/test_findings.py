@@ -81,8 +81,8 @@ def test_a_reversal_is_told_with_its_numbers(X, rng):
     X["on"] = rng.integers(2, size=len(X))
     review = ALE(lambda X: X["on"] * np.where(X["c"] > 0, 3, -2)).explain(X)
     assert messages(review, "regions")["on",] == (
-        "The effect of on reverses between regions: changing it from 0 to 1 raises the prediction "
-        "by 3.00 where c > 0, but lowers it by 2.00 where c <= 0."
+        "The effect of on reverses between subgroups: on average, changing it from 0 to 1 raises "
+        "the prediction by 3.00 where c > 0, but lowers it by 2.00 where c <= 0."
     )
     assert list(messages(review, "interaction")) == [("c", "on")]
     assert not messages(review, "unexplained")
@@ -120,7 +120,10 @@ def test_an_effect_in_the_tail(rng):
     review = Explanation.from_json(ale.explain(pd.DataFrame({"age": age})).to_json())
     assert np.ptp(review["age"].values) == 0
     assert "100% comes from what it does below 25," in messages(review, "tail")["age",]
-    assert "from 18 to 79 lowers the prediction by 1.00" in messages(review, "effect")["age",]
+    assert messages(review, "effect")["age",] == (
+        "The effect of age is flat from 25 to 77; beyond the usual window, changing it from 25 to "
+        "22 raises the prediction by 1.00."
+    )
     assert review.summary()["shape"].tolist() == ["decreasing"]
     assert not messages(ale.explain(pd.DataFrame({"age": age}), **WHOLE), "tail")
 
@@ -138,7 +141,8 @@ def test_only_refits_speak_of_evidence(X, rng):
     ale = ALE(LinearRegression().fit(X, y))
     assert "p =" not in " ".join(ale.explain(X).findings()["message"])
     review = ale.explain(X, uncertainty="refit", y=y, random_state=0, interactions=None)
-    assert "(p = 0.048)" in messages(review, "effect")["a",]
+    assert "(p ≤ 0.048, " in messages(review, "effect")["a",]
+    assert "raise n_bootstraps" in messages(review, "effect")["a",]
     assert review.summary()["p_value"][0] == 1 / 21
 
 

@@ -22,6 +22,7 @@ _SIGNIFICANT = 0.05
 _WORTH_A_CLAUSE = 0.05  # as a share of the change that is stated
 _LARGE_RATIO = np.log(1.1)  # a setback of this size is stated, however large the whole change
 _CLOSE_PARTNER = 0.5  # an association
+_NEAR_COPY = 0.9  # likewise
 
 
 class _Clause(NamedTuple):
@@ -51,6 +52,8 @@ def effect_of(curve: Curve, ties: Sequence[Tie] | None = None) -> Finding:
     clauses = [_course(curve, output) if size else _no_effect(curve)]
     if size:
         clauses += _beyond_window(curve, output)
+    if clauses[0].changes:
+        clauses += _near_copy(curve)
     remarks = [_missing(curve, output), _evidence(curve)] if size else []
     if any(t.kind == "shares" and t.is_applied and curve.feature in t.columns for t in ties or ()):
         remarks.insert(0, "the other shares make room in proportion, so their curves overlap")
@@ -60,7 +63,7 @@ def effect_of(curve: Curve, ties: Sequence[Tie] | None = None) -> Finding:
         f"{sentence[0].upper()}{sentence[1:]}.",
         size,
         changes=tuple(change for clause in clauses for change in clause.changes),
-        partner=clauses[0].partner,
+        partner=next(filter(None, (clause.partner for clause in clauses)), None),
     )
 
 
@@ -123,11 +126,23 @@ def _sum_of_steps(curve: Curve, name: str, output: int) -> _Clause:
     partner = curve.details.partner
     if partner is None or partner.association < _CLOSE_PARTNER:
         return _Clause(f"{text}: each step is taken among other rows, so no row changes that much")
-    text += (
-        f": {wording.feature_name(curve, partner.feature)} moves with it (association "
-        f"{wording.two_decimals(partner.association)}), so do not read this curve alone"
-    )
+    text += f": {_moves_with(curve, partner)}, so do not read this curve alone"
     return _Clause(text, partner=partner)
+
+
+def _near_copy(curve: Curve) -> Iterator[_Clause]:
+    """Warn that in the data a feature hardly changes by itself."""
+    partner = curve.details.partner
+    if partner is not None and partner.association >= _NEAR_COPY:
+        text = f"{_moves_with(curve, partner)}, and is held fixed at each small step"
+        yield _Clause(text, partner=partner)
+
+
+def _moves_with(curve: Curve, partner: Partner) -> str:
+    association = wording.two_decimals(partner.association)
+    return (
+        f"{wording.feature_name(curve, partner.feature)} moves with it (association {association})"
+    )
 
 
 def _from_end_to_end(curve: Curve, changing: str, output: int, points: Array) -> _Clause:

@@ -39,7 +39,7 @@ def _joined(rule: list[Condition], words: DisplayNames) -> str:
     return " and ".join(clauses)
 
 
-def short_rule(rule: Rule, words: DisplayNames, longest: int = 30) -> str:
+def short_rule(rule: Rule, words: DisplayNames, longest: int = 40) -> str:
     """Write a rule, with a set of levels cut short if it has over ``longest`` letters."""
     conditions = []
     for original in rule:
@@ -47,7 +47,9 @@ def short_rule(rule: Rule, words: DisplayNames, longest: int = 30) -> str:
         opening, _, rest = condition.relation.partition("{")
         levels, _, closing = rest.rpartition("}")
         if condition.n_levels and len(levels) > longest:
-            first = textwrap.shorten(levels, longest, placeholder=" …")
+            whole_names = levels[:longest].rpartition(", ")[0]
+            cut_name = textwrap.shorten(levels, longest, placeholder=" …")
+            first = f"{whole_names}, …" if whole_names else cut_name
             relation = f"{opening}{{{first}}} ({condition.n_levels} levels){closing}"
             condition = condition._replace(relation=relation)
         conditions.append(condition)

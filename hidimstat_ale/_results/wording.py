@@ -47,6 +47,8 @@ def model_response_name(effect: Curve | Surface, output: int | None = None) -> s
     if len(effect.outputs) > 1 and output is None:
         return SCALES[context.scale]
     name = output_name(effect, output or 0)
+    if context.scale == "score" and context.is_classifier is False:
+        return "score" if effect.outputs == (0,) else f"score ({name})"
     if context.scale != "prediction":
         return _ONE_OUTPUT[context.scale].format(name)
     if context.output_names is not None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.ensemble import IsolationForest
 
 from hidimstat_ale import ALE, Explanation
 from hidimstat_ale._findings import find, phrases
@@ -14,7 +15,7 @@ from hidimstat_ale._results.explanation_data import Tie
 from hidimstat_ale._results.metadata import DisplayNames, Partner
 
 END = r"(\S+?)(?: \([^)]*\))?"
-DOES = r"(raises|lowers|multiplies) [^;,]*?by ([\d,.]*\d)"
+DOES = r"(?:(raises|lowers|multiplies) [^;,]*?by ([\d,.]*\d)|does not change)"
 STATED = re.compile(
     rf"(?:from {END} to {END}|lowest \w+ {END} and highest \w+ {END}, a step that|but) {DOES}"
 )
@@ -58,8 +59,8 @@ def stated_changes(message):
     ends = None
     for *named, verb, amount in STATED.findall(message):
         ends = [name.replace("−", "-").replace(",", "") for name in named if name] or ends
-        size = float(amount.replace(",", ""))
-        yield ends, {"raises": size, "lowers": -size, "multiplies": np.log(size)}[verb]
+        size = float(amount.replace(",", "") or 1)
+        yield ends, {"raises": size, "lowers": -size, "multiplies": np.log(size), "": 0}[verb]
 
 
 @pytest.mark.parametrize("seed", range(18))
@@ -71,7 +72,8 @@ def test_stated_facts_hold_for_the_model(seed):
     assert sum(len(finding.changes) for finding in found) >= 2
 
     for finding in found:
-        stated = stated_changes(finding.message)
+        stated = list(stated_changes(finding.message))
+        assert len(stated) == len(finding.changes), finding.message
         for change, (ends, size) in zip(finding.changes, stated, strict=True):
             feature = change.curve.feature
             rows = X
@@ -152,7 +154,7 @@ def test_a_grid_that_misses_the_hours_is_coarse():
     hourly = ALE(lambda X: np.sin(X["time"].dt.hour / 24 * 2 * np.pi)).explain(X, **QUICK)
     assert hourly.findings()["kind"].tolist().index("coarse") < 2
     assert "such as the hour" in said(hourly, "coarse")
-    assert not said(ALE(lambda X: X["time"].dt.dayofyear).explain(X, **QUICK), "coarse")
+    assert not said(ALE(lambda X: X["time"].dt.day_of_year).explain(X, **QUICK), "coarse")
 
 
 def test_a_few_rows_keep_on_average(rng):
@@ -188,6 +190,20 @@ def test_a_gross_gap_is_said_once(X, rng):
     review = ALE(lambda X: np.exp(1 + X.sum(axis=1) / 3)).explain(X, y=y, observed=True, **QUICK)
     (message,) = review.findings().query("kind == 'misfit'")["message"]
     assert "offset or exposure" in message
+
+
+def test_a_score_is_of_no_class_without_classes(X):
+    review = ALE(IsolationForest(n_estimators=5, random_state=0).fit(X)).explain(X, **QUICK)
+    assert "the score by" in said(review, "effect")
+
+
+def test_a_named_partner_is_correlated(X):
+    X["b"] = X["a"] + 0.2 * X["b"]
+    found = find(ALE(lambda X: X.sum(axis=1)).explain(X, **QUICK)._review)
+    named = {each.features[0]: each for each in found if each.partner}
+    assert named.keys() == {"a", "b"}
+    printed = re.search(r"b moves with it \(association (.*)\)", named["a"].message)[1]
+    assert float(printed) == pytest.approx(X.corr("spearman")["a"]["b"], abs=0.01)
 
 
 def test_a_column_named_like_a_pair_is_a_column(X):

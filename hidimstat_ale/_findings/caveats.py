@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -249,19 +250,22 @@ def misfits(review: ExplanationData) -> Iterator[Finding]:
     n_tests = (len(by_feature) + 1) * len(review.r2_main)
     threshold = _FALSE_ALARMS / n_tests
 
-    of_all_rows = review.observed_overall
-    if of_all_rows is not None and of_all_rows.p_value.min() < threshold:
-        is_gross = _is_gross(of_all_rows, by_feature.values())
-        yield _overall_misfit(review, of_all_rows, is_gross=is_gross)
-        if is_gross:  # it would show again along every feature
-            return
-
     found = [
         _misfit_along(review, feature, means)
         for feature, means in by_feature.items()
         if means.p_value.min() < threshold
     ]
     found.sort(key=lambda finding: -finding.size)
+
+    of_all_rows = review.observed_overall
+    if of_all_rows is not None and of_all_rows.p_value.min() < threshold:
+        finding = _overall_misfit(review, of_all_rows)
+        if _is_gross(of_all_rows, by_feature.values()):  # it can show along every feature
+            causes = _likely_causes(review, [each.features[0] for each in found])
+            yield replace(finding, message=f"{finding.message} {causes}")
+            return
+        yield finding
+
     n_alone = phrases.n_told_alone(len(found), _MOST_MISFITS)
     yield from found[:n_alone]
     if others := tuple(finding.features[0] for finding in found[n_alone:]):
@@ -292,23 +296,23 @@ def _is_gross(means: ObservedMeans, along_features: Iterable[ObservedMeans]) -> 
     return bool(gap > spread or gap > max(_GROSS * np.abs(both).max(), spread / 4))
 
 
-def _overall_misfit(review: ExplanationData, means: ObservedMeans, *, is_gross: bool) -> Finding:
+def _overall_misfit(review: ExplanationData, means: ObservedMeans) -> Finding:
     output = int(means.p_value.argmin())
     message = (
         "Over all rows, the model and the data differ by more than chance allows: "
         f"{_both_means(review, means, 0, output)}."
     )
-    if is_gross:
-        causes = (
-            "an offset or exposure that predict leaves out, y on another scale, a quantile model"
-        )
-        if review.context.scale != "prediction":
-            causes = "class weights, resampled training rows, a model that predicts labels"
-        message += (
-            f" So wide a gap can come from {causes}, or rows unlike the training data. "
-            "Gaps along single features are not listed until it is closed."
-        )
     return Finding((), message, _misfit_size(review, means, output))
+
+
+def _likely_causes(review: ExplanationData, misfitting: list[str]) -> str:
+    causes = "an offset or exposure that predict leaves out, y on another scale, a quantile model"
+    if review.context.scale != "prediction":
+        causes = "class weights, resampled training rows, a model that predicts labels"
+    text = f"So wide a gap can come from {causes}, or rows unlike the training data"
+    if misfitting:
+        text += f"; it changes along {phrases.feature_listing(misfitting, review.context.words)}"
+    return text + "."
 
 
 def _misfit_along(review: ExplanationData, feature: str, means: ObservedMeans) -> Finding:

@@ -67,7 +67,9 @@ def differing_regions(review: ExplanationData) -> Iterator[Finding]:
         contrasts = [_contrast(regions, rules) for rules in combinations(regions, 2)]
         best = max(filter(None, contrasts), key=lambda contrast: contrast.size, default=None)
         if best is not None:
-            found.append(Finding((curve.feature,), _sentence(best), gaps[curve], best.changes))
+            found.append(
+                Finding((curve.feature,), _sentence(best), gaps[curve], changes=best.changes)
+            )
     found.sort(key=lambda finding: -finding.size)
     yield from found[:_MOST_CURVES]
 

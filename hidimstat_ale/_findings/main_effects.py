@@ -117,7 +117,8 @@ def _course(curve: Curve, output: int) -> _Clause:
 def _sum_of_steps(curve: Curve, name: str, output: int) -> _Clause:
     """Describe a curve that spans more than the model does: no row could make such a change."""
     values = curve.values[:, output]
-    steps = Change(curve, output, *sorted([int(values.argmin()), int(values.argmax())]))
+    start, end = sorted([int(values.argmin()), int(values.argmax())])
+    steps = Change(curve, output, start, end)
     text = (
         f"{phrases.from_to(steps)}, the local effects of {name} on "
         f"{wording.linked_name(curve, output)} add up to {wording.number(steps.size)}, "
@@ -207,7 +208,8 @@ def _beyond_window(curve: Curve, output: int) -> Iterator[_Clause]:
     noise = curve.details.context.noise[[output]]
     shape = summary.shape_of(shown[:, None], curve.counts, noise)
     margin = max(_WORTH_A_CLAUSE * np.ptp(shown), noise[0])
-    first, last = wording.end_names(curve, output, [0, -1, shown.argmin(), shown.argmax()])[:2]
+    extremes = [int(shown.argmin()), int(shown.argmax())]
+    first, last = wording.end_names(curve, output, [0, -1, *extremes])[:2]
     sides = {
         "lower": (f"below {first}", shown[0], full.values[grid < curve.grid[0], output], -1),
         "upper": (f"above {last}", shown[-1], full.values[grid > curve.grid[-1], output], 1),

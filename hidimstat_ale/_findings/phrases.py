@@ -45,9 +45,9 @@ class Finding:
     features: tuple[str, ...]
     message: str
     size: float  # of what it is about, on the scale of importance; it sets the order
+    kind: str = ""  # its key in KINDS, which find() fills in
     changes: tuple[Change, ...] = ()  # in the order in which they are stated
     partner: Partner | None = None  # if it names a feature that moves with its own
-    kind: str = ""  # its key in KINDS, which find() fills in
 
 
 def readable_curves(review: ExplanationData) -> list[Curve]:

@@ -1,7 +1,7 @@
 """Findings that limit what the curves, or the model, can be taken to say."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -260,7 +260,7 @@ def misfits(review: ExplanationData) -> Iterator[Finding]:
     of_all_rows = review.observed_overall
     if of_all_rows is not None and of_all_rows.p_value.min() < threshold:
         finding = _overall_misfit(review, of_all_rows)
-        if _is_gross(of_all_rows, by_feature.values()):  # it can show along every feature
+        if _is_gross(review, of_all_rows):  # it can show along every feature
             causes = _likely_causes(review, [each.features[0] for each in found])
             yield replace(finding, message=f"{finding.message} {causes}")
             return
@@ -284,16 +284,22 @@ def _means_by_feature(review: ExplanationData) -> dict[str, ObservedMeans]:
     return {**explained, **review.observed_unused}
 
 
-def _is_gross(means: ObservedMeans, along_features: Iterable[ObservedMeans]) -> bool:
-    """Whether the gap over all rows is large, beside the means and beside how predictions vary."""
+def _is_gross(review: ExplanationData, means: ObservedMeans) -> bool:
+    """Whether the gap over all rows is large, and more than a shift or a factor would leave."""
     output = int(means.p_value.argmin())
-    both = np.array([means.observed[0, output], means.predicted[0, output]])
-    spreads = [
-        np.sqrt(np.average((each.predicted[:, output] - both[1]) ** 2, weights=each.weight))
-        for each in along_features
-    ]
-    gap, spread = np.ptp(both), max(spreads, default=0)
-    return bool(gap > spread or gap > max(_GROSS * np.abs(both).max(), spread / 4))
+    observed, predicted = means.observed[0, output], means.predicted[0, output]
+    gap, factor = observed - predicted, observed / predicted if predicted else 1
+
+    spread = left_over = 0.0  # the largest along any feature
+    for along in filter(None, (curve.details.observed for curve in review.curves)):
+        data, model = along.observed[:, output], along.predicted[:, output]
+        deviations = np.array([model - predicted, data - model - gap, data - model * factor])
+        own, shifted, scaled = np.sqrt(np.average(deviations**2, axis=1, weights=along.weight))
+        spread, left_over = max(spread, own), max(left_over, min(shifted, scaled))
+
+    is_large_share = abs(gap) > _GROSS * max(abs(observed), abs(predicted))
+    is_large = abs(gap) > (spread / 4 if is_large_share else spread)
+    return bool(is_large and abs(gap) > 2 * left_over)
 
 
 def _overall_misfit(review: ExplanationData, means: ObservedMeans) -> Finding:

@@ -1,6 +1,6 @@
 """The public verbs: plot, compute and explain."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from hidimstat_ale._compute.job import Job
@@ -30,6 +30,15 @@ class ALE:
         Dummy columns that form one categorical feature, as in
         ``{"colour": ["colour_red", "colour_blue"]}``. They move together. The levels are named
         after the columns, and an all-zero row is the level ``"(baseline)"``.
+    tied : {"warn", "auto", "ignore"}, default="warn"
+        What to do about columns that cannot move alone, such as dummies or a column beside its
+        square. "warn" moves them alone and says so, "auto" moves them together, and "ignore" does
+        not look for them.
+    derived : dict, optional
+        Columns to compute again after every move, each by a function of ``X``, as in
+        ``{"ratio": lambda X: X["debt"] / X["income"]}``. They are then no features.
+    shares : list of columns, or a list of such lists, optional
+        Columns with a constant sum. When one moves, the others are rescaled in proportion.
 
     Examples
     --------
@@ -44,11 +53,21 @@ class ALE:
     """
 
     def __init__(
-        self, estimator: Any, feature_names: Any = None, *, one_hot: Mapping[str, Any] | None = None
+        self,
+        estimator: Any,
+        feature_names: Any = None,
+        *,
+        one_hot: Mapping[str, Any] | None = None,
+        tied: str = "warn",
+        derived: Mapping[Any, Callable[[Any], Any]] | None = None,
+        shares: Any = None,
     ) -> None:
         self.estimator = estimator
         self.feature_names = feature_names
         self.one_hot = one_hot
+        self.tied = tied
+        self.derived = derived
+        self.shares = shares
 
     @classmethod
     def from_folds(cls, models: Any, splits: Any = None, **keywords: Any) -> Self:

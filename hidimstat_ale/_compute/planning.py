@@ -79,7 +79,9 @@ class Placements:
             if plan.limited_by is not None:
                 missing = missing | self.data.column(plan.limited_by).missing
             ranked = RankedColumn.of(column.values, missing, None)
-        placed = Placed(plan.feature.name, plan.grid.place(ranked), plan.entries, plan)
+        follow = self.data.follow if min(plan.entries) < 0 else None
+        placement = plan.grid.place(ranked)
+        placed = Placed(plan.feature.name, placement, plan.entries, plan, follow=follow)
         self._held[plan] = placed
         return placed
 
@@ -112,6 +114,12 @@ class Planner:
     def surface(self, pair: Pair, *, most_cells: int = MAX_CELLS) -> list[Placed]:
         """Plan both grids on the rows that have both features."""
         columns = [self.read(feature) for feature in pair]
+        first, second = pair
+        if second.positions[0] in self._data.rules.changed_by(first):
+            raise UnexplainableError(
+                f"{first.name} × {second.name}",
+                "they are shares of one sum, so neither can move while the other is held",
+            )
         missing = columns[0].missing | columns[1].missing
         both = []
         for feature, column, other in zip(pair, columns, pair[::-1], strict=True):
@@ -129,6 +137,8 @@ class Planner:
 
     def read(self, feature: Feature) -> Column:
         """Read a feature that the model takes, and whose values can be moved."""
+        if reason := self._data.index.dependants.get(feature):
+            raise UnexplainableError(feature.name, f"{reason}, and has no effect of its own")
         if not self._data.is_used(feature):
             raise UnexplainableError(feature.name, "the model was not fitted on it")
         column = self._data.column(feature)
@@ -138,6 +148,7 @@ class Planner:
             raise UnexplainableError(
                 feature.name, f"it is infinite in {count:,} row(s); replace those values with NaN"
             )
+        self._data.ties.check(feature)
         return column
 
     def _grid_options(
@@ -237,11 +248,9 @@ class Planner:
         window: slice | None = None,
     ) -> Plan:
         """Plan on edges that cover the data, but need not be values of it."""
-        (position,) = self._data.table_positions(feature)
-        widen = edges.dtype != column.values.dtype
-        entries = self._data.table.new_entries(position, column.decode(edges), widen=widen)
+        entries = self._data.entries_at(feature, column, edges)
         grid = Grid.of_bins(ranked.distribution, edges, window or slice(0, len(edges)))
-        return _plan_of_bins(feature, column, ranked, grid, {position: entries})
+        return _plan_of_bins(feature, column, ranked, grid, entries)
 
     def _plan_levels(
         self, feature: Feature, column: Column, ranked: RankedColumn, points: Any

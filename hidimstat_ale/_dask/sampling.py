@@ -1,7 +1,7 @@
 """Count the rows of a Dask collection, and gather a few of them to plan on."""
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from hidimstat_ale._dask.partitions import (
 from hidimstat_ale._estimate.empty_cells import PROBE_FRACTIONS
 from hidimstat_ale._estimate.levels import MAX_LEVELS
 from hidimstat_ale._inputs.columns import Column, UnreadableError
+from hidimstat_ale._inputs.features import Feature, read_feature
 from hidimstat_ale._inputs.tables import as_table
 from hidimstat_ale._types import NO_ROWS, Array
 
@@ -40,6 +41,7 @@ class CoveringRows:
     combinations: list[list[int]]  # each set of values that these columns take together
     edges: Mapping[int, list[Any]]  # each bin between these edges of a column
     weight: int | None  # a weight that is not whole
+    angles: Sequence[Feature] = ()  # each is covered like a column
 
     def among(self, part: Part) -> Array:
         """Give their positions. Of equal rows, the first is taken."""
@@ -52,6 +54,8 @@ class CoveringRows:
         found = [np.flatnonzero(missing)[:1] for missing in gaps]
         for position, column in columns.items():
             found += self._of_column(position, column, gaps)
+        for angle in self.angles:
+            found += self._of_column(angle.positions[0], read_feature(table, angle), gaps)
         for positions in self.combinations:
             codes = {at: np.where(columns[at].missing, -1, _codes(columns[at])) for at in positions}
             found.append(pd.DataFrame(codes).drop_duplicates().index[:_ENOUGH_VALUES].to_numpy())

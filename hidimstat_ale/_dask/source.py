@@ -38,15 +38,21 @@ _GATHERED_ENTRIES = 10_000_000  # fewer rows of a very wide table
 _ROWS_PER_SAMPLED_ROW = 20  # the model is asked about the sample twice, so keep it a small part
 
 
-def open_dask(estimator: Any, X: Any, options: Options, progress: Progress) -> RowSource:
-    """Read ``X`` twice: to count it and find its covering rows, and to gather a sample."""
+def open_dask(
+    estimator: Any, X: Any, options: Options, progress: Progress, index: FeatureIndex | None = None
+) -> RowSource:
+    """Read ``X`` twice: to count it and find its covering rows, and to gather a sample.
+
+    If that sample shows dummies or angles, start again with its ``index``, to cover those too.
+    """
     if options.refits and options.subsample is None:
         raise ValueError(
             "uncertainty='refit' needs the rows in memory. Pass subsample= to gather only that "
             "many from Dask, or use uncertainty='data'."
         )
     parts, header = _take_apart(X)
-    index = FeatureIndex(as_table(header), options.feature_names, options.one_hot)
+    is_settled = index is not None
+    index = index or FeatureIndex(as_table(header), options.feature_names, options.one_hot)
     named = named_columns(index, options)
     weight = next(iter(_positions(named["sample_weight"])), None)
 
@@ -55,7 +61,8 @@ def open_dask(estimator: Any, X: Any, options: Options, progress: Progress) -> R
         dummies = [[feature] for feature in index.features if feature.dummies]
         together = [named["by"], named["clusters"], *dummies]
         combinations = [_positions(features) for features in together if features]
-        covering = CoveringRows(combinations, _own_edges(index, options), weight)
+        angles = [feature for feature in index.features if feature.is_angle]
+        covering = CoveringRows(combinations, _own_edges(index, options), weight, angles)
         clusters = _positions(named["clusters"])
     census = CensusTaker(weight, clusters, covering).take(parts, progress)
     n_rows = int(census.starts[-1])
@@ -71,6 +78,8 @@ def open_dask(estimator: Any, X: Any, options: Options, progress: Progress) -> R
         n_all_rows=n_rows,
         probe_rows=np.arange(len(rows) - len(gathered.probes), len(rows)),
     )
+    if not (is_settled or set(planning.data.index.features) <= set(index.features)):
+        return open_dask(estimator, X, options, progress, planning.data.index)
     if planning.clusters is not None:
         distinct = as_table(census.cluster_labels)
         every = labels_of(distinct, range(len(clusters)))._replace(name=planning.clusters.name)

@@ -99,7 +99,10 @@ class Evaluator:
         return self._shortcut_name if self._covers(columns) else "predict"
 
     def _covers(self, columns: Iterable[int]) -> bool:
-        return self._shortcut is not None and self._shortcut.obstacles.keys().isdisjoint(columns)
+        shortcut = self._shortcut  # which knows only entries that are the same for every row
+        return shortcut is not None and all(
+            column >= 0 and column not in shortcut.obstacles for column in columns
+        )
 
     @property
     def n_outputs(self) -> int:

@@ -36,6 +36,9 @@ class Batch(NamedTuple):
             for feature, chosen in points
             for position, entries in feature.points.items()
         }
+        if follow := next((feature.follow for feature, _ in points if feature.follow), None):
+            moved = follow(rows, {at: entries[chosen] for at, (entries, chosen) in swaps.items()})
+            swaps = {at: (entries, np.arange(len(rows))) for at, entries in moved.items()}
         return cls(rows, swaps, tuple(feature.name for feature, _ in points))
 
     def rows_of(self, table: Table) -> Any:

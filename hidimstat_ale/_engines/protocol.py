@@ -1,7 +1,7 @@
 """What an engine is: rows and grids in, local effects out."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from hidimstat_ale._estimate.cross import CrossEffects
@@ -17,7 +17,12 @@ class MovableFeature:
 
     name: str
     placement: Placement
-    points: Mapping[int, Entries]  # by the position of each column that the feature sets
+    # By the position of each column that the feature sets. If what it sets depends on the row too,
+    # the keys are negative, ~(position in X), and ``follow`` gives the table's entries from them.
+    points: Mapping[int, Entries]
+    follow: Callable[[Array, Mapping[int, Entries]], dict[int, Entries]] | None = field(
+        default=None, kw_only=True
+    )
 
 
 # Features, each with the index of the grid point to put it at in each of some rows.

@@ -22,7 +22,7 @@ from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.options import is_sequence
 from hidimstat_ale._models import wrappers
 from hidimstat_ale._results.effects import overall
-from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.explanation_data import ExplanationData, Reading
 from hidimstat_ale._results.settings import Settings
 from hidimstat_ale._types import UnexplainableError
 
@@ -45,6 +45,7 @@ def review_model(job: Job, features: Any, interactions: Any) -> ExplanationData:
         chosen = _listed_features(job, features)
         placed = map(planner.curve, chosen)
     check_per_feature_options(job, chosen, listed_pairs or [])
+    ties = job.data.ties.report([*chosen, *(each for pair in listed_pairs or [] for each in pair)])
 
     searches = listed_pairs is None or job.options.regions
     search = SearchRows(job, ROWS_TO_SEARCH if searches else _ROWS_TO_RANK)
@@ -80,6 +81,10 @@ def review_model(job: Job, features: Any, interactions: Any) -> ExplanationData:
         n_features=len(_automatic_features(job)),
         settings=_settings(job, has_pair_search=listed_pairs is None),
         totals=row_statistics.total_importances(job, main, joint),
+        ties=ties,
+        columns=tuple(job.data.index.column_names),
+        has_feature_names=job.options.feature_names is not None,
+        readings=_readings(job),
         offsets=row_statistics.find_offsets(job, main),
         observed_overall=overall_means(job, main.estimates[0].observed[0]) if observed else None,
         observed_unused=means_along_spare_columns(job) if observed and features is None else {},
@@ -89,6 +94,19 @@ def review_model(job: Job, features: Any, interactions: Any) -> ExplanationData:
 def _describe_model(job: Job) -> str:
     name, folds = wrappers.describe(job.response.model), job.planning.folds
     return f"{name} (mean of {len(folds)} folds)" if folds else name
+
+
+def _readings(job: Job) -> dict[str, Reading]:
+    index = job.data.index
+    return {
+        feature.name: Reading(
+            columns=tuple(index.column_names[at] for at in feature.positions),
+            levels=feature.levels or feature.dummies,
+            is_angle=feature.is_angle,
+        )
+        for feature in index.features
+        if feature.dummies or feature.is_angle
+    }
 
 
 def _automatic_features(job: Job) -> list[Feature]:

@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._inputs.columns import Column, UnreadableError
-from hidimstat_ale._inputs.features import Feature, FeatureIndex
+from hidimstat_ale._inputs.features import Feature, FeatureIndex, read_feature
 from hidimstat_ale._inputs.options import Options, is_sequence
 from hidimstat_ale._inputs.rows import interpret_weights, read_per_row, read_weights, rows_in_use
 from hidimstat_ale._inputs.tables import Entries, SparseTable, Table, as_table
+from hidimstat_ale._inputs.ties.moving import interpolated
+from hidimstat_ale._inputs.ties.resolving import Ties
 from hidimstat_ale._models import fitted_schema, wrappers
 from hidimstat_ale._models.fitted_schema import order_of_fit
 from hidimstat_ale._models.response import Response
 from hidimstat_ale._types import ALL_ROWS, NO_ROWS, Array, Rows, UnexplainableError
 
-DROPPED_LEVEL = "(baseline)"
 _MANY_CODES = 10  # a number with fewer values is categorical anyway, in the order of its values
 _ROWS_TO_SETTLE_CLASSES = 8
 
@@ -58,6 +59,8 @@ class Dataset:
         order = order_of_fit(given, array_names, model, spare)
         self._in_table = {position: at for at, position in enumerate(order)}
         self.table = self._as_the_model_takes(self._given)
+        self.ties = Ties(given, self._given, self.index, self._in_table, options)
+        self.rules = self.ties.rules
         self._coding: dict[Feature, Column] = {}  # if these rows are read as others were
 
         self._declared = {order[at] for at in fitted_schema.categorical_columns(model, len(order))}
@@ -82,6 +85,7 @@ class Dataset:
     def with_rows(self, given: Table, weights: Array | None) -> Self:
         """Read other rows of the same columns, such as a partition. All of them are in use."""
         data = copy(self)
+        vars(data).pop("ties", None)  # they hold the rows that were searched
         data._given = given
         data._rows = ALL_ROWS
         data.n_rows = data._n_given = given.n_rows
@@ -99,13 +103,8 @@ class Dataset:
         return roles
 
     def _find_column(self, option: str, name: str) -> Feature:
-        try:
-            feature = self.index.find(name)
-        except ValueError as error:
-            raise ValueError(f"{option} must name a column of X. {error}") from error
-        if feature.dummies:
-            raise ValueError(f"{option} must name one column, not the one_hot feature {name!r}.")
-        return feature
+        self.index.find_column(option, name)
+        return self.index.find(name)
 
     def _read_weights(self, table: Table) -> Array | None:
         given = self._options.sample_weight
@@ -148,14 +147,48 @@ class Dataset:
         return masses.astype(int) if self.weights is None else masses * self.weight_unit
 
     def is_used(self, feature: Feature) -> bool:
-        """Whether the model takes this feature."""
-        return all(position in self._in_table for position in feature.positions)
-
-    def table_positions(self, feature: Feature) -> list[int]:
-        return [self._in_table[position] for position in feature.positions]
+        """Whether the model takes this feature, or a column that follows it."""
+        if all(position in self._in_table for position in feature.positions):
+            return True
+        followers = self.rules.changed_by(feature)[len(feature.positions) :]
+        return any(position in self._in_table for position in followers)
 
     def observed_entries(self, feature: Feature, rows: Array) -> dict[int, Entries]:
-        return {at: self.table.entries(at, rows) for at in self.table_positions(feature)}
+        """Give the grid points that these rows lie on, keyed as ``MovableFeature.points`` is."""
+        rules = self.rules
+        by_row = rules.depends_on_row(feature)
+        positions = rules.set_by(feature) if by_row else rules.changed_by(feature)
+        entries = {at: self._given.entries(at, rows) for at in positions}
+        for at in rules.gappy.intersection(positions):
+            source = self.column(feature)
+            entries[at] = interpolated(self._given, at, source, source.values[rows])
+        return self._keyed(entries, by_row=by_row)
+
+    def entries_at(self, feature: Feature, column: Column, points: Array) -> dict[int, Entries]:
+        """Likewise for points that no row need lie on."""
+        table = self._given
+        if feature.is_angle:
+            waves = zip(feature.positions, (np.sin(points), np.cos(points)), strict=True)
+            entries = {at: table.entries_from(at, values) for at, values in waves}
+        else:
+            (at,) = feature.positions
+            widen = points.dtype != column.values.dtype
+            entries = {at: table.new_entries(at, column.decode(points), widen=widen)}
+        for at in self.rules.carried.get(feature, []):
+            entries[at] = interpolated(table, at, column, points)
+        by_row = self.rules.depends_on_row(feature) or bool(self.rules.formulas_after(entries))
+        return self._keyed(entries, by_row=by_row)
+
+    def _keyed(self, entries: Mapping[int, Entries], *, by_row: bool) -> dict[int, Entries]:
+        if by_row:
+            return {~at: each for at, each in entries.items()}
+        return {self._in_table[at]: each for at, each in entries.items() if at in self._in_table}
+
+    def follow(self, rows: Array, swaps: Mapping[int, Entries]) -> dict[int, Entries]:
+        """Give all the entries of ``table`` that change when these rows go to some points."""
+        order = list(self._in_table)
+        moved = {~key if key < 0 else order[key]: entries for key, entries in swaps.items()}
+        return self._keyed(self.rules.follow(self._given, rows, moved), by_row=False)
 
     def column(self, feature: Feature) -> Column:
         """Read a feature as the model understands it."""
@@ -164,12 +197,12 @@ class Dataset:
 
     def _read_column(self, feature: Feature) -> Column:
         try:
-            columns = [self._given.column(position) for position in feature.positions]
+            column = read_feature(self._given, feature)
         except UnreadableError as error:
             raise UnexplainableError(feature.name, str(error)) from error
-        if feature.dummies:
-            return _merge_dummies(columns, feature)
-        (column,), (position,) = columns, feature.positions
+        if feature.dummies or feature.is_angle:
+            return column
+        (position,) = feature.positions
         table = self._given
         if self._unstored_is_missing and isinstance(table, SparseTable):
             column = replace(column, missing=column.missing | table.gaps(position))
@@ -227,22 +260,3 @@ def _coded_like(own: Column, like: Column) -> Column:
 def _holds_many_codes(column: Column) -> bool:
     is_plain_number = column.nature == "number" and not column.is_category
     return is_plain_number and len(np.unique(column.values[~column.missing])) >= _MANY_CODES
-
-
-def _merge_dummies(columns: Sequence[Column], feature: Feature) -> Column:
-    """Code each row by the position of its 1. A row of zeros gets the code after the last."""
-    missing = np.logical_or.reduce([column.missing for column in columns])
-    codes = np.full(len(missing), len(columns))
-    for code, (name, column) in enumerate(zip(feature.dummies, columns, strict=True)):
-        if column.nature != "number" or not np.isin(column.values, (0, 1)).all():
-            raise ValueError(f"one_hot column {name!r} holds values other than 0 and 1.")
-        hot = column.values == 1
-        clashes = np.flatnonzero(hot & (codes < code))
-        if len(clashes):
-            raise ValueError(
-                f"one_hot feature {feature.name!r} has more than one 1 in row {clashes[0]}: "
-                "its columns must exclude each other."
-            )
-        codes[hot] = code
-    labels = np.array([*feature.dummies, DROPPED_LEVEL], dtype=object)
-    return Column(codes, missing, "nominal", labels, is_category=True)

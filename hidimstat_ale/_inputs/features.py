@@ -2,21 +2,29 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
+import numpy as np
+
+from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.options import is_integer, is_sequence
-from hidimstat_ale._inputs.tables import Table
+from hidimstat_ale._inputs.tables import Table, as_table
+from hidimstat_ale._results.explanation_data import ExplanationData, Reading
+
+DROPPED_LEVEL = "(baseline)"
 
 
 @dataclass(frozen=True)
 class Feature:
-    """A column of ``X``, or a group of dummy columns that move together."""
+    """A column of ``X``, or several that are read as one: dummies, or a sine and its cosine."""
 
     name: str
     positions: tuple[int, ...]
     dummies: tuple[str, ...] = ()
+    levels: tuple[str, ...] = ()  # of the dummies, if not their own names
+    is_angle: bool = False
 
 
 class FeatureIndex:
@@ -35,6 +43,7 @@ class FeatureIndex:
         for name, columns in (one_hot or {}).items():
             self._add_group(str(name), columns)
         self.features = list(dict.fromkeys(self._owners))
+        self.dependants: dict[Feature, str] = {}  # no features, each with the reason
         check_unique([feature.name for feature in self.features], "one_hot, with the columns of X,")
 
     def _add_group(self, name: str, columns: Any) -> None:
@@ -48,14 +57,47 @@ class FeatureIndex:
             self._owners[at] = group
         self._groups[name] = group
 
+    def merge(self, group: Feature) -> Feature:
+        """Put a feature in the place of its columns, under a name that is still free."""
+        while group.name in self._positions or group.name in self._groups:
+            group = replace(
+                group, name=f"{group.name} ({'angle' if group.is_angle else 'dummies'})"
+            )
+        for at in group.positions:
+            self._owners[at] = group
+        self._groups[group.name] = group
+        self._list_features()
+        return group
+
+    def remove(self, position: int, reason: str) -> None:
+        """Let a column follow others. It can still be found, to serve as ``by`` or a weight."""
+        self.dependants[self._owners[position]] = reason
+        self._list_features()
+
+    def _list_features(self) -> None:
+        self.features = [
+            each for each in dict.fromkeys(self._owners) if each not in self.dependants
+        ]
+
+    def find_column(self, option: str, key: Any) -> int:
+        """Find the position of one column that an option names."""
+        try:
+            feature = self.find(key)
+        except ValueError as error:
+            raise ValueError(f"{option} must name a column of X. {error}") from error
+        if feature.dummies:
+            raise ValueError(f"{option} must name one column, not the one_hot feature {key!r}.")
+        return feature.positions[0]
+
     def find(self, key: Any) -> Feature:
         """Find a feature by its name, or by the position of its column."""
         if isinstance(key, str) and key in self._groups:
             return self._groups[key]
         feature = self._owners[self._position(key)]
-        if feature.dummies:
+        if feature.dummies or feature.is_angle:
+            kind = "angle" if feature.is_angle else "one_hot feature"
             raise ValueError(
-                f"Column {key!r} is part of the one_hot feature {feature.name!r}: ask for that."
+                f"Column {key!r} is part of the {kind} {feature.name!r}: ask for that."
             )
         return feature
 
@@ -91,6 +133,67 @@ class FeatureIndex:
         if not inside:
             raise ValueError(f"Feature position {key} is out of range: X has {count} columns.")
         return int(key) % count
+
+
+def read_feature(table: Table, feature: Feature) -> Column:
+    columns = [table.column(position) for position in feature.positions]
+    if feature.dummies:
+        return _merge_dummies(columns, feature)
+    return _merge_angle(*columns) if feature.is_angle else columns[0]
+
+
+def read_saved_features(review: ExplanationData, X: Any, names: Sequence[str]) -> list[Column]:
+    """Read features of an explanation from other rows. Columns without names go by position."""
+    table = as_table(X)
+    known = list(review.columns or [])
+    labels = [str(label) for label in table.labels or []]
+    has_own_names = any(isinstance(label, str) for label in table.labels or [])
+    by_position = not has_own_names or review.has_feature_names
+    if by_position and not set(known or labels) <= set(labels):
+        if len(known) != table.n_columns:
+            raise ValueError(f"X has {table.n_columns} columns, but {len(known)} were explained.")
+        labels = known
+    positions = {label: at for at, label in enumerate(labels or _column_names(table, None))}
+    columns = []
+    for name in names:
+        saved = review.readings.get(name, Reading(columns=(name,)))
+        if absent := [each for each in saved.columns if each not in positions]:
+            raise ValueError(f"X lacks the column {excerpt(absent)}, of the feature {name!r}.")
+        feature = Feature(
+            name=name,
+            positions=tuple(positions[each] for each in saved.columns),
+            dummies=saved.columns if saved.levels else (),
+            levels=saved.levels,
+            is_angle=saved.is_angle,
+        )
+        columns.append(read_feature(table, feature))
+    return columns
+
+
+def _merge_dummies(columns: Sequence[Column], feature: Feature) -> Column:
+    """Code each row by the position of its 1. A row of zeros gets the code after the last."""
+    missing = np.logical_or.reduce([column.missing for column in columns])
+    codes = np.full(len(missing), len(columns))
+    for code, (name, column) in enumerate(zip(feature.dummies, columns, strict=True)):
+        if column.nature != "number" or not np.isin(column.values, (0, 1)).all():
+            raise ValueError(f"one_hot column {name!r} holds values other than 0 and 1.")
+        hot = column.values == 1
+        clashes = np.flatnonzero(hot & (codes < code))
+        if len(clashes):
+            raise ValueError(
+                f"one_hot feature {feature.name!r} has more than one 1 in row {clashes[0]}: "
+                "its columns must exclude each other."
+            )
+        codes[hot] = code
+    labels = np.array([*(feature.levels or feature.dummies), DROPPED_LEVEL], dtype=object)
+    return Column(codes, missing, "nominal", labels, is_category=True)
+
+
+def _merge_angle(sine: Column, cosine: Column) -> Column:
+    """Give radians from 0 to 2 pi, rounded so that a full turn comes back to the same value."""
+    angles = np.arctan2(sine.values.astype(float), cosine.values.astype(float))
+    angles = np.where(angles < -1e-10, angles + 2 * np.pi, np.abs(angles))
+    return Column(angles.round(10), sine.missing | cosine.missing, "number")
 
 
 def suggest(key: str, known: Sequence[str]) -> str:

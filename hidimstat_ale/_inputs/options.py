@@ -32,6 +32,9 @@ class Options:
 
     feature_names: Any = None
     one_hot: Any = None
+    tied: str = _choice("warn", "auto", "ignore")
+    derived: Any = None
+    shares: Any = None
 
     feature_type: Any = "auto"
     method: str = _choice(*METHODS, "auto")

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from hidimstat_ale._inputs.columns import Column, read_column
-from hidimstat_ale._types import ALL_ROWS, Array, Rows
+from hidimstat_ale._types import ALL_ROWS, NO_ROWS, Array, Rows
 
 Entries = Any  # part of a column in the table's own dtype: a NumPy array or a narwhals Series
 _MOST_CODED_ENTRIES = 2**22  # kept by a table: about 40 MB
@@ -65,6 +65,11 @@ class Table(ABC):
     def new_entries(self, position: int, values: Array, *, widen: bool) -> Entries:
         """Make entries for a column from values; ``widen`` if its dtype cannot hold them."""
         return _as_objects(values) if self.data.dtype == object else values
+
+    def entries_from(self, position: int, values: Array) -> Entries:
+        """Make entries from computed values, in the column's dtype if that holds them."""
+        dtype = self.data.dtype
+        return values.astype(dtype) if dtype.kind not in "biu" or _fits(values, dtype) else values
 
     @abstractmethod
     def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:
@@ -168,6 +173,19 @@ class FrameTable(Table):
             values = pd.DatetimeIndex(values).tz_convert(None).to_numpy()
         return nw.new_series(like.name, values, backend=like.implementation).cast(like.dtype)
 
+    def entries_from(self, position: int, values: Array) -> Entries:
+        like = self.entries(position, NO_ROWS)
+        absent = pd.isna(values)
+        if like.dtype.is_integer() or like.dtype == nw.Decimal:
+            own = np.dtype(str(like.dtype).lower()) if like.dtype.is_integer() else None
+            if own is None or absent.any() or not _fits(values, own):
+                like = like.cast(nw.Float64)
+        if like.implementation.is_pandas_like():
+            series = pd.Series(values, name=like.name).astype(like.to_native().dtype)
+            return nw.from_native(series, series_only=True)
+        listed = np.where(absent, None, _as_objects(values)).tolist()
+        return nw.new_series(like.name, listed, backend=like.implementation).cast(like.dtype)
+
     def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:
         part = self.data[rows]
         part = part.with_columns(*swaps.values()) if swaps else part.clone()
@@ -197,6 +215,11 @@ def as_table(X: Any) -> Table:
             f"got {type(X).__name__} of shape {array.shape}.{remedy}"
         )
     return ArrayTable(array)
+
+
+def _fits(values: Array, dtype: Any) -> bool:
+    with np.errstate(invalid="ignore"):
+        return bool((values.astype(dtype) == values).all())
 
 
 def _as_objects(values: Array) -> Array:

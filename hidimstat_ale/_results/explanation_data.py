@@ -32,6 +32,15 @@ class Tie:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Reading:
+    """How a feature is read from several columns."""
+
+    columns: tuple[str, ...]
+    levels: tuple[str, ...] = ()  # one for each column, if they are dummies
+    is_angle: bool = False  # if they are its sine and cosine
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ExplanationData:
     """The data behind an ``Explanation``."""
 
@@ -50,6 +59,9 @@ class ExplanationData:
     observed_overall: ObservedMeans | None = None
     observed_unused: Mapping[str, ObservedMeans] = field(default_factory=dict)
     ties: tuple[Tie, ...] | None = None  # None if they were neither looked for nor declared
+    columns: tuple[str, ...] | None = None  # the names of all columns of X, in order
+    has_feature_names: bool = False  # whether they were given, and are not those of a frame
+    readings: Mapping[str, Reading] = field(default_factory=dict)  # any other feature is a column
     curves: tuple[Curve, ...]  # strongest first
     surfaces: tuple[Surface, ...]  # likewise
 

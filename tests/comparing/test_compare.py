@@ -16,7 +16,7 @@ QUICK = {"interactions": None, "confidence_level": 0}
 
 
 def explain(model, X, **options):
-    return ALE(model).explain(pd.DataFrame(X), **QUICK, **options)
+    return ALE(model, tied="ignore").explain(pd.DataFrame(X), **QUICK, **options)
 
 
 def differences(base, other):

@@ -16,7 +16,9 @@ from hidimstat_ale._results.metadata import DisplayNames
 
 
 def explain(model, X, **options):
-    return ALE(model).explain(pd.DataFrame(X), interactions=None, confidence_level=0, **options)
+    return ALE(model, tied="ignore").explain(
+        pd.DataFrame(X), interactions=None, confidence_level=0, **options
+    )
 
 
 def said(**explanations):

@@ -160,7 +160,11 @@ class ALE:
         if table.n_rows == 1:  # a job needs two, and a row taken twice has the same effects
             X = table.batch(np.zeros(2, dtype=int), {})
         options = Options(
-            feature_names=names, centering="midpoint", confidence_level=0, grid_points=grid_points
+            feature_names=names,
+            centering="midpoint",
+            confidence_level=0,
+            grid_points=grid_points,
+            tied="ignore",
         )
         if not callable(self.predictor):
             raise TypeError(

@@ -24,6 +24,7 @@ from hidimstat_ale._estimate.empty_cells import PROBE_FRACTIONS
 from hidimstat_ale._estimate.levels import MAX_LEVELS
 from hidimstat_ale._inputs.columns import Column, UnreadableError
 from hidimstat_ale._inputs.features import Feature, read_feature
+from hidimstat_ale._inputs.rows import BadRowError, check_each_weight
 from hidimstat_ale._inputs.tables import as_table
 from hidimstat_ale._types import NO_ROWS, Array
 
@@ -111,6 +112,8 @@ class Census(NamedTuple):
     weights: list[float]  # each one's weight
     covering: Part
     cluster_labels: Part | None  # the distinct rows of the columns of the clusters
+    n_given: int  # the rows, with those of zero weight
+    fault: BadRowError | None  # the first, numbered among those rows
 
     @property
     def starts(self) -> Array:
@@ -125,22 +128,43 @@ class CensusTaker:
     weight: int | None  # the position of that column
     clusters: list[int]  # likewise
     covering: CoveringRows | None  # None if only a subsample is wanted
+    weight_type: str
+    one_hot: list[Feature]
 
     def take(self, parts: list[Any], progress: Progress) -> Census:
         taker = as_one_task(self)
         counts = [delayed(CensusTaker._count)(taker, part) for part in parts]
         census: Census = run("Reading partitions", progress, counts, self._join)
+        if census.fault is not None:
+            raise census.fault
         return census
 
+    def _first_fault(self, part: Part) -> BadRowError | None:
+        table = as_table(part)
+        rows = np.arange(len(part))
+        try:
+            if self.weight is not None and (column := table.column(self.weight)).nature == "number":
+                check_each_weight(np.where(column.missing, np.nan, column.values), self.weight_type)
+                rows = np.flatnonzero(column.values)
+            for feature in self.one_hot if len(rows) else ():
+                read_feature(table, feature)
+        except BadRowError as error:
+            return error.at(rows[error.row])
+        return None
+
     def _count(self, part: Part) -> Census:
-        part, weights = weighted_rows(part, self.weight)
+        n_given, fault = len(part), self._first_fault(part)
+        part, weights = weighted_rows(take(part, NO_ROWS) if fault else part, self.weight)
         weight = len(part) if weights is None else weights.sum()
         labels = _distinct(part.take(self.clusters, axis=1)) if self.clusters else None
-        return Census([len(part)], [float(weight)], self._covering(part), labels)
+        return Census([len(part)], [float(weight)], self._covering(part), labels, n_given, fault)
 
     def _join(self, first: Census, second: Census) -> Census:
         labels = [first.cluster_labels, second.cluster_labels]
+        later_fault = second.fault and second.fault.at(first.n_given + second.fault.row)
         return Census(
+            n_given=first.n_given + second.n_given,
+            fault=first.fault or later_fault,
             sizes=first.sizes + second.sizes,
             weights=first.weights + second.weights,
             covering=self._covering(stack([first.covering, second.covering])),

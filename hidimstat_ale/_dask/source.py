@@ -19,9 +19,11 @@ from hidimstat_ale._dask.partitions import (
     stack,
     take,
     weighted_rows,
+    with_callers_settings,
     with_dtypes,
 )
 from hidimstat_ale._dask.sampling import Census, CensusTaker, CoveringRows, gather
+from hidimstat_ale._dask.text import check_converted_text
 from hidimstat_ale._estimate.resampling import Resampler
 from hidimstat_ale._estimate.sums import add
 from hidimstat_ale._inputs.earlier_grids import EarlierGrids
@@ -29,6 +31,7 @@ from hidimstat_ale._inputs.features import Feature, FeatureIndex
 from hidimstat_ale._inputs.groups import Groups, labels_of, read_groups
 from hidimstat_ale._inputs.lazy import named_columns
 from hidimstat_ale._inputs.options import Options, is_sequence
+from hidimstat_ale._inputs.rows import warn_if_amounts
 from hidimstat_ale._inputs.tables import as_table
 from hidimstat_ale._types import NO_ROWS, Array
 
@@ -64,12 +67,20 @@ def open_dask(
         angles = [feature for feature in index.features if feature.is_angle]
         covering = CoveringRows(combinations, _own_edges(index, options), weight, angles)
         clusters = _positions(named["clusters"])
-    census = CensusTaker(weight, clusters, covering).take(parts, progress)
+    one_hot = [feature for feature in index.features if feature.dummies]
+    taker = CensusTaker(weight, clusters, covering, options.weight_type, one_hot)
+    census = taker.take(parts, progress)
     n_rows = int(census.starts[-1])
+    if covering is not None and n_rows and options.weight_type == "auto":
+        _, weights = weighted_rows(census.covering, weight)
+        if weights is not None and not (weights % 1).any():
+            warn_if_amounts(sum(census.weights), n_rows, options)
+            options = replace(options, weight_type="frequency")  # or the sample would warn too
     size = options.subsample or min(GATHERED_ROWS, _GATHERED_ENTRIES // header.shape[1])
     gathered = gather(parts, census, weight, options.sample_rows(n_rows, size), progress)
     if covering is None or n_rows <= size:
         block = Block.read(estimator, gathered.sample, options)
+        check_converted_text(block)
         return InMemory(block, n_partitions=len(parts) if covering else None)
 
     rows = stack([_with_covering_rows(gathered.sample, census.covering, covering), gathered.probes])
@@ -80,6 +91,7 @@ def open_dask(
     )
     if not (is_settled or set(planning.data.index.features) <= set(index.features)):
         return open_dask(estimator, X, options, progress, planning.data.index)
+    check_converted_text(planning)
     if planning.clusters is not None:
         distinct = as_table(census.cluster_labels)
         every = labels_of(distinct, range(len(clusters)))._replace(name=planning.clusters.name)
@@ -148,7 +160,7 @@ class Partitioned:
         return self.planning.n_all_rows
 
     def add_up(self, task: Callable[[Block], T]) -> T:
-        reader, shared_task = as_one_task(self.reader), as_one_task(task)
+        reader, shared_task = as_one_task(self.reader), as_one_task(with_callers_settings(task))
         each = zip(self.parts, self.census.sizes, self._resamplers, strict=True)
         sums = [
             delayed(_PartitionReader.run)(reader, shared_task, part, size, as_one_task(resampler))

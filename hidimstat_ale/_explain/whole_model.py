@@ -20,7 +20,7 @@ from hidimstat_ale._explain import row_statistics
 from hidimstat_ale._explain.row_statistics import MainEffects
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.options import is_sequence
-from hidimstat_ale._models import wrappers
+from hidimstat_ale._models import fitted_schema, wrappers
 from hidimstat_ale._results.effects import overall
 from hidimstat_ale._results.explanation_data import ExplanationData, Reading
 from hidimstat_ale._results.settings import Settings
@@ -112,7 +112,12 @@ def _readings(job: Job) -> dict[str, Reading]:
 def _automatic_features(job: Job) -> list[Feature]:
     """List all features, but not a column that is there only as the target, weight or cluster."""
     data = job.data
-    only_roles = {feature for feature in data.role_features if not data.is_used(feature)}
+    ignored = fitted_schema.ignored_columns(job.response.model, data.table)
+    only_roles = {
+        feature
+        for feature in data.role_features
+        if not data.is_used(feature) or ignored.issuperset(data.table_positions(feature))
+    }
     return [feature for feature in data.index.features if feature not in only_roles]
 
 
@@ -142,7 +147,7 @@ def _or_skip(
 
 def _listed_features(job: Job, features: Any) -> list[Feature]:
     index = job.data.index
-    keys = features if is_sequence(features) else [features]
+    keys = index.listed(features)
     if len(keys) >= max(job.data.n_rows, len(index.features) + 1):
         raise ValueError(  # class labels would pass for positions
             f"features has {len(keys):,} entries, but X has {len(index.features)} "

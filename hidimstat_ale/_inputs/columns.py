@@ -123,7 +123,9 @@ def _read_series(entries: nw.Series[Any]) -> Column:
     if dtype in (nw.Int128, nw.UInt128):  # NumPy has no such integers
         return _read_array(np.array(present.to_list(), dtype=object), nulls)
     known = present.to_numpy()
-    if nw.is_ordered_categorical(entries):
+    # Before 1.32, polars calls the order in which a Categorical's labels appeared an order.
+    is_plain_polars = entries.implementation.is_polars() and dtype == nw.Categorical
+    if nw.is_ordered_categorical(entries) and not is_plain_polars:
         order = dtype.categories if isinstance(dtype, nw.Enum) else entries.cat.get_categories()
         labels = pd.Index(list(order), tupleize_cols=False)
         return _spread(labels.get_indexer(known), nulls, "ordinal", labels.to_numpy())

@@ -12,7 +12,13 @@ import pandas as pd
 from hidimstat_ale._inputs.columns import Column, UnreadableError
 from hidimstat_ale._inputs.features import Feature, FeatureIndex, read_feature
 from hidimstat_ale._inputs.options import Options, is_sequence
-from hidimstat_ale._inputs.rows import interpret_weights, read_per_row, read_weights, rows_in_use
+from hidimstat_ale._inputs.rows import (
+    BadRowError,
+    interpret_weights,
+    read_per_row,
+    read_weights,
+    rows_in_use,
+)
 from hidimstat_ale._inputs.tables import Entries, SparseTable, Table, as_table
 from hidimstat_ale._inputs.ties.moving import interpolated
 from hidimstat_ale._inputs.ties.resolving import Ties
@@ -122,7 +128,9 @@ class Dataset:
         """Find the features that ``by`` or ``clusters`` names; none if it has a label per row."""
         if given is None:
             return []
-        if not is_sequence(given):
+        if not is_sequence(given) or (
+            isinstance(given, tuple) and self.index.listed(given) == [given]
+        ):
             return [self.index.find(given)]
         could_be_names = len(given) != self._n_given and len(given) <= len(self.index.features)
         if could_be_names and all(isinstance(key, str) for key in given):
@@ -200,6 +208,8 @@ class Dataset:
             column = read_feature(self._given, feature)
         except UnreadableError as error:
             raise UnexplainableError(feature.name, str(error)) from error
+        except BadRowError as error:
+            raise error.at(np.arange(self._n_given)[self._rows][error.row]) from None
         if feature.dummies or feature.is_angle:
             return column
         (position,) = feature.positions

@@ -10,6 +10,7 @@ import numpy as np
 
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.options import is_integer, is_sequence
+from hidimstat_ale._inputs.rows import BadRowError
 from hidimstat_ale._inputs.tables import Table, as_table
 from hidimstat_ale._results.explanation_data import ExplanationData, Reading
 
@@ -101,9 +102,19 @@ class FeatureIndex:
             )
         return feature
 
+    def listed(self, keys: Any) -> list[Any]:
+        """Put one key in a list, and leave several as they are."""
+        return list(keys) if is_sequence(keys) and not self._is_tuple_label(keys) else [keys]
+
+    def _is_tuple_label(self, key: Any) -> bool:
+        """Whether this names a column of a MultiIndex, and cannot be read as several features."""
+        if not (isinstance(key, tuple) and key in self._labels):
+            return False
+        return not all(is_integer(part) or part in self._positions for part in key)
+
     def find_request(self, keys: Any) -> tuple[Feature, ...]:
         """Find one feature, for a curve, or two, for a surface."""
-        found = tuple(map(self.find, keys if is_sequence(keys) else [keys]))
+        found = tuple(map(self.find, self.listed(keys)))
         if len(found) not in (1, 2):
             raise ValueError(
                 f"features must be one feature or a pair, got {len(found)}. "
@@ -114,6 +125,8 @@ class FeatureIndex:
         return found
 
     def _position(self, key: Any) -> int:
+        if self._is_tuple_label(key):
+            return self._labels.index(key)
         if isinstance(key, str):
             if key not in self._positions:
                 known = [*self._groups, *self.column_names]
@@ -180,10 +193,8 @@ def _merge_dummies(columns: Sequence[Column], feature: Feature) -> Column:
         hot = column.values == 1
         clashes = np.flatnonzero(hot & (codes < code))
         if len(clashes):
-            raise ValueError(
-                f"one_hot feature {feature.name!r} has more than one 1 in row {clashes[0]}: "
-                "its columns must exclude each other."
-            )
+            fault = f"one_hot feature {feature.name!r} has more than one 1"
+            raise BadRowError(fault, clashes[0], ": its columns must exclude each other.")
         codes[hot] = code
     labels = np.array([*(feature.levels or feature.dummies), DROPPED_LEVEL], dtype=object)
     return Column(codes, missing, "nominal", labels, is_category=True)

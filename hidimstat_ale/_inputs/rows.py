@@ -14,6 +14,20 @@ from hidimstat_ale._types import ALL_ROWS, Array, Rows, warn
 _PLAUSIBLE_COUNT = 5  # whole weights with a higher mean are more often amounts than counts
 
 
+class BadRowError(ValueError):
+    """Bad input in one row. Whoever knows where the rows came from corrects its number."""
+
+    def __init__(self, fault: str, row: int, remedy: str = ".") -> None:
+        super().__init__(fault, row, remedy)
+        self.fault, self.row, self.remedy = fault, row, remedy
+
+    def __str__(self) -> str:
+        return f"{self.fault} in row {self.row}{self.remedy}"
+
+    def at(self, row: int) -> "BadRowError":
+        return BadRowError(self.fault, row, self.remedy)
+
+
 class Weights(NamedTuple):
     """The weights of the rows in use."""
 
@@ -46,20 +60,25 @@ def read_weights(given: Any, n_rows: int, weight_type: str) -> Array:
         raise TypeError(f"sample_weight must hold one number per row: {error}.") from error
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight must have shape ({n_rows},) like X, got {weights.shape}.")
-    bad = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
-    if len(bad):
-        raise ValueError(
-            f"sample_weight must be finite and not negative, got {weights[bad[0]]} in row {bad[0]}."
-        )
+    check_each_weight(weights, weight_type)
     if np.count_nonzero(weights) < 2:
         raise ValueError("sample_weight is zero for all rows, or all but one. 2 rows are needed.")
+    return weights
+
+
+def check_each_weight(weights: Array, weight_type: str) -> None:
+    bad = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
+    if len(bad):
+        fault = f"sample_weight must be finite and not negative, got {weights[bad[0]]}"
+        raise BadRowError(fault, bad[0])
     fractional = np.flatnonzero(weights % 1)
     if weight_type == "frequency" and len(fractional):
-        raise ValueError(
+        raise BadRowError(
             "weight_type='frequency' counts repeated rows, so sample_weight must be whole numbers; "
-            f"got {weights[fractional[0]]} in row {fractional[0]}. Pass weight_type='relative'."
+            f"got {weights[fractional[0]]}",
+            fractional[0],
+            ". Pass weight_type='relative'.",
         )
-    return weights
 
 
 def interpret_weights(weights: Array | None, options: Options) -> Weights:
@@ -70,17 +89,22 @@ def interpret_weights(weights: Array | None, options: Options) -> Weights:
     are_whole = not (weights % 1).any()
     if options.weight_type == "relative" or not are_whole:
         return Weights(weights / mean, unit=mean, are_counts=False)
+    warn_if_amounts(float(weights.sum()), len(weights), options)
+    return Weights(weights, unit=1.0, are_counts=True)
 
+
+def warn_if_amounts(total: float, n_rows: int, options: Options) -> None:
+    """Warn of whole weights that are too large to be counts."""
+    mean = total / n_rows
     # Clusters count for themselves, whatever their rows weigh.
     has_intervals = (options.n_replicates > 0 or options.observed) and options.clusters is None
     if options.weight_type == "auto" and mean > _PLAUSIBLE_COUNT and has_intervals:
         warn(
             f"sample_weight holds whole numbers that average {mean:,.1f}. They are read as counts "
-            f"of repeated rows, so bands are as narrow as for {weights.sum():,.0f} rows. If they "
+            f"of repeated rows, so bands are as narrow as for {total:,.0f} rows. If they "
             "are amounts, such as exposure in days, pass weight_type='relative'. If they are "
             "counts, pass weight_type='frequency'."
         )
-    return Weights(weights, unit=1.0, are_counts=True)
 
 
 def rows_in_use(n_rows: int, weights: Array | None, options: Options) -> Rows:

@@ -31,7 +31,7 @@ NUMBERS = X[["income", "age"]]
 def refused(data, features, match, **options):
     spy = Spy(lambda X: np.zeros(X.shape[0]))
     with pytest.raises((TypeError, ValueError), match=match):
-        ALE(spy).compute(data, features, **options)
+        ALE(spy, tied="ignore").compute(data, features, **options)
     assert not spy.batches
 
 
@@ -156,7 +156,7 @@ def test_fractions_as_percentiles_warn(rng):
 )
 def test_bad_models(model, options, match):
     with pytest.raises((TypeError, ValueError), match=match):
-        ALE(model).compute(NUMBERS, "income", **options)
+        ALE(model, tied="ignore").compute(NUMBERS, "income", **options)
 
 
 @pytest.mark.parametrize("method", ["predict", "auto"])
@@ -174,7 +174,7 @@ def test_models_own_error_names_the_feature():
         return batch["age"]
 
     with pytest.raises(KeyError) as caught:
-        ALE(picky).compute(NUMBERS, "income")
+        ALE(picky, tied="ignore").compute(NUMBERS, "income")
     assert caught.value is problem
     assert "varying 'income'" in problem.__notes__[0]
 

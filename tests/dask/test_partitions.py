@@ -151,7 +151,7 @@ def test_subsample_gathers_the_rows_that_it_would_take_in_memory(X, make):
         ({"sample_weight": np.ones(3000)}, "sample_weight must name one of its columns"),
         ({"by": [0, 1] * 1500}, "by must name one of its columns"),
         ({"clusters": "sight"}, "Did you mean 'site'"),
-        ({"sample_weight": "holed"}, "none of them missing or negative"),
+        ({"sample_weight": "holed"}, "not negative, got nan in row 0"),
     ],
 )
 def test_bad_input(X, options, match):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import cho_solve, cholesky
 
-from hidimstat_ale._inputs.columns import Column, UnreadableError
+from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.features import Feature, read_feature
 from hidimstat_ale._inputs.tables import Table
 from hidimstat_ale._inputs.ties import relations
@@ -55,7 +55,7 @@ class Search:
         self._sample: dict[Feature, Column] = {}
         self._numbers: dict[Feature, Array] = {}
         for feature in features:
-            with suppress(UnreadableError):
+            with suppress(ValueError):  # which is raised again if the feature is asked for
                 self._sample[feature] = read_feature(self._few, feature)
         self._proposing = {feature: as_numbers(each) for feature, each in self._sample.items()}
 
@@ -75,7 +75,9 @@ class Search:
 
     def _confirming(self, feature: Feature) -> Array:
         if feature not in self._numbers:
-            self._numbers[feature] = as_numbers(read_feature(self._many, feature))
+            self._numbers[feature] = np.full(len(self._rows), np.nan)
+            with suppress(ValueError):
+                self._numbers[feature] = as_numbers(read_feature(self._many, feature))
         return self._numbers[feature]
 
     @cached_property

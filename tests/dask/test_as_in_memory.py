@@ -1,0 +1,98 @@
+"""Workers have the caller's settings, and a column that Dask changes is not passed over."""
+
+import sys
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn import config_context, get_config
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from hidimstat_ale import ALE
+
+dask = pytest.importorskip("dask")
+dd = pytest.importorskip("dask.dataframe")
+
+
+@pytest.fixture
+def X(rng, monkeypatch):
+    monkeypatch.setattr("hidimstat_ale._dask.source.GATHERED_ROWS", 100)
+    return pd.DataFrame(rng.normal(size=(400, 2)), columns=["a", "b"])
+
+
+def configured_model():
+    class Configured(RegressorMixin, BaseEstimator):  # local, so that it is pickled whole
+        def fit(self, X, y):
+            self.slope_ = 2 if get_config()["transform_output"] == "pandas" else 0
+            return self
+
+        def predict(self, X):
+            return self.slope_ * X["a"] * (get_config()["transform_output"] == "pandas")
+
+    return Configured()
+
+
+@pytest.mark.parametrize("scheduler", ["threads", "processes", "client"])
+def test_partitions_have_the_callers_settings(X, scheduler):
+    if scheduler == "client":
+        workers = pytest.importorskip("distributed").Client(
+            processes=False, n_workers=1, dashboard_address=None
+        )
+    else:
+        workers = dask.config.set(scheduler=scheduler, num_workers=1)
+    with workers, config_context(transform_output="pandas"):
+        curve = ALE(configured_model().fit(X, X["a"])).compute(dd.from_pandas(X, 2), "a")
+    assert_allclose(np.diff(curve.values[:, 0]), 2 * np.diff(curve.grid))
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_joblib_and_refits_have_the_callers_settings(X, backend):
+    options = {"uncertainty": "refit", "y": 2 * X["a"], "random_state": 0}
+    with config_context(transform_output="pandas"):
+        ale = ALE(configured_model().fit(X, X["a"]))
+        expected = ale.compute(X, "a", **options)
+        with joblib.parallel_config(backend=backend):
+            found = ale.compute(X, "a", n_jobs=2, **options)
+    assert_allclose([found.values, found.lower], [expected.values, expected.lower])
+
+
+def test_local_schedulers_need_no_distributed(X, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    curve = ALE(lambda X: X["a"]).compute(dd.from_pandas(X, 2), "a")
+    assert_allclose(np.diff(curve.values[:, 0]), np.diff(curve.grid))
+
+
+@pytest.mark.parametrize("n_rows", [90, 400])
+@pytest.mark.parametrize("levels", [["x", "y", np.nan], ["x", "y", None], [True, False, np.nan]])
+def test_converted_text(X, levels, n_rows):
+    codes = np.arange(n_rows) % 3
+    X = X[:n_rows].assign(kind=pd.Series(np.array(levels, dtype=object)[codes], dtype=object))
+    step = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["kind"]))
+    ale = ALE(make_pipeline(step, LinearRegression()).fit(X, codes**2))
+    with pytest.warns(UserWarning, match="'kind'.*convert-string"):
+        ale.compute(dd.from_pandas(X, 2), "a")
+    with dask.config.set({"dataframe.convert-string": False}):
+        found = ale.compute(dd.from_pandas(X, 2), "kind")
+    assert_allclose(found.missing_effect, ale.compute(X, "kind").missing_effect)
+    ALE(lambda X: X["kind"].isna() * X["a"]).compute(dd.from_pandas(X, 2), "a")  # no warning
+
+
+@pytest.mark.parametrize("n_rows", [90, 400])
+def test_messages_are_about_the_whole_table(X, n_rows):
+    X = X[:n_rows].assign(w=np.arange(n_rows) % 2 * 30.0, u=0, v=1)
+    ale = ALE(lambda X: X["a"] + X["u"], one_hot={"uv": ["u", "v"]})
+    with pytest.warns(UserWarning, match=f"as for {15 * n_rows:,} rows"):
+        ale.compute(dd.from_pandas(X, 3), "a", sample_weight="w", uncertainty="data")
+    X.loc[71, "w"] = 0.5
+    clashing = X.assign(u=X.index.isin([2, 77]) * 1)  # the first has no weight
+    for convert in (pd.DataFrame.copy, lambda X: dd.from_pandas(X, 3)):
+        with pytest.raises(ValueError, match=r"0\.5 in row 71\."):
+            ale.compute(convert(X), "a", sample_weight="w", weight_type="frequency")
+        with pytest.raises(ValueError, match="more than one 1 in row 77:"):
+            ale.compute(convert(clashing), "uv", sample_weight="w")

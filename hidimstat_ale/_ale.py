@@ -1,9 +1,11 @@
 """The public verbs: plot, compute and explain."""
 
 from collections.abc import Callable, Mapping
+from inspect import signature
 from typing import Any, Self
 
 from hidimstat_ale._compute.job import Job
+from hidimstat_ale._compute.observed import observed_without_effect
 from hidimstat_ale._compute.pipeline import compute_effects
 from hidimstat_ale._explain.whole_model import review_model
 from hidimstat_ale._explanation import Explanation
@@ -276,6 +278,8 @@ class ALE:
         observed: bool = False,
         clusters: Any = None,
         weight_type: str = "auto",
+        figsize: tuple[float, float] | None = None,
+        prediction_level: bool | None = None,
         **kwargs: Any,
     ) -> Array:
         """Draw the effect of one feature, or the interaction of two.
@@ -289,6 +293,8 @@ class ALE:
         ax : matplotlib.axes.Axes, optional
             Draw everything in this Axes. A second call lays its curve over the first; name each
             with ``label=``.
+        figsize, prediction_level
+            As for :meth:`ALEDisplay.plot`.
         **kwargs
             Passed to :func:`seaborn.lineplot` for a curve, or to
             :meth:`matplotlib.axes.Axes.pcolormesh` for a surface.
@@ -297,18 +303,24 @@ class ALE:
         -------
         ndarray of matplotlib.axes.Axes
             ``[strip, curve]`` for a curve. For a surface a 2-D array, with the mesh at ``[1, 0]``
-            and the top strip at ``[0, 0]``. With ``ax``, ``[ax]``.
+            and the top strip at ``[0, 0]``. With ``ax``, ``[ax]``. With ``observed=True``, a column
+            that the model does not take gives one Axes, of the observed and predicted means.
         """
         job = self._job(X, locals())
-        from hidimstat_ale._plot.curve_plot import plot_curve
-        from hidimstat_ale._plot.layout import check_axes
+        from hidimstat_ale._plot import arguments
+        from hidimstat_ale._plot.curve_plot import plot_curve, plot_observed
         from hidimstat_ale._plot.surface_plot import plot_surface
 
-        check_axes(ax)
+        arguments.check_place(ax, figsize)
+        is_pair = len(job.data.index.find_request(features)) == 2
+        check_style = arguments.check_mesh_style if is_pair else arguments.check_line_style
+        check_style(kwargs, signature(self.plot).parameters)
+        if along := observed_without_effect(job, features):
+            return plot_observed(along, ax, kwargs.get("label"), figsize)
         (effect,) = compute_effects(job, [features])
         if isinstance(effect, Curve):
-            return plot_curve(effect, ax, kwargs)
-        return plot_surface(effect, ax, {"cmap": cmap, **kwargs})
+            return plot_curve(effect, ax, kwargs, figsize, prediction_level)
+        return plot_surface(effect, ax, {"cmap": cmap, **kwargs}, figsize)
 
     def explain(
         self,

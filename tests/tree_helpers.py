@@ -68,7 +68,9 @@ def assert_engines_agree(model, X, one_hot=None, *, used="trees", **options):
     tolerance = 2e-5 if wrappers.library(wrappers.core(model)) == "xgboost" else 1e-9
     options = {"regions": False, "n_bootstraps": 8, **options}
     trees, predict = (
-        ALE(model, one_hot=one_hot).explain(X, engine=name, random_state=0, **options)
+        ALE(model, one_hot=one_hot, tied="ignore").explain(
+            X, engine=name, random_state=0, **options
+        )
         for name in ("trees", "predict")
     )
     assert (trees.engine, predict.engine) == (used, "predict")

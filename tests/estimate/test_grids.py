@@ -50,7 +50,7 @@ def test_auto_is_bounded(rng):
 def test_rows_outside_the_window_stay_near_home():
     x = np.arange(1000.0)
     spy = Spy(double)
-    curve = ALE(spy).compute(np.c_[x, x], 0, grid_resolution=18)
+    curve = ALE(spy, tied="ignore").compute(np.c_[x, x], 0, grid_resolution=18)
     assert (curve.grid[0], curve.grid[-1]) == (49, 949)
     moved = np.vstack(spy.batches)
     tails = moved[(moved[:, 1] < 49) | (moved[:, 1] > 949)]

@@ -60,7 +60,7 @@ def test_what_cannot_be_explained_is_skipped(rng):
     X = pd.DataFrame({"x": x, "same": 1, "void": None, "id": list(map(str, range(50)))})
     X = X.assign(wild=np.r_[np.inf, x[1:]], lists=[[1]] * 50)
     X = X.assign(early=X["x"].where(X.index < 25), late=X["x"].where(X.index >= 25))
-    ale = ALE(lambda X: X["x"])
+    ale = ALE(lambda X: X["x"], tied="ignore")
     explanation = ale.explain(X)
     assert list(explanation) == ["x", "early", "late"]
     causes = {"same": "constant", "void": "missing", "id": "identifier", "wild": "infinite"}

@@ -54,9 +54,11 @@ def test_surfaces_take_the_grids_of_surfaces(rng):
 
 def test_a_column_that_is_new_or_of_another_type_gets_its_own_grid():
     days = pd.date_range("2020-01-01", periods=200, tz="Europe/Paris")
-    base = ALE(lambda X: X.day.dt.day).explain(pd.DataFrame({"day": days, "a": days}), **QUICK)
+    base = ALE(lambda X: X.day.dt.day, tied="ignore").explain(
+        pd.DataFrame({"day": days, "a": days}), **QUICK
+    )
     X = pd.DataFrame({"day": days[3:], "a": np.arange(197) % 50, "b": np.arange(197) % 31})
-    ale = ALE(lambda X: X.day.dt.day + X.a + X.b)
+    ale = ALE(lambda X: X.day.dt.day + X.a + X.b, tied="ignore")
     own, lent = (ale.explain(X, grid_points=each, **QUICK) for each in (None, base))
     for name, like in {"day": base, "a": own, "b": own}.items():
         np.testing.assert_array_equal(lent[name].grid, like[name].grid)

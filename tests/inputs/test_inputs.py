@@ -39,8 +39,8 @@ COLUMNS = {
 def test_model_sees_the_users_container_dtypes_and_values(make_frame, name):
     X = make_frame(pd.DataFrame(COLUMNS))
     spy = Spy(lambda X: np.zeros(X.shape[0]))
-    ALE(spy).compute(X, name, pdp=True)
-    ALE(spy).compute(X, [name, "float32" if name != "float32" else "text"])
+    ALE(spy, tied="ignore").compute(X, name, pdp=True)
+    ALE(spy, tied="ignore").compute(X, [name, "float32" if name != "float32" else "text"])
     given = nw.from_native(X)
     for batch in spy.batches:
         assert type(batch) is type(X)
@@ -58,7 +58,7 @@ def test_model_sees_the_users_container_dtypes_and_values(make_frame, name):
 def test_integers_do_not_overflow(name):
     X = pd.DataFrame(COLUMNS)
     start = int(X[name].min())
-    ale = ALE(lambda X: [int(value) - start for value in X[name]])
+    ale = ALE(lambda X: [int(value) - start for value in X[name]], tied="ignore")
     curve = ale.compute(X, name, grid_resolution=1, **WHOLE)
     exact = np.array([int(value) - start for value in X[name]])
     assert_allclose(curve.values[:, 0], exact[[0, -1]] - exact.mean())
@@ -76,7 +76,7 @@ def test_dates_and_durations(make_frame, name, own_edges):
         return ((pd.Series(times) - start) / pd.Timedelta(hours=1)).fillna(-5).to_numpy()
 
     edges = [str(frame[name][at]) for at in (0, 10, 59)] if own_edges else None
-    curve = ALE(lambda X: hours(as_pandas(X)[name])).compute(
+    curve = ALE(lambda X: hours(as_pandas(X)[name]), tied="ignore").compute(
         make_frame(frame), name, grid_points=edges
     )
     mean = hours(frame[name].dropna()).mean()
@@ -212,7 +212,7 @@ def test_integer_column_labels(rng):
 
 @pytest.mark.parametrize("rho", [0.95, 1.0])
 def test_correlated_pair_has_masked_cells(rng, rho):
-    surface = ALE(product).compute(correlated(rng, 2000, rho), (0, 1))
+    surface = ALE(product, tied="ignore").compute(correlated(rng, 2000, rho), (0, 1))
     assert np.isfinite(surface.values).all()
     assert surface.empty[0, -1]
     assert not surface.empty.diagonal().any()
@@ -289,7 +289,7 @@ def arrow_backed(frame):
 )
 def test_arrow_categories_are_read_like_pandas(convert, column):
     X = pd.DataFrame({"x": column, "code": pd.factorize(column)[0]})
-    ale = ALE(lambda X: np.asarray(X["code"], dtype=float))
+    ale = ALE(lambda X: np.asarray(X["code"], dtype=float), tied="ignore")
     curve, expected = ale.compute(convert(X), "x"), ale.compute(X, "x")
     assert curve.grid.tolist() == expected.grid.tolist()
     assert_array_equal(curve.counts, expected.counts)

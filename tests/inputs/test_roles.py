@@ -15,7 +15,7 @@ from hidimstat_ale._inputs.options import Options
 from hidimstat_ale._models.response import Response
 
 N = 200
-PRODUCT = ALE(lambda X: X["a"] * X["b"])
+PRODUCT = ALE(lambda X: X["a"] * X["b"], tied="ignore")
 
 
 @pytest.fixture

@@ -35,7 +35,8 @@ def corpus():
 def ranks_times(scale, X, name):
     ranks = {value: at for at, value in enumerate(sorted(X[name].dropna().unique()))}
     return ALE(
-        lambda Z: scale * Z[name].astype(object).map(lambda v: ranks.get(v, 9)) * (2 + Z["other"])
+        lambda Z: scale * Z[name].astype(object).map(lambda v: ranks.get(v, 9)) * (2 + Z["other"]),
+        tied="ignore",
     )
 
 

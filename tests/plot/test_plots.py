@@ -21,7 +21,7 @@ rng = np.random.default_rng(0)
 X = pd.DataFrame(correlated(rng, 600, 0.9), columns=["a", "b"])
 X["city"] = rng.choice(["x", "y", "z"], 600)
 X["size"] = pd.Categorical(rng.choice(["S", "M", "L"], 600), ["S", "M", "L"], ordered=True)
-X["holed"] = X["a"].where(rng.random(600) > 0.1)
+X["holed"] = (X["a"] + np.sin(np.arange(600)) / 3).where(rng.random(600) > 0.1)
 X["day"] = pd.date_range("2021-01-01", periods=600, tz="Asia/Tokyo")
 
 
@@ -176,7 +176,10 @@ def test_whole_numbers_get_whole_ticks_and_a_bar_each():
 def test_group_with_no_rows_in_view(name):
     number = np.r_[np.repeat(np.arange(30.0), 20), 1000:1005]
     frame = pd.DataFrame({"number": number, "level": number.astype(str)})
-    ale = ALE(lambda X: X["number"] + X["level"].astype(float).where(lambda v: v < 99, 14.4))
+    ale = ALE(
+        lambda X: X["number"] + X["level"].astype(float).where(lambda v: v < 99, 14.4),
+        tied="ignore",
+    )
     ax = ale.plot(frame, name, by=number >= 1000, pdp=False)[1]
     assert legends(ax.figure) == [["group = False", "group = True"]]
     assert [len(line.get_xdata()) > 0 for line in ax.lines[:2]] == [True, False]

@@ -63,7 +63,7 @@ def test_groups_have_their_whole_size_and_their_means(X, rng):
     X = X.assign(b=X.b + 9 * (X.g == "q"))
     y, weights = X.a + X.b + 1, rng.integers(1, 4, 1000)
     options = {"by": "g", "observed": True, "y": y, "sample_weight": weights}
-    review = ALE(lambda X: X.a + X.b).explain(X, ["a"], **options, **QUICK)
+    review = ALE(lambda X: X.a + X.b, tied="ignore").explain(X, ["a"], **options, **QUICK)
     table = parse(review.to_html()).all("table")[1]
     assert table.texts("th") == ["g", "Weight", "Predicted mean", "Observed mean"]
     for label, *entries in table.rows():

@@ -39,7 +39,9 @@ def refuse(constant):
 
 def explain(columns, **options):
     X = pd.DataFrame({"x": np.arange(24.0), **columns})
-    return ALE(lambda X: np.c_[X["x"] * X.notna().sum(axis=1), X["x"] ** 2]).explain(X, **options)
+    return ALE(lambda X: np.c_[X["x"] * X.notna().sum(axis=1), X["x"] ** 2], tied="ignore").explain(
+        X, **options
+    )
 
 
 @pytest.mark.parametrize("name", COLUMNS)

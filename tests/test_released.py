@@ -32,6 +32,7 @@ def test_signature_still_takes_every_released_call(name, before):
     assert all(default != repr(inspect.Parameter.empty) for _, _, default in added)
 
 
+@pytest.mark.filterwarnings("ignore:Tied columns")  # one case has a column beside its square
 @pytest.mark.parametrize(("name", "before"), recorded("results"))
 def test_result_is_the_released_one(name, before):
     if released.correction_file(name).exists():

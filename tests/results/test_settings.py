@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hidimstat_ale import __version__
 from hidimstat_ale._inputs.options import Options
 from hidimstat_ale._results.settings import Settings
 
@@ -29,6 +30,7 @@ def test_options_are_kept_as_plain_values():
         "centering": "exact",
         "subsample": "50",
         "regions": "looked for",
+        "version": __version__,
         "confidence_level": "0.95",
         "band": "simultaneous",
         "uncertainty": "data",

@@ -45,12 +45,13 @@ def sums_by_class(classes: Array, places: Array, shape: tuple[int, int], terms: 
     """
     n_classes, n_places = shape
     sums = np.empty((len(terms), len(classes), n_places * n_classes))
-    starts = places.astype(np.intp) * n_classes
     for column, own in enumerate(classes):  # one column's table stays in the processor's cache
-        cells = starts + own
+        cells = own.astype(np.intp)
+        cells *= n_places
+        cells += places
         for at, term in enumerate(terms):
             sums[at, column] = np.bincount(cells, term, n_places * n_classes)
-    return sums.reshape(len(terms), len(classes), n_places, n_classes).swapaxes(2, 3)
+    return sums.reshape(len(terms), len(classes), n_classes, n_places)
 
 
 class Table(NamedTuple):
@@ -176,7 +177,7 @@ class Variation:
         table = self.steps.table(classes, shape[0])
         curves = np.zeros((len(table.total), len(others), *shape))
         np.cumsum(ratio(table.total, table.weight), axis=-1, out=curves[..., 1:])
-        (weight,) = sums_by_class(classes, self.points, shape, self.weights[None])
+        (weight,) = sums_by_class(classes, self.points.astype(np.intp), shape, self.weights[None])
         weight[np.arange(len(others)), sizes] = 0  # a surface leaves out rows that miss either
         totals = (weight * curves).sum(axis=-1, keepdims=True)
         curves -= ratio(totals, weight.sum(axis=-1, keepdims=True))

@@ -142,7 +142,9 @@ def _gains(left_weight: Array, left_total: Array, step_weight: Array) -> Array:
     """
     products = left_weight * (step_weight - left_weight)
     products[products <= 1e-12 * step_weight**2] = np.inf  # one side has no rows
-    return np.einsum("o...s,o...s,...s->...", left_total, left_total, step_weight / products)
+    squares = np.square(left_total).sum(axis=0)
+    squares /= products
+    return squares @ step_weight
 
 
 def _most_gain(table: Table, candidates: Sequence[Coarse]) -> Array:

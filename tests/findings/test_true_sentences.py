@@ -222,3 +222,20 @@ def test_a_change_is_stated_with_its_interval_and_in_the_users_words():
     change = phrases.Change(curve, 0, start, 1 - start, interval=(-2.5, -1.5))
     assert phrases.from_to(change) == "from F to Men"
     assert phrases.does(change) == "lowers the prediction by 2.00 (1.50 to 2.50)"
+
+
+@pytest.mark.parametrize("n_levels", [45, 150])
+def test_a_named_level_is_in_the_figure(rng, n_levels):
+    """The extremes are rare levels, which weigh least in the figure's choice."""
+    counts = np.append([2, 2], rng.integers(20, 40, n_levels - 2))
+    effects = pd.Series(np.append([-3, 3], rng.uniform(-0.6, 0.6, n_levels - 2)))
+    effects.index = [f"shop{at}" for at in range(n_levels)]
+    X = pd.DataFrame({"shop": np.repeat(effects.index, counts)})
+    review = ALE(lambda X: X["shop"].map(effects)).explain(X, **QUICK)
+    named = set(re.findall(r"shop\d+", said(review, "effect")))
+    axes = review.plot().figure_.axes
+    drawn = {
+        label.get_text() for ax in axes for label in ax.get_xticklabels() + ax.get_yticklabels()
+    }
+    assert named == {"shop0", "shop1"}
+    assert named <= drawn

@@ -187,7 +187,7 @@ def _written(column: Column, value: Any) -> str:
     """Write a value with all of its digits, since rounding would move rows across the cut."""
     (label,) = column.decode(np.array([value]))
     if isinstance(label, np.floating):
-        return str(label + 0).removesuffix(".0")  # adding 0 branches -0.0 into 0.0
+        return str(label + 0).removesuffix(".0")  # adding 0 turns -0.0 into 0.0
     if isinstance(label, pd.Timestamp):  # with its time zone
         return str(label)
     return level_names([label])[0]

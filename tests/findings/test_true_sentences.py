@@ -11,7 +11,6 @@ from sklearn.ensemble import IsolationForest
 
 from hidimstat_ale import ALE, Explanation
 from hidimstat_ale._findings import find, phrases
-from hidimstat_ale._results.explanation_data import Tie
 from hidimstat_ale._results.metadata import DisplayNames, Partner
 
 END = r"(\S+?)(?: \([^)]*\))?"
@@ -115,16 +114,11 @@ def edited(review, **changes):
 
 def test_a_tie_comes_first_and_its_curves_are_not_read(X):
     X["a2"] = X["a"] ** 2
-    review = ALE(lambda X: 3 * X["a"] * X["b"] * X["c"] - X["a2"] * X["b"] + X["a2"]).explain(X)
-    tie = Tie(
-        kind="function",
-        columns=("a", "a2"),
-        feature="a",
-        is_applied=False,
-        is_declared=False,
-        remedy='tied="auto"',
-    )
-    first, *others = find(edited(review, ties=(tie,))._review)
+    ale = ALE(lambda X: 3 * X["a"] * X["b"] * X["c"] - X["a2"] * X["b"] + X["a2"])
+    with pytest.warns(UserWarning, match="Tied columns"):
+        review = ale.explain(X)
+    (tie,) = review._review.ties
+    first, *others = find(review._review)
     assert (first.kind, first.features) == ("tied", ("a", "a2"))
     assert "a and a2" in first.message
     assert 'ALE(model, tied="auto")' in first.message

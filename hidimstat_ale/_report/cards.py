@@ -44,6 +44,7 @@ class RankedFeature:
     importance: float
     total: float | None  # None for all features if there are no pairs, or a file does not say
     is_notable: bool
+    sentence: str
     is_moved_alone: bool
     shows_regions: bool  # whether they differ enough to be drawn unfolded
 
@@ -78,6 +79,7 @@ def rank(review: ExplanationData, findings: Sequence[Finding], prefix: str) -> l
             importance=importance[curve],
             total=totals.get(curve),
             is_notable=is_notable,
+            sentence=describe(curve, review.ties) if has_card else "",
             is_moved_alone=curve.feature in moved_alone,
             shows_regions=differs or curve.feature in told_apart,
         )
@@ -143,7 +145,7 @@ def _feature_card(feature: RankedFeature, largest: float, apart: Sequence[str]) 
         title=feature.link.text,
         bars=bars,
         mark=TIED if feature.is_moved_alone else "",
-        sentence=_MOVED_ALONE if feature.is_moved_alone else describe(feature.curve),
+        sentence=_MOVED_ALONE if feature.is_moved_alone else feature.sentence,
         key=_region_key(feature.curve),
         panels=_panels(_unfolded(feature), feature.link.anchor, apart),
         folded=folded,

@@ -141,12 +141,23 @@ def _further_effects(review: ExplanationData) -> Iterator[str]:
 
 def _inference(review: ExplanationData) -> Iterator[str]:
     settings = review.settings
+    folds = review.context.folds
+    if folds is not None:
+        yield f"The model is the mean of the {folds.n_folds:,} models of a cross-validation."
+        if folds.is_out_of_fold and review.observed_overall is not None:
+            yield "Observed means were set against out-of-fold predictions."
     if not settings.uncertainty:
-        yield "No bands were computed."
+        reason = f": {folds.why_no_band}" if folds and folds.why_no_band else ""
+        yield f"No bands were computed{reason}."
         return
     bands = f"Bands are {100 * settings.confidence_level:g}% {settings.band} intervals"
     units = "clusters" if settings.clusters else "rows"
-    if settings.uncertainty == "refit":
+    if settings.uncertainty == "folds":
+        yield (
+            f"{bands} from a jackknife over the folds; they include the error of learning the "
+            "model, but not a bias that all folds share."
+        )
+    elif settings.uncertainty == "refit":
         yield (
             f"{bands} from {settings.n_bootstraps:,} refits of the model on random halves of the "
             f"{units}; they include the error of learning it, but not a bias that all refits share."

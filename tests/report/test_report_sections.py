@@ -9,6 +9,7 @@ import pytest
 from helpers import DATA
 from html_pages import as_numbers, assert_self_contained, parse
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_validate
 
 import hidimstat_ale
 from hidimstat_ale import ALE, Explanation
@@ -151,6 +152,27 @@ def test_methods_of_older_files_guess_nothing(path):
     text = Explanation.from_json(path).methods()
     assert "version not recorded" in text
     assert not re.search(r"\b(None|nan)\b", text)
+
+
+def test_bands_of_folds_are_described_as_such(X, rng):
+    X, y = X[["a"]], X.a + rng.normal(size=1000)
+    results = cross_validate(LinearRegression(), X, y, return_estimator=True, return_indices=True)
+    text = parse(ALE.from_folds(results).explain(X, observed=True, y=y).to_html()).text
+    for part in ["the 5 models", "jackknife", "from the folds", "out-of-fold"]:
+        assert part in text
+    assert not re.search("bootstrap|flatter", text)
+    assert "No bands were computed: " in ALE.from_folds(results["estimator"]).explain(X).methods()
+
+
+def test_a_direction_follows_a_tie():
+    age = np.arange(300.0) % 60
+    X = pd.DataFrame({"age": age, "age2": age**2})
+    review = ALE(lambda X: 80 * X.age - X.age2, tied="auto").explain(X, **QUICK)
+    row = review.directions({"age": "increasing"}).iloc[0]
+    assert (row.verdict, row.reversal_to, row.note) == ("fails", 59, "Moved with age2.")
+    assert "Moved together, as age." in parse(review.to_html()).text
+    with pytest.raises(ValueError, match="follows 'age'"):
+        review.directions({"age2": "increasing"})
 
 
 def test_findings_are_shown_whole(X):

@@ -272,6 +272,12 @@ def _reach(ax: Any, attached: Sequence[Any], above: float) -> Array:
 
 def _depth(axis: Any) -> float:
     """Measure how far an axis' tick labels and its own label reach out of the Axes."""
+    own_label = text.height(axis.get_label_text(), axis.label.get_size())
+    return tick_depth(axis) + (own_label + _LABEL_PAD if own_label else 0.0)
+
+
+def tick_depth(axis: Any) -> float:
+    """Measure how far an axis' ticks and their labels reach out of the Axes."""
     tick = axis.majorTicks[0]
     labels = axis.get_major_formatter().format_ticks(axis.get_majorticklocs())
     if not (tick.label1.get_visible() or tick.label2.get_visible()):
@@ -279,5 +285,4 @@ def _depth(axis: Any) -> float:
     lies_along = (axis.axis_name == "x") == (tick.label1.get_rotation() == 0)
     measure = text.height if lies_along else text.width
     deepest = max((measure(label, tick.label1.get_size()) for label in labels), default=0.0)
-    own_label = text.height(axis.get_label_text(), axis.label.get_size())
-    return _TICK_AND_PAD + deepest + (own_label + _LABEL_PAD if own_label else 0.0)
+    return _TICK_AND_PAD + deepest

@@ -12,18 +12,20 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from hidimstat_ale._plot.curve_plot import ObservedPanel
-from hidimstat_ale._plot.layout import keep_labels_clear
+from hidimstat_ale._plot.layout import keep_labels_clear, tick_depth
 from hidimstat_ale._plot.level_ticks import level_labels
 from hidimstat_ale._plot.panel import Panel
 from hidimstat_ale._plot.series import Legend, Styles, View
 from hidimstat_ale._plot.surface_plot import draw_surface
-from hidimstat_ale._plot.text import measurable
+from hidimstat_ale._plot.text import LINE_HEIGHT, measurable
 from hidimstat_ale._results.effects import Curve, Surface, transposed
 
 _MOST_LEVELS = 16  # whose names can be read on a card
@@ -36,6 +38,9 @@ _WIDE_RATIO = 50
 _CROWDED = 0.2  # the share of a linear axis into which half of the rows are squeezed
 
 _POINTS_PER_INCH = 72
+_TICK = 3.5  # points
+_BASELINE = 0.76  # of a line's height, from its top
+_FONTS = "'DejaVu Sans', Verdana, Arial, sans-serif"
 _SETTINGS = {
     "svg.fonttype": "none",  # text stays text
     "font.size": 9.5,
@@ -181,9 +186,58 @@ def _to_svg(draw: Callable[[Figure], None], size: tuple[float, float], name: str
         figure = Figure(size, dpi=_POINTS_PER_INCH)
         draw(figure)
         vectors: Any = _Renderer(width, height, buffer, metadata=_NO_METADATA)  # type: ignore[no-untyped-call]
+        axes = [figure.axes[0].xaxis, figure.axes[0].yaxis]  # any other Axes is a colour bar
+        for axis in axes:
+            axis.set_visible(False)
         figure.draw(MixedModeRenderer(figure, *size, _POINTS_PER_INCH, vectors))  # type: ignore[arg-type]
+        for axis in axes:
+            _write_axis(axis, vectors.writer)
         vectors.finalize()
     return _inline(buffer.getvalue(), name)
+
+
+def _write_axis(axis: Any, writer: Any) -> None:
+    """Write an axis as SVG. Matplotlib's artists for each tick would take half of the time."""
+    ax, is_x = axis.axes, axis.axis_name == "x"
+    places = np.asarray(axis.get_majorticklocs(), dtype=float)
+    labels = axis.get_major_formatter().format_ticks(places)
+    scale = axis.get_transform().transform
+    first, last = scale(np.array(axis.get_view_interval()))
+    shares = (scale(places) - first) / (last - first)
+    left, bottom = ax.bbox.x0, ax.figure.bbox.height - ax.bbox.y0  # SVG counts from the top
+
+    def point(share: float, outside: float) -> tuple[float, float]:
+        if is_x:
+            return left + share * ax.bbox.width, bottom + outside
+        return left - outside, bottom - share * ax.bbox.height
+
+    writer.start("g", attrib={"font-family": _FONTS})
+    style = axis.majorTicks[0].label1
+    for share, label in zip(shares, labels, strict=True):
+        if -1e-9 <= share <= 1 + 1e-9:
+            mark = "M {:.2f} {:.2f} L {:.2f} {:.2f}".format(*point(share, 0), *point(share, _TICK))
+            writer.element("path", attrib={"d": mark, "stroke": "#000", "stroke-width": "0.8"})
+            align = "below" if is_x and not style.get_rotation() else "left"
+            _write_text(writer, label, point(share, 2 * _TICK), style, align)
+    beyond_ticks = point(0.5, tick_depth(axis) + 1)
+    _write_text(
+        writer, axis.get_label_text(), beyond_ticks, axis.label, "below" if is_x else "above"
+    )
+    writer.end("g")
+
+
+def _write_text(writer: Any, words: str, at: tuple[float, float], style: Text, side: str) -> None:
+    """Write lines with the size and angle of ``style``. ``side`` turns with that angle."""
+    lines, size = words.splitlines(), float(style.get_fontsize())
+    top = {"below": 0, "left": -len(lines) / 2, "above": -len(lines)}[side]  # in lines
+    for number, line in enumerate(lines):
+        attributes = {
+            "transform": f"translate({at[0]:.2f} {at[1]:.2f}) rotate({-style.get_rotation():zg})",
+            "y": f"{size * LINE_HEIGHT * (top + number + _BASELINE):.2f}",
+            "font-size": f"{size:g}",
+            "text-anchor": "end" if side == "left" else "middle",
+        }
+        writer.element("text", line, attrib=attributes)
 
 
 def _inline(document: str, name: str) -> str:

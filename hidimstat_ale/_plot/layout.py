@@ -34,11 +34,6 @@ _LEAST_KEPT = 0.3  # the share of a place's width or height that stays with its 
 _INWARDS = np.array([1, 1, -1, -1])  # from the left, bottom, right and top edge
 
 
-def check_axes(ax: Any) -> None:
-    if not isinstance(ax, Axes | None):
-        raise TypeError(f"ax must be one matplotlib Axes, got {type(ax).__name__}.")
-
-
 @contextmanager
 def new_figure(width: float, height: float, figsize: Size | None = None) -> Iterator[Figure]:
     """Make a pyplot figure, and leave none behind after an error. The user's size is final."""

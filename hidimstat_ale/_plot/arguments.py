@@ -36,7 +36,7 @@ def check_figsize(ax: Any, figsize: Any) -> None:
     if ax is not None:
         raise ValueError("Pass ax or figsize, not both: the figure of ax has its size already.")
     sides = list(figsize) if np.iterable(figsize) else []
-    if len(sides) != 2 or not all(isinstance(side, Real) and side > 0 for side in sides):
+    if len(sides) != 2 or not all(isinstance(side, Real) and float(side) > 0 for side in sides):
         raise ValueError(f"figsize must be (width, height) in inches, got {figsize!r}.")
 
 

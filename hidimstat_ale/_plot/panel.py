@@ -181,7 +181,7 @@ class Panel:
         name = style.pop("label", "ICE")
         for trace in series.thin:
             self.side.draw_behind(trace, style)
-        key = style | {"alpha": 0.6}
+        key: dict[str, Any] = style | {"alpha": 0.6}
         if series.own_points is not None:
             dots = {"marker": "o", "markersize": 2.5, "markeredgewidth": 0}
             alone = {"linestyle": "none", "alpha": min(1.0, 3 * (style["alpha"] or 1))}

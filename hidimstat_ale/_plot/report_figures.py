@@ -57,6 +57,7 @@ def effect_figure(
     view = View(
         groups=groups,
         regions=regions,
+        pdp=curve.pdp is not None,  # ICE lines go only with their PDP
         output=output,
         log_x=_card_is_log(curve),
         max_levels=_most_levels(curve),

@@ -111,3 +111,9 @@ def test_common_levels_are_drawn_and_the_rest_described():
     rest = effects.drop(shown)
     words = f"the rest, 29% of the rows: −{-rest.min():.2f} to {rest.max():.2f}"
     assert words in " ".join(ax.get_ylabel().split())
+
+
+def test_levels_are_named_in_the_users_words():
+    explanation = ALE(model).explain(X, features=["flag"], interactions=None)
+    display = explanation.relabel(levels={"flag": {0: "No", 1: "Yes"}}).plot()
+    assert [label.get_text() for label in display.axes_[0, 0].get_xticklabels()] == ["No", "Yes"]

@@ -67,7 +67,8 @@ def _check_reproduces(formula: Formula, table: Table) -> None:
     if is_quantity(column):
         numbers = as_numbers(column)
         known = numbers[~np.isnan(numbers)]
-        allowed = min(rounding(known), 0.05 * known.std()) if len(known) else 0
+        # Its sources may have been rounded too, as the parts of a total are.
+        allowed = min(4 * rounding(known), 0.05 * known.std()) if len(known) else 0
         given = pd.to_numeric(pd.Series(computed), errors="coerce").to_numpy(float, na_value=np.nan)
         agrees = np.isclose(given, column.values, rtol=1e-6, atol=allowed + float_error(known))
     else:

@@ -27,6 +27,7 @@ _ROUGHNESS = 0.4  # of a function along its source at most, where an unrelated c
 _LEFT_OVER = 0.06  # of a column's SD, by a linear relation that is worth confirming
 _SEPARATOR = re.compile(r"\[T\.|[_.=:\s\[-]")
 _WORDS_OF_FLAGS = {"is", "has", "had", "was", "flag", "x", "f", "col", "feature", "var"}
+_RARE = 0.05  # of the rows, that all flags of a prefix mark
 _LEAST_MEETINGS = 5  # that independent flags would have had
 
 
@@ -67,10 +68,12 @@ class Search:
         features = [each for each in features if _varies(self._proposing[each])]
         own = of and merged.get(of.positions[0], of)
         if own is None or own in features:
-            functions = self._functions(features, own)
+            angles = list(self._angles(features, own))
+            functions = self._functions(features, own, angles)
             dependants = {each for tie in functions for each in tie.features[1:]}
             free = [f for f in features if f not in dependants and is_quantity(self._sample[f])]
-            found += [*functions, *self._angles(free, own), *self._linear(free, own)]
+            angles = [tie for tie in angles if dependants.isdisjoint(tie.features)]
+            found += [*functions, *angles, *self._linear(free, own)]
         return [tie for tie in found if own is None or own in tie.features]
 
     def _confirming(self, feature: Feature) -> Array:
@@ -142,7 +145,7 @@ class Search:
             return False
         expected = len(total) * (sum(shares) ** 2 - np.square(shares).sum()) / 2
         are_named_levels = prefix.lower() not in _WORDS_OF_FLAGS and len(total) >= FEWEST_ROWS
-        return are_named_levels or expected >= _LEAST_MEETINGS
+        return (are_named_levels and sum(shares) >= _RARE) or expected >= _LEAST_MEETINGS
 
     def _merge(self, flags: list[Feature]) -> Feature:
         names = [flag.name for flag in flags]
@@ -161,10 +164,15 @@ class Search:
 
     # Functions of one column
 
-    def _functions(self, features: list[Feature], own: Feature | None) -> list[Found]:
+    def _functions(
+        self, features: list[Feature], own: Feature | None, angles: list[Found]
+    ) -> list[Found]:
         if len(features) < 2 or self._table.n_rows < FEWEST_ROWS:
             return []
         proposed = self._propose_functions(features, own)
+        for angle in angles:  # over seven weekdays, the sine happens to fix the cosine
+            for wave in proposed.keys() & set(angle.features):
+                proposed[wave] = [each for each in proposed[wave] if each not in angle.features]
 
         def precedence(feature: Feature) -> tuple[bool, int, bool, int]:
             n_values = len(pd.unique(self._confirming(feature)))
@@ -259,7 +267,11 @@ class Search:
     # Angles and linear relations
 
     def _angles(self, features: list[Feature], own: Feature | None) -> Iterator[Found]:
-        waves = [each for each in features if _could_be_sine(self._proposing[each])]
+        waves = [
+            each
+            for each in features
+            if is_quantity(self._sample[each]) and _could_be_sine(self._proposing[each])
+        ]
         squares = np.array([self._proposing[each][:_FIRST_NEIGHBOURS] for each in waves]) ** 2
         taken: set[Feature] = set()
         for at, first in enumerate(waves):
@@ -314,9 +326,15 @@ class Search:
             return Found("function", tuple(features))
         if (linear.slopes == -1).all() and np.nanmin(columns) >= 0:
             return Found("shares", tuple(features))
-        is_positive = linear.slopes > 0
-        if is_positive.sum() == 1:  # the total came before one of its parts
-            total = int(is_positive.argmax())
+        # The total is what was rounded most, or else it stands alone on its side of the equation.
+        slopes = np.append(linear.slopes, -1)
+        errors = np.abs(slopes) * [relations.rounding(column) for column in columns.T]
+        total = len(features) - 1
+        if errors.max() > 0.99 * errors.sum():
+            total = int(errors.argmax())
+        elif np.count_nonzero(slopes > 0) == 1:
+            total = int(slopes.argmax())
+        if total != len(features) - 1:
             order = [*(at for at in range(len(features)) if at != total), total]
             if reordered := relations.linear_relation(columns[:, order]):
                 features, linear = [features[at] for at in order], reordered

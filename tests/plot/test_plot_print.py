@@ -14,7 +14,7 @@ from hidimstat_ale import ALE, ALEDisplay
 rng = np.random.default_rng(0)
 X = pd.DataFrame({"age": rng.uniform(20, 80, 300), "income": rng.lognormal(10, 1.2, 300)})
 X["job"] = [f"Self-employed in trade {at % 4}" for at in range(300)]
-X["flag"] = np.arange(300) % 2
+X["flag"] = rng.integers(2, size=300)
 
 
 def model(X):

@@ -147,7 +147,7 @@ class CensusTaker:
                 check_each_weight(np.where(column.missing, np.nan, column.values), self.weight_type)
                 rows = np.flatnonzero(column.values)
             for feature in self.one_hot if len(rows) else ():
-                read_feature(table, feature)
+                read_feature(table.take(rows), feature)
         except BadRowError as error:
             return error.at(rows[error.row])
         return None

@@ -161,6 +161,10 @@ class Dataset:
         followers = self.rules.changed_by(feature)[len(feature.positions) :]
         return any(position in self._in_table for position in followers)
 
+    def table_positions(self, feature: Feature) -> list[int]:
+        """List the columns of ``table`` that change when the feature moves."""
+        return [self._in_table[at] for at in self.rules.changed_by(feature) if at in self._in_table]
+
     def observed_entries(self, feature: Feature, rows: Array) -> dict[int, Entries]:
         """Give the grid points that these rows lie on, keyed as ``MovableFeature.points`` is."""
         rules = self.rules

@@ -183,7 +183,7 @@ class FrameTable(Table):
         if like.implementation.is_pandas_like():
             series = pd.Series(values, name=like.name).astype(like.to_native().dtype)
             return nw.from_native(series, series_only=True)
-        listed = np.where(absent, None, _as_objects(values)).tolist()
+        listed = np.where(absent, np.array(None), _as_objects(values)).tolist()
         return nw.new_series(like.name, listed, backend=like.implementation).cast(like.dtype)
 
     def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:

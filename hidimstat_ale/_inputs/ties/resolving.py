@@ -131,7 +131,7 @@ class Ties:
             needed = rest if tie.kind == "function" else tie.features
             is_contested = any(claims[at] > 1 for at in _positions(needed))
             if tie.kind == "function":
-                rescaled = [shares.positions for shares in self.rules.shares]
+                rescaled = [set(shares.positions) for shares in self.rules.shares]
                 rescaled += [
                     _positions(t.features) for t in others if t.kind in ("shares", "angle")
                 ]

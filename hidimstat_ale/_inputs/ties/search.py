@@ -110,7 +110,7 @@ class Search:
                 is_free[members] = False
         counts = meetings.diagonal()
         for first in np.flatnonzero(counts):
-            members, fits = [first], is_free & (meetings[first] == 0) & (counts > 0)
+            members, fits = [int(first)], is_free & (meetings[first] == 0) & (counts > 0)
             n_known = np.count_nonzero(~self._sample[flags[first]].missing)
             if not is_free[first] or counts[first] + counts[fits].sum() < n_known:
                 continue

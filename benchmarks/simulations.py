@@ -13,6 +13,7 @@ from scipy import special
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
@@ -26,10 +27,19 @@ MODELS = {
     "Forest": lambda: RandomForestRegressor(10, min_samples_leaf=10),
 }
 SITE = np.arange(300) % 30
+SPLITS = ["5 folds", "10 folds", "5 folds, twice", "10 shuffled splits"]
+POINTS = np.linspace(-2, 2, 11)
 
 
 def covered(effect, truth):
     return (effect.lower[..., 0] <= truth) & (truth <= effect.upper[..., 0])
+
+
+def learner(name, rng):
+    model = MODELS[name]()
+    if "random_state" in model.get_params():
+        model.set_params(random_state=int(rng.integers(2**31)))
+    return model
 
 
 def refits(rng, name, clustered):
@@ -39,14 +49,43 @@ def refits(rng, name, clustered):
     if clustered:
         X[:, 0] = rng.normal(size=30)[SITE]
         y += rng.normal(size=30)[SITE]
-    model = MODELS[name]()
-    if "random_state" in model.get_params():
-        model.set_params(random_state=int(rng.integers(2**31)))
+    model = learner(name, rng)
     options = {"clusters": SITE if clustered else None, "interactions": None, "random_state": rng}
     review = ALE(model.fit(X, y)).explain(X, uncertainty="refit", y=y, **options)
     noise, real = review["X0"], review["X1"]
     is_warned = not noise.details.context.refits_resemble_model
     return covered(noise, 0).mean(), noise.p_value[0] <= 0.05, real.p_value[0] <= 0.05, is_warned
+
+
+def folds(rng, name, clustered):
+    """Feature 0, of the row or of its site, is flat and then rises.
+
+    Give the curve and the half-widths of its two bands: (SPLITS, 3, points).
+    """
+    unit = SITE if clustered else np.arange(300)
+    units = np.unique(unit)
+    X = np.column_stack([rng.uniform(-2, 2, len(units))[unit], rng.normal(size=300)])
+    y = 0.5 * np.maximum(X[:, 0], 0) + 0.4 * X[:, 1] + rng.normal(size=300)
+    if clustered:
+        y += rng.normal(size=30)[SITE]
+
+    def fitted(cv):
+        is_train = [np.isin(unit, train) for train, _ in cv.split(units)]
+        return [(learner(name, rng).fit(X[rows], y[rows]), (rows, ~rows)) for rows in is_train]
+
+    seed = int(rng.integers(2**31))
+    twice = fitted(RepeatedKFold(n_splits=5, n_repeats=2, random_state=seed))
+    shuffled = fitted(ShuffleSplit(10, test_size=0.2, random_state=seed))
+    options = {"grid_points": POINTS, "percentiles": (0, 100)}
+    options["clusters"] = SITE if clustered else None
+    results = []
+    for fits in twice[:5], fitted(KFold(10)), twice, shuffled:
+        ale = ALE.from_folds(*zip(*fits, strict=True))
+        curves = [ale.compute(X, 0, band=band, **options) for band in ("pointwise", "simultaneous")]
+        columns = [curves[0].values, *(curve.upper - curve.values for curve in curves)]
+        # A bin without a site is merged, so read the curves at the same points in every run.
+        results.append([np.interp(POINTS, curves[0].grid, each[:, 0]) for each in columns])
+    return results
 
 
 class Steps(RegressorMixin, BaseEstimator):
@@ -139,9 +178,13 @@ def misfits(rng):
     return alarms
 
 
-def shares(runs, simulation, *arguments):
+def repeat(runs, simulation, *arguments):
     tasks = (delayed(simulation)(np.random.default_rng(seed), *arguments) for seed in range(runs))
-    return [f"{share:.1%}" for share in np.mean(Parallel(-1)(tasks), axis=0)]
+    return np.array(Parallel(-1)(tasks))
+
+
+def shares(runs, simulation, *arguments):
+    return [f"{share:.1%}" for share in repeat(runs, simulation, *arguments).mean(axis=0)]
 
 
 def print_row(*cells):
@@ -160,6 +203,20 @@ def print_learners(runs):
         print_row(f"{name}, by {unit}", *shares(runs, refits, name, unit == "site"))
 
 
+def print_folds(runs):
+    """The truth is the mean curve of all runs. Width is that of the band over the right one."""
+    print_row("Model", "Splits", "Pointwise", "Simultaneous", "Width")
+    for name, unit in product(MODELS, ["row", "site"]):
+        results = repeat(runs, folds, name, unit == "site")  # (runs, splits, 3, points)
+        for at, splits in enumerate(SPLITS):
+            values, pointwise, simultaneous = results[:, at].swapaxes(0, 1)
+            error = np.abs(values - values.mean(axis=0)) * np.sqrt(runs / (runs - 1))
+            coverage = (error <= pointwise).mean(), (error <= simultaneous).all(axis=1).mean()
+            stated_error = pointwise / special.stdtrit(4 if at == 0 else 9, 0.975)
+            width = np.sqrt(np.mean(stated_error**2) / np.mean(error**2))
+            print_row(f"{name}, by {unit}", splits, *(f"{c:.1%}" for c in coverage), f"{width:.2f}")
+
+
 def print_check(runs):
     print_row("Warned", "Held out", "A quarter as many", "y * 100", "Shuffled y")
     for model in LinearRegression(), DecisionTreeRegressor(random_state=0), KNeighborsRegressor():
@@ -175,6 +232,7 @@ def print_others(runs):
 TABLES = {
     "bands": print_bands,
     "learners": print_learners,
+    "folds": print_folds,
     "check": print_check,
     "others": print_others,
 }

@@ -113,8 +113,9 @@ def every_band(rng, uncertainty, n_clusters):
     model = Steps().fit(X, y) if uncertainty == "refit" else lambda X: (X[:, 0] - 0.5) * X[:, 1]
     options = {"uncertainty": uncertainty, "y": y, "clusters": cluster if n_clusters else None}
     options |= {"grid_resolution": 20, "percentiles": (0, 100), "random_state": rng}
-    pointwise = ALE(model).compute(X, 0, **options)
-    simultaneous = ALE(model).compute(X, 0, band="simultaneous", **options)
+    with warnings.catch_warnings(action="ignore"):  # of few clusters
+        pointwise = ALE(model).compute(X, 0, **options)
+        simultaneous = ALE(model).compute(X, 0, band="simultaneous", **options)
     return covered(pointwise, 0).mean(), covered(simultaneous, 0).all()
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from hidimstat_ale._estimate.sums import ratio
 from hidimstat_ale._types import Array
 
 _MANY_DEGREES = 499  # from here on an SD is as good as known, and replicates show their own tails
@@ -23,6 +24,11 @@ class BandRule(NamedTuple):
     scale: float = 1.0
     is_about_estimate: bool = False  # replicates are measured from it, and not from their mean
 
+    @property
+    def pointwise(self) -> float:
+        """The half-width of one interval, in standard errors."""
+        return float(special.stdtrit(self.degrees_of_freedom, (1 + self.level) / 2))
+
 
 def scaled_deviations(values: Array, replicates: Array, rule: BandRule) -> Array:
     """Centre and scale replicates, so that a contrast's norm over them is its standard error."""
@@ -38,9 +44,8 @@ def half_width(values: Array, replicates: Array, shown: Array | slice, rule: Ban
     """
     deviations = scaled_deviations(values, replicates, rule)
     error = np.linalg.norm(deviations, axis=0)
-    pointwise = special.stdtrit(rule.degrees_of_freedom, (1 + rule.level) / 2)
     if not rule.is_simultaneous:
-        return pointwise * error
+        return rule.pointwise * error
 
     # The quantile of the largest deviation over the points, in standard errors.
     noise = 1e-9 * np.abs(values).max(axis=-2, keepdims=True)
@@ -51,25 +56,27 @@ def half_width(values: Array, replicates: Array, shown: Array | slice, rule: Ban
         multiplier = np.quantile(largest, rule.level, axis=0)
     else:
         multiplier = _student_multiplier(deviations[..., shown, :] / unit, rule)
-    return np.maximum(pointwise, multiplier) * error
+    return np.maximum(rule.pointwise, multiplier) * error
 
 
 def _student_multiplier(standardised: Array, rule: BandRule) -> Array:
     """Give the simultaneous multiplier, (..., 1, outputs), of few replicates or clusters.
 
-    They have no tail to read, but Gaussian combinations of them have their correlations.
+    They have no tail to read, but Gaussian combinations of them have their correlations. The SDs
+    are estimates, and err differently from point to point. So draws come in sets, in which each is
+    divided by the SD of the others, with as many degrees of freedom as the real one.
     """
-    count = len(standardised)
+    count, degrees = len(standardised), rule.degrees_of_freedom
     stream = np.random.default_rng(0)
-    at_a_time = max(1, _VALUES_AT_A_TIME // max(standardised[0].size, count))
+    n_sets = _N_DRAWS // (degrees + 1)
+    at_a_time = max(1, _VALUES_AT_A_TIME // (max(standardised[0].size, count) * (degrees + 1)))
     largest = []
-    for start in range(0, _N_DRAWS, at_a_time):
-        factors = stream.standard_normal((min(at_a_time, _N_DRAWS - start), count))
-        draws = np.tensordot(factors, standardised, axes=1)  # (draws, ..., points, outputs)
-        largest.append(np.abs(draws).max(axis=-2, keepdims=True))
-    if_known = np.quantile(np.concatenate(largest), rule.level, axis=0)
-    # The SDs are estimates, so take the quantile of Student's t that has the same tail.
-    return -special.stdtrit(rule.degrees_of_freedom, special.ndtr(-if_known))
+    for start in range(0, n_sets, at_a_time):
+        factors = stream.standard_normal((min(at_a_time, n_sets - start), degrees + 1, count))
+        squares = np.tensordot(factors, standardised, axes=1) ** 2  # (sets, draws, ..., outputs)
+        variances = (squares.sum(axis=1, keepdims=True) - squares) / degrees
+        largest.append(ratio(squares, variances).max(axis=-2, keepdims=True))
+    return np.sqrt(np.quantile(np.concatenate(largest), rule.level, axis=(0, 1)))
 
 
 def p_value(size: Array, deviations: Array, noise: Array) -> Array:

@@ -200,6 +200,7 @@ class ALEDisplay:
         figsize: tuple[float, float] | None = None,
         letters: bool = False,
         p_values: bool = False,
+        folds: bool = False,
     ) -> Self:
         """Draw the effects, without the model.
 
@@ -237,6 +238,9 @@ class ALEDisplay:
             Head the panels a, b, c.
         p_values : bool, default=False
             Write each curve's p-value above it. They need ``uncertainty="refit"``.
+        folds : bool, default=False
+            Draw :attr:`Curve.folds` as thin lines, in place of any ICE lines. ``ice_lines_kw``
+            styles them.
 
         Returns
         -------
@@ -244,11 +248,13 @@ class ALEDisplay:
             This display.
         """
         _check_drawing(locals())
+        from hidimstat_ale._plot.arguments import check_folds
         from hidimstat_ale._plot.overview import OverviewOptions, plot_overview
         from hidimstat_ale._plot.series import Styles, choose_baseline
 
         line_kw = dict(line_kw or {})
         curves = [each for each in self.effects if isinstance(each, Curve)]
+        check_folds(folds, has_folds=any(curve.folds for curve in curves))
         options = OverviewOptions(
             label=line_kw.pop("label", label),
             styles=Styles(line=line_kw, pdp=pd_line_kw or {}, thin=ice_lines_kw or {}),
@@ -260,6 +266,7 @@ class ALEDisplay:
             observed=observed,
             letters=letters,
             p_values=p_values,
+            folds=folds,
         )
         self.axes_, self.lines_ = plot_overview(self.effects, ax, n_cols, options)
         self._given_ax = ax

@@ -13,7 +13,14 @@ from hidimstat_ale._estimate.distribution import RankedColumn, histogram
 from hidimstat_ale._estimate.local import StepSums
 from hidimstat_ale._estimate.statistics import curve_spread
 from hidimstat_ale._results.effects import Curve, CurveDetails, Surface, SurfaceDetails, Tail
-from hidimstat_ale._results.metadata import DisplayNames, FullRange, Margin, RowSteps, Rule
+from hidimstat_ale._results.metadata import (
+    Deviations,
+    DisplayNames,
+    FullRange,
+    Margin,
+    RowSteps,
+    Rule,
+)
 from hidimstat_ale._results.subsets import rule_text
 from hidimstat_ale._results.summary import shape_of
 from hidimstat_ale._types import Array
@@ -94,6 +101,12 @@ def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:
         lower, upper = bounds[:, window]
         missing_bounds = bounds[:, -1] if has_missing else None
 
+    deviations = None
+    if estimate.deviations is not None:
+        points = [*range(plan.grid.n_points)[window], -1]
+        scaled = job.band_rule.pointwise * estimate.deviations[:, at, points]
+        deviations = Deviations(values=scaled, level=job.band_rule.level)
+
     reference = mean_effect = None
     if plan.reference is not None:
         reference = plan.reference - window.start
@@ -124,6 +137,7 @@ def _one_curve(job: Job, estimate: CurveEstimate, at: int) -> Curve:
             margin=margin,
             weight=counts.sum().item(),
             missing_bounds=missing_bounds,
+            deviations=deviations,
             reference=reference,
             mean_effect=mean_effect,
             overall_p_value=None if overall_p_values is None else float(overall_p_values[at]),

@@ -364,7 +364,8 @@ def _both_means(review: ExplanationData, means: ObservedMeans, entry: int, outpu
         subject = f"share of {wording.class_name(curve, output)}"
     elif len(curve.outputs) > 1:
         subject = f"mean of {wording.output_name(curve, output)}"
-    return f"the observed {subject} is {observed_text} and the predicted one {predicted_text}"
+    one = "one predicted out of fold" if review.context.is_out_of_fold else "predicted one"
+    return f"the observed {subject} is {observed_text} and the {one} {predicted_text}"
 
 
 def _misfit_size(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from hidimstat_ale._findings import caveats, interactions, main_effects
+from hidimstat_ale._findings import caveats, interactions, main_effects, stability
 from hidimstat_ale._findings.phrases import Finding
 from hidimstat_ale._results.explanation_data import ExplanationData
 
@@ -30,6 +30,7 @@ KINDS = {
     "offsetting": Kind(caveats.offsetting, links_to="features", needs_card=True, is_warning=True),
     "coarse": Kind(caveats.coarse, links_to="features", needs_card=True, is_warning=True),
     "effect": Kind(main_effects.largest_effects, links_to="features", needs_card=True),
+    "unstable": Kind(stability.unstable, links_to="features", needs_card=True, is_warning=True),
     "interaction": Kind(interactions.strong_pairs, links_to="pair", needs_card=True),
     "regions": Kind(interactions.differing_regions, links_to="features", needs_card=True),
     "misfit": Kind(caveats.misfits, links_to="features", needs_card=True, is_warning=True),

@@ -259,7 +259,8 @@ def _missing(curve: Curve, output: int) -> str | None:
         against = "the average known one"
     else:
         gap, (against,) = gap + mean, wording.grid_names(curve, [curve.details.reference])
-    return f"{subject} {phrases.difference_does(curve, output, gap)} against {against}"
+    interval = phrases.interval(curve, gap, phrases.margin(curve, output, -1))
+    return f"{subject} {phrases.difference_does(curve, output, gap)}{interval} against {against}"
 
 
 def _evidence(curve: Curve) -> str | None:

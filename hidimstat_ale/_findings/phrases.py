@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from hidimstat_ale._results import summary, wording
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._results.explanation_data import ExplanationData
@@ -25,7 +27,6 @@ class Change:
     start: int  # a position in the curve's grid
     end: int
     region: Rule = ()
-    interval: tuple[float, float] | None = None  # of the size
 
     @property
     def ends(self) -> Array:
@@ -36,6 +37,20 @@ class Change:
         """The difference, on the scale of the link."""
         values = self.curve.values[:, self.output]
         return float(values[self.end] - values[self.start])
+
+    @property
+    def margin(self) -> float | None:
+        """The half-width of the size's interval, with refits or folds."""
+        return margin(self.curve, self.output, self.end, self.start)
+
+
+def margin(curve: Curve, output: int, point: int, against: int | None = None) -> float | None:
+    """Give the half-width for the effect at a point (-1 is a missing value), less another's."""
+    deviations = curve.details.deviations
+    if deviations is None or curve.details.context.refits_resemble_model is False:
+        return None
+    values = deviations.values[..., output]  # (replicates, points + 1)
+    return float(np.linalg.norm(values[:, point] - (0 if against is None else values[:, against])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,12 +124,19 @@ def if_few(curve: Curve, amount: float) -> str:
 def does(change: Change, *, again: bool = False) -> str:
     """Say what a change does. ``again`` is for a sentence that has named the response."""
     text = difference_does(change.curve, change.output, change.size, again=again)
-    if change.interval is None:
-        return text
-    write = wording.number if change.curve.details.context.link is None else wording.ratio
-    is_lowered = change.size < 0 and write is wording.number  # "lowers by" has no sign
-    low, high = sorted(-bound if is_lowered else bound for bound in change.interval)
-    return f"{text} ({write(low)} to {write(high)})"
+    return text + interval(change.curve, change.size, change.margin)
+
+
+def interval(curve: Curve, difference: float, margin: float | None) -> str:
+    """Write " (95% interval 2.10 to 3.90)" to follow ``difference_does``, or else nothing."""
+    details = curve.details
+    if margin is None or details.deviations is None or margin <= details.context.noise.min():
+        return ""
+    if details.context.link is None:  # "lowers by" has no sign
+        low, high = wording.numbers_apart(abs(difference) - margin, abs(difference) + margin)
+    else:
+        low, high = wording.ratios_apart(difference - margin, difference + margin)
+    return f" ({100 * details.deviations.level:g}% interval {low} to {high})"
 
 
 def difference_does(curve: Curve, output: int, difference: float, *, again: bool = False) -> str:

@@ -40,6 +40,13 @@ def check_figsize(ax: Any, figsize: Any) -> None:
         raise ValueError(f"figsize must be (width, height) in inches, got {figsize!r}.")
 
 
+def check_folds(folds: Any, *, has_folds: bool) -> None:
+    if folds not in (True, False):
+        raise ValueError(f"folds must be True or False, got {folds!r:.60}.")
+    if folds and not has_folds:
+        raise ValueError("folds=True needs a curve from ALE.from_folds.")
+
+
 def check_line_style(names: Iterable[str], options: Iterable[str] = ()) -> None:
     """Check the arguments for seaborn.lineplot. ``options`` are those that a typo may mean."""
     if unknown := [name for name in names if not hasattr(Line2D, f"set_{name}")]:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hidimstat_ale._plot import text, ticks
-from hidimstat_ale._plot.arguments import check_line_style, check_place
+from hidimstat_ale._plot.arguments import check_folds, check_line_style, check_place
 from hidimstat_ale._plot.feature_axis import ContinuousAxis, FeatureAxis, Look
 from hidimstat_ale._plot.layout import (
     Size,
@@ -55,17 +55,20 @@ def plot_curve(
     line_kw: Mapping[str, Any],
     figsize: Size | None = None,
     prediction_level: bool | None = None,
+    folds: bool = False,
 ) -> Array:
     """Return the Axes: the strip if there is one, the curve's, and that of observed means."""
     check_place(ax, figsize)
     check_line_style(line_kw)
+    check_folds(folds, has_folds=bool(curve.folds))
     baseline = choose_baseline([curve], prediction_level)
-    view = View(baseline=baseline, may_grow=ax is None and figsize is None)
+    view = View(baseline=baseline, folds=folds, may_grow=ax is None and figsize is None)
     has_observed = curve.details.observed is not None
     if ax is not None:
         panel = Panel.on(ax)
         beside = split(ax) if has_observed and not (panel and panel.observed) else None
         panel = panel or Panel(ax, curve, view, Legend())
+        panel.view = replace(panel.view, folds=folds)
         _draw_curve(panel, curve, line_kw, beside)
         return np.array([ax, panel.observed.side.ax] if has_observed else [ax])
 
@@ -76,7 +79,7 @@ def plot_curve(
         strip, main, beside = _curve_axes(figure, sideways=sideways, with_observed=has_observed)
         legend = Legend(
             above="axes" if has_observed and sideways else "figure",
-            most_inside=0 if curve.regions or curve.details.ice else 3,
+            most_inside=0 if curve.regions or curve.details.ice or folds else 3,
         )
         panel = Panel(main, curve, view, legend, strip, sideways)
         _draw_curve(panel, curve, line_kw, beside)
@@ -221,10 +224,11 @@ class ObservedPanel:
             self.side.add_weights(means.values, means.weight[: len(means.values)])
 
         is_new_data = not any(np.array_equal(means.observed, each) for each in self._drawn)
+        predicted = _predicted_name(curve)
         for each in series:
-            self._draw(each, with_observed=is_new_data, is_alone=len(series) == 1)
+            self._draw(each, predicted, with_observed=is_new_data, is_alone=len(series) == 1)
         if len(series) > 1 and not self._drawn:
-            self._explain_marks()
+            self._explain_marks(predicted)
         self._drawn.append(means.observed)
         self.side.finish()
         self.side.cover(*self.side.extent)
@@ -250,7 +254,7 @@ class ObservedPanel:
                 predicted = _trace(means, means.predicted[:, output])
                 yield _Means((*names, *output_names), observed, predicted)
 
-    def _draw(self, series: _Means, *, with_observed: bool, is_alone: bool) -> None:
+    def _draw(self, series: _Means, predicted: str, *, with_observed: bool, is_alone: bool) -> None:
         pen = self.legend.pen(series.names)
         line = self.side.draw(series.predicted, _predicted(pen))
         if with_observed:
@@ -258,13 +262,20 @@ class ObservedPanel:
             points = self.side.draw(series.observed, _observed(pen, colour), beside_last=False)
             if is_alone:
                 self.legend.add((*series.names, "observed"), points)
-        self.legend.add((*series.names, "predicted") if is_alone else series.names, line)
+        self.legend.add((*series.names, predicted) if is_alone else series.names, line)
 
-    def _explain_marks(self) -> None:
+    def _explain_marks(self, predicted: str) -> None:
         """Add two keys that hold for every output and group."""
         grey = Pen(0, text.ink(0.6))
         self.legend.add(("observed",), Line2D([], [], **_observed(grey, grey.colour).style))
-        self.legend.add(("predicted",), Line2D([], [], **_predicted(grey).style))
+        self.legend.add((predicted,), Line2D([], [], **_predicted(grey).style))
+
+
+def _predicted_name(curve: Curve) -> str:
+    context = curve.details.context
+    if context.folds is None:
+        return "predicted"
+    return "predicted out of fold" if context.is_out_of_fold else "predicted (not out of fold)"
 
 
 def _predicted(pen: Pen) -> Look:

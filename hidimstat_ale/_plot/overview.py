@@ -52,6 +52,7 @@ class OverviewOptions:
     sharey: bool = True
     regions: bool = True
     observed: bool = True
+    folds: bool = False
 
 
 class _Item(NamedTuple):
@@ -114,7 +115,8 @@ def _draw_items(
     common = common or Legend(above="figure" if is_own_figure else None, is_common=True)
     common.start_layer(options.label)
 
-    view = View(baseline=options.baseline, may_grow=is_own_figure and options.figsize is None)
+    may_grow = is_own_figure and options.figsize is None
+    view = View(baseline=options.baseline, folds=options.folds, may_grow=may_grow)
     lines = np.full(axes.shape, None)
     panels: dict[int, Panel] = {}
     for (effect, output), at in zip(items, places, strict=True):
@@ -130,6 +132,7 @@ def _draw_items(
         )
         if panel.legend is not common:
             panel.legend.start_layer(options.label)
+        panel.view = replace(panel.view, folds=options.folds)
         lines.flat[at] = panel.add(effect, options.styles)
         add_observed(panel, effect, options.label, beside)
 

@@ -115,6 +115,8 @@ class Panel:
         if self.view.baseline == "effect":
             _mark_reference(self.side, curve, lines)
         _note_tail(self.side, curve, lines)
+        if self.view.notes_no_band:
+            _note_no_band(self.side, curve, lines)
         return lines[0]
 
     def cover(self, extent: tuple[float, float]) -> None:
@@ -178,7 +180,7 @@ class Panel:
         return line
 
     def _draw_thin(self, series: Series, style: dict[str, Any]) -> None:
-        name = style.pop("label", "ICE")
+        name = style.pop("label", series.thin_name)
         for trace in series.thin:
             self.side.draw_behind(trace, style)
         key: dict[str, Any] = style | {"alpha": 0.6}
@@ -345,6 +347,22 @@ def _note_tail(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> None:
         top = _Spot((x, 1), "axes fraction", (inwards, -1), gap)
         bottom = _Spot((x, side.reserved), "axes fraction", (inwards, 1), gap)
         _remark_clear_of(lines, side.ax, words, [top, bottom])
+
+
+def _note_no_band(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> None:
+    """Say why folds gave no band, once in a figure."""
+    note, ax = curve.details.context.no_band_note, side.ax
+    said = [each.get_text().split() for other in ax.figure.axes for each in other.texts]
+    if note is None or note.split() in said:
+        return
+    words = text.wrap_to(note, 0.6 * text.size_of(ax)[0], text.REMARK_SIZE)
+    floor = 0 if side.sideways else side.reserved
+    spots = [
+        _Spot((x, y), "axes fraction", (across, up), (3, 3))
+        for y, up in ((1, -1), (floor, 1))
+        for x, across in ((0, 1), (1, -1))
+    ]
+    _remark_clear_of(lines, ax, words, spots)
 
 
 class _Spot(NamedTuple):

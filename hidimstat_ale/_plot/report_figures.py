@@ -58,6 +58,8 @@ def effect_figure(
         groups=groups,
         regions=regions,
         pdp=curve.pdp is not None,  # ICE lines go only with their PDP
+        folds=not (groups or regions or curve.details.ice),
+        notes_no_band=False,
         output=output,
         log_x=_card_is_log(curve),
         max_levels=_most_levels(curve),
@@ -97,6 +99,7 @@ def overlay_figure(curves: Mapping[str, Curve | None], name: str, *, output: int
         groups=False,
         regions=False,
         pdp=False,
+        notes_no_band=False,
         output=output,
         log_x=all(spans_magnitudes(curve) for curve in drawn),
         max_levels=min(_most_levels(curve) for curve in drawn),

@@ -52,6 +52,8 @@ class View:
     groups: bool = True
     regions: bool = True
     pdp: bool = True
+    folds: bool = False  # as thin lines, in place of ICE lines
+    notes_no_band: bool = True  # a report says it in its text
     output: int | None = None  # None is all
     baseline: Baseline = "effect"
     log_x: bool = False
@@ -74,6 +76,7 @@ class Series(NamedTuple):
     is_average: bool  # the one line of all rows, among those of its regions
     is_region: bool
     thin: list[Trace]  # many lines that go behind it
+    thin_name: str
     own_points: Trace | None  # where the row of each thin line really is
 
 
@@ -100,13 +103,19 @@ def list_series(curve: Curve, view: View) -> Iterator[Series]:
     parts = [((name,), aligned(part, curve)) for name, part in groups + regions]
     all_rows: list[tuple[tuple[str, ...], Curve]] = [((), curve)]
     shift = _shift(curve, view.baseline)
-    for names, part in all_rows + parts if has_pdp or regions or not groups else parts:
+    has_folds = view.folds and bool(curve.folds)
+    shows_all_rows = has_pdp or has_folds or regions or not groups
+    for names, part in all_rows + parts if shows_all_rows else parts:
         moved = shifted(part, shift)
         if view.baseline == "start" and moved.pdp is not None:
             moved = replace(moved, pdp=moved.pdp - moved.pdp[0])
         for output, output_names in view.outputs(curve).items():
-            has_ice = view.pdp and not names and curve.details.ice is not None
-            thin, own_points = _ice(curve, output, view.baseline) if has_ice else ([], None)
+            thin: list[Trace] = []
+            own_points = None
+            if has_folds and not names:
+                thin = _folds(curve, output, view.baseline)
+            elif view.pdp and not names and curve.details.ice is not None:
+                thin, own_points = _ice(curve, output, view.baseline)
             yield Series(
                 names=(*names, *output_names),
                 effect=_trace(moved, output),
@@ -114,6 +123,7 @@ def list_series(curve: Curve, view: View) -> Iterator[Series]:
                 is_average=bool(regions) and not names and not output_names,
                 is_region=any(names == (name,) for name, _ in regions),
                 thin=thin,
+                thin_name=f"each of {len(thin):,} folds" if has_folds else "ICE",
                 own_points=own_points,
             )
 
@@ -157,6 +167,15 @@ def _ice(curve: Curve, output: int, baseline: Baseline) -> tuple[list[Trace], Tr
         inside = (curve.grid[0] <= own.at) & (own.at <= curve.grid[-1])
         own = Trace(own.at[inside], own.values[inside])
     return [Trace(curve.grid, line) for line in on_axis(curve, lines + shifts[:, None])], own
+
+
+def _folds(curve: Curve, output: int, baseline: Baseline) -> list[Trace]:
+    """Give each fold's line, as far as its rows reach."""
+    lines = []
+    for fold in curve.folds or ():
+        shift = _shift(fold if baseline == "start" else curve, baseline)
+        lines.append(_trace(shifted(fold, shift), output))
+    return lines
 
 
 def named_groups(curve: Curve) -> list[tuple[str, Curve]]:

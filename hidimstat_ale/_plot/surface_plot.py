@@ -155,9 +155,9 @@ def _per_cell(surface: Surface, at_points: Array) -> Array:
 
 
 def _holds_zero(surface: Surface, output: int) -> Array:
-    """Find the cells whose band holds zero. Only that of refits says what the data support."""
-    has_refits = surface.details.context.uncertainty == "refit"
-    if not has_refits or surface.lower is None or surface.upper is None:
+    """Find the cells whose band holds zero. One of a fixed model says nothing of the data."""
+    includes_learning = surface.details.context.uncertainty in ("refit", "folds")
+    if not includes_learning or surface.lower is None or surface.upper is None:
         return np.zeros(surface.counts.shape, dtype=bool)
     lower = _per_cell(surface, surface.lower[..., output])
     upper = _per_cell(surface, surface.upper[..., output])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from hidimstat_ale._findings import KINDS, Finding, find
 from hidimstat_ale._findings.caveats import wide_pdp_gaps
+from hidimstat_ale._findings.stability import folds_agree
 from hidimstat_ale._report import card_tables, cards, page, sections
 from hidimstat_ale._report.cards import RankedFeature
 from hidimstat_ale._report.page import Link, LinkedFinding, Mean, Table
@@ -141,7 +142,12 @@ def _findings_section(
             shown.append(linked)
         else:
             folded.append(linked)
-    return {"findings": shown, "more_findings": folded}
+    return {
+        "findings": shown,
+        "more_findings": folded,
+        "folds_agree": folds_agree(review),
+        "has_intervals": any(change.margin for each in findings for change in each.changes),
+    }
 
 
 def _leading(findings: Sequence[Finding]) -> list[Finding]:
@@ -262,6 +268,7 @@ def _feature_table(features: Sequence[RankedFeature]) -> Table:
         row: dict[str, str | Link] = {
             "Feature": feature.link,
             "Importance": wording.number(feature.importance),
+            "Over the folds": _importance_range(curve) if curve.folds else "",
             "Total": "" if feature.total is None else wording.number(feature.total),
             "p-value": _p_value(curve),
             "Shape": "" if shape == "none" else shape,
@@ -274,6 +281,10 @@ def _feature_table(features: Sequence[RankedFeature]) -> Table:
         rows.append(row)
     header = [name for name in rows[0] if any(row[name] for row in rows)]
     return Table(header, [[row[name] for name in header] for row in rows])
+
+
+def _importance_range(curve: Curve) -> str:
+    return " to ".join(map(wording.number, summary.importance_range(curve)))
 
 
 def _pair_table(pairs: Mapping[Surface, Link]) -> Table:

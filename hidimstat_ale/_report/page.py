@@ -13,6 +13,7 @@ from scipy.special import expit
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.methods import WIDE_FOR_TREES
 from hidimstat_ale._types import Array
 
 MOST_CARDS = 100
@@ -96,7 +97,7 @@ def _environment() -> Environment:
         "two_decimals": wording.two_decimals,
         "kind_title": lambda kind: "subgroups" if kind == "regions" else kind,
     }
-    environment.globals["LEADING"] = LEADING
+    environment.globals.update(LEADING=LEADING, WIDE_FOR_TREES=WIDE_FOR_TREES)
     return environment
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from hidimstat_ale._results.codecs import NotSaved
 from hidimstat_ale._results.metadata import (
     Context,
+    Deviations,
     FullRange,
     IceLines,
     Margin,
@@ -48,6 +49,7 @@ class CurveDetails:
     overall_p_value: float | None = None  # of all outputs at once
     heterogeneity: float | None = None  # how far local effects vary, on the scale of importance
     weight: float | None = None  # of all its rows, also beyond the window; None before version 3
+    deviations: Deviations | None = None  # with a band from refits or folds
     # Groups, regions and files before version 3 lack all of these.
     full_range: FullRange | None = None
     steps: RowSteps | None = None
@@ -108,7 +110,7 @@ class Curve(_Effect):
         The effect at each grid point. Its mean over the rows is zero, or with a ``reference`` it
         is zero there. With a ``link``, this and all statistics are on the link's scale.
     lower, upper : ndarray of shape (m, n_outputs) or None
-        The band; None if ``confidence_level`` was 0.
+        The band; None if ``confidence_level`` was 0, or if the splits of folds can give none.
     counts : ndarray of shape (m - 1,) or (m,)
         The weighted number of rows in each bin, or at each level.
     outputs : tuple
@@ -163,9 +165,10 @@ class Curve(_Effect):
     details: CurveDetails  # for this package's own use
 
     def __repr__(self) -> str:
-        return (
-            f"Curve({self.feature!r}, {self.kind}, {len(self.grid)} points, outputs={self.outputs})"
-        )
+        facts = f"{self.feature!r}, {self.kind}, {len(self.grid)} points, outputs={self.outputs}"
+        if self.folds:
+            facts += f", {len(self.folds)} folds"
+        return f"Curve({with_band_note(facts, self.details.context)})"
 
     @property
     def observed(self) -> pd.DataFrame | None:
@@ -175,7 +178,8 @@ class Curve(_Effect):
         range. ``value`` is the level or the feature's mean in the bin, and is missing for the
         rows that miss the feature. ``observed`` and ``predicted`` are weighted means on the
         response's own scale, ``lower`` and ``upper`` bound the observed mean, and ``weight``
-        counts the rows. These means are not effects: other features vary along this one.
+        counts the rows. These means are not effects: other features vary along this one. With
+        the splits of :meth:`ALE.from_folds`, the predictions are out-of-fold.
         """
         means = self.details.observed
         if means is None:
@@ -198,13 +202,14 @@ class Curve(_Effect):
         ax: Any = None,
         figsize: tuple[float, float] | None = None,
         prediction_level: bool | None = None,
+        folds: bool = False,
         **kwargs: Any,
     ) -> Array:
         """Draw the curve, without the model.
 
         Parameters
         ----------
-        ax, figsize, prediction_level, **kwargs
+        ax, figsize, prediction_level, folds, **kwargs
             As for :meth:`ALE.plot`.
 
         Returns
@@ -214,7 +219,7 @@ class Curve(_Effect):
         """
         from hidimstat_ale._plot.curve_plot import plot_curve
 
-        return plot_curve(self, ax, kwargs, figsize, prediction_level)
+        return plot_curve(self, ax, kwargs, figsize, prediction_level, folds)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each grid point and output.
@@ -293,7 +298,8 @@ class Surface(_Effect):
 
     def __repr__(self) -> str:
         size = " x ".join(str(len(grid)) for grid in self.grids)
-        return f"Surface({self.features}, {size} points, outputs={self.outputs})"
+        facts = f"{self.features}, {size} points, outputs={self.outputs}"
+        return f"Surface({with_band_note(facts, self.details.context)})"
 
     def plot(
         self, *, ax: Any = None, figsize: tuple[float, float] | None = None, **kwargs: Any
@@ -354,6 +360,11 @@ def transposed(surface: Surface) -> Surface:
         counts=surface.counts.T,
         details=replace(surface.details, margins=surface.details.margins[::-1], full_range=full),
     )
+
+
+def with_band_note(facts: str, context: Context) -> str:
+    """End a repr with the reason why folds gave no band."""
+    return "; ".join(filter(None, [facts, context.no_band_note]))
 
 
 def overall(per_output: Array) -> float:

@@ -55,6 +55,16 @@ class Context:
     folds: FoldFacts | None = None
     quantile: float | None = None  # if the model declares that it predicts one, and not a mean
 
+    @property
+    def no_band_note(self) -> str | None:
+        """Say why folds gave no band, if they could not."""
+        reason = self.folds and self.folds.why_no_band
+        return f"no band: {reason}" if reason else None
+
+    @property
+    def is_out_of_fold(self) -> bool:
+        return self.folds is not None and self.folds.is_out_of_fold
+
 
 @dataclass(frozen=True, eq=False)
 class Knots:
@@ -147,6 +157,17 @@ class IceLines:
     own_values: Array  # (lines,), each row's own value of the feature, typed like the grid
     own_responses: Array  # (lines, outputs), its response there
     level: Array  # (outputs,); adding it to the lines, or to the PDP, gives responses
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Deviations:
+    """How refits or folds stray along a curve, which gives the interval of any change on it.
+
+    They are scaled so that the norm of a difference between two points is its half-width.
+    """
+
+    values: Array  # (replicates, points + 1, outputs); a missing value's effect is last
+    level: float  # of the intervals
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

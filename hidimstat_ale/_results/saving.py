@@ -122,6 +122,9 @@ def _check_curve(curve: Curve, outputs: tuple[Any, ...]) -> None:
         _check_shapes((len(ice.own_values), *curve.values.shape), ice.values)
         _check_shapes((len(ice.own_values), len(outputs)), ice.own_responses)
         _check_shapes((len(outputs),), ice.level)
+    if (deviations := details.deviations) is not None:
+        shape = (len(deviations.values), len(curve.grid) + 1, len(outputs))
+        _check_shapes(shape, deviations.values)
     _check_shapes((2, len(outputs)), details.missing_bounds)
     _check_observed(details.observed, len(outputs))
     _require(details.reference in (None, *range(len(curve.grid))), "a reference is off its grid")

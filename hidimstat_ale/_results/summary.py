@@ -28,6 +28,12 @@ def total_importance(review: ExplanationData, curve: Curve) -> float:
     return overall(curve.importance)
 
 
+def importance_range(curve: Curve) -> tuple[float, float]:
+    """Give the least and the greatest importance among a curve's folds."""
+    sizes = [beyond_rounding(fold.importance, fold) for fold in curve.folds or ()]
+    return min(sizes), max(sizes)
+
+
 def shape(curve: Curve) -> str:
     """Name a curve's shape: over its whole range, or in a file of version 1 over its window."""
     if curve.details.shape is not None:

@@ -266,6 +266,13 @@ def ratio(logarithm: float) -> str:
     return _fixed(value, _decimals_showing(abs(logarithm), digits=2))
 
 
+def ratios_apart(first: float, second: float) -> list[str]:
+    """Write two ratios, given their logarithms, so that the gap between them shows."""
+    if abs(first - second) < 0.02:
+        return numbers_apart(*np.exp(np.minimum([first, second], 700)))
+    return [ratio(first), ratio(second)]
+
+
 def two_decimals(value: float) -> str:
     """Write a measure that is at most 1, such as a correlation."""
     return _fixed(value, 2)

@@ -206,16 +206,16 @@ def test_a_column_named_like_a_pair_is_a_column(X):
     assert "not asked for" not in said(review, "unexplained")
 
 
-def test_a_change_is_stated_with_its_interval_and_in_the_users_words():
+def test_a_change_is_stated_in_the_users_words():
     X = pd.DataFrame({"sex": [*"FM"] * 50})
     review = ALE(lambda X: 2.0 * (X["sex"] == "F")).explain(X, **QUICK)
     words = DisplayNames(levels={"sex": {"M": "Men"}})
     details = replace(review["sex"].details, context=replace(review._review.context, words=words))
     curve = replace(review["sex"], details=details)
     start = list(curve.grid).index("F")
-    change = phrases.Change(curve, 0, start, 1 - start, interval=(-2.5, -1.5))
+    change = phrases.Change(curve, 0, start, 1 - start)
     assert phrases.from_to(change) == "from F to Men"
-    assert phrases.does(change) == "lowers the prediction by 2.00 (1.50 to 2.50)"
+    assert phrases.does(change) == "lowers the prediction by 2.00"
 
 
 @pytest.mark.parametrize("n_levels", [45, 150])

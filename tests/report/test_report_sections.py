@@ -158,7 +158,7 @@ def test_bands_of_folds_are_described_as_such(X, rng):
     X, y = X[["a"]], X.a + rng.normal(size=1000)
     results = cross_validate(LinearRegression(), X, y, return_estimator=True, return_indices=True)
     text = parse(ALE.from_folds(results).explain(X, observed=True, y=y).to_html()).text
-    for part in ["the 5 models", "jackknife", "from the folds", "out-of-fold"]:
+    for part in ["the 5 models", "jackknife", "over the folds", "out-of-fold"]:
         assert part in text
     assert not re.search("bootstrap|flatter", text)
     assert "No bands were computed: " in ALE.from_folds(results["estimator"]).explain(X).methods()

@@ -1,4 +1,4 @@
-"""The public verbs: plot, compute and explain."""
+"""The public verbs: plot, compute, explain and distill."""
 
 from collections.abc import Callable, Mapping
 from inspect import signature
@@ -7,6 +7,7 @@ from typing import Any, Self
 from hidimstat_ale._compute.job import Job
 from hidimstat_ale._compute.observed import observed_without_effect
 from hidimstat_ale._compute.pipeline import compute_effects
+from hidimstat_ale._explain.distillation import ScorecardOptions, distil_model
 from hidimstat_ale._explain.whole_model import review_model
 from hidimstat_ale._explanation import Explanation
 from hidimstat_ale._inputs.earlier_grids import EarlierGrids
@@ -15,6 +16,7 @@ from hidimstat_ale._models.cross_validation import CrossValidation
 from hidimstat_ale._models.response import shared_warning_filters
 from hidimstat_ale._opening import open_job
 from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._scorecard import Scorecard
 from hidimstat_ale._types import Array
 
 
@@ -382,6 +384,74 @@ class ALE:
             regions = interactions is not None
         with shared_warning_filters():
             return Explanation(review_model(self._job(X, locals()), features, interactions))
+
+    def distill(
+        self,
+        X: Any,
+        features: Any = None,
+        *,
+        link: str | None = None,
+        sample_weight: Any = None,
+        reference: Any = None,
+        tolerance: float = 2e-5,
+        min_share: float = 0.005,
+        bands: Mapping[Any, Any] | None = None,
+        pairs: Any = "auto",
+        target: Any = None,
+        method: str = "auto",
+        feature_type: Any = "auto",
+        weight_type: str = "auto",
+        subsample: int | None = None,
+        n_jobs: int | None = 1,
+        random_state: Any = None,
+        batch_size: int | None = None,
+        engine: str = "auto",
+        progress: bool | None = None,
+    ) -> Scorecard:
+        """Make a small table that stands in for the model: a rating table, or a scorecard.
+
+        Each curve is cut into bands, and all bands are fitted together to the model's predictions.
+        ``X`` must be in memory. The parameters not listed here are those of :meth:`explain`.
+
+        Parameters
+        ----------
+        reference : value or level, or a dict of them by feature, optional
+            The band that holds it has the effect 0. By default that is the heaviest band.
+        tolerance : float, default=2e-5
+            The share of the predictions' variance that a further band must account for. A larger
+            one gives a smaller table.
+        min_share : float, default=0.005
+            The least share of the weight in a band, other than that of missing values.
+        bands : dict, optional
+            Your own bands by feature: a list of edges, or a list of lists of levels.
+        pairs : "auto", list of pairs, or None, default="auto"
+            "auto" adds up to 3, by what they gain on held-out rows.
+
+        Returns
+        -------
+        Scorecard
+            Of one output. Choose it with ``target`` if there are several.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from hidimstat_ale import ALE
+        >>> age = np.arange(18, 78).reshape(-1, 1)
+        >>> ale = ALE(lambda X: np.where(X[:, 0] <= 25, 300, 200), ["age"])
+        >>> ale.distill(age, link="log").to_frame()[["term", "band", "factor"]]
+           term      band  factor
+        0  base  all rows   200.0
+        1   age     <= 25     1.5
+        2   age      > 25     1.0
+        """
+        wanted = ScorecardOptions(
+            features=features, pairs=pairs, bands=bands, tolerance=tolerance, min_share=min_share
+        )
+        if hasattr(X, "__dask_graph__") and subsample is None:
+            raise TypeError("distill needs the rows in memory. Pass subsample=, or X.compute().")
+        with shared_warning_filters():
+            job = self._job(X, locals() | {"confidence_level": 0})
+            return Scorecard(distil_model(job, wanted))
 
     def _job(self, X: Any, arguments: Mapping[str, Any]) -> Job:
         if isinstance(earlier := arguments.get("grid_points"), Explanation):

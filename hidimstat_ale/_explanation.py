@@ -12,6 +12,7 @@ from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._files import return_or_write
 from hidimstat_ale._findings import find
 from hidimstat_ale._inputs.features import suggest
+from hidimstat_ale._inputs.options import check_integer
 from hidimstat_ale._report import requests
 from hidimstat_ale._results import directions, saving, summary
 from hidimstat_ale._results.effects import Curve, Surface, overall, transposed
@@ -19,6 +20,7 @@ from hidimstat_ale._results.explanation_data import ExplanationData, relabelled
 from hidimstat_ale._results.metadata import DisplayNames
 from hidimstat_ale._results.methods import methods
 from hidimstat_ale._results.sentence_frame import SentenceFrame
+from hidimstat_ale._scoring.contributions import contributions, row_terms
 from hidimstat_ale._types import Array
 
 
@@ -157,6 +159,64 @@ class Explanation:
         """
         rows = [(each.kind, each.features, each.message) for each in find(self._review)]
         return SentenceFrame(rows, columns=["kind", "features", "message"])
+
+    def contributions(self, X: Any, predictions: Any = None, *, target: Any = None) -> pd.DataFrame:
+        """Read every curve and surface at each row. It needs no model.
+
+        Values beyond the explained range are held flat, and missing ones get their own effect. A
+        level that was not explained, or a missing value where there was none, gives NaN and a
+        warning.
+
+        Parameters
+        ----------
+        X : array or data frame
+            Any rows in memory, with the explained columns.
+        predictions : array of shape (n_rows,) or (n_rows, n_outputs), optional
+            What the explained method returns for ``X``, before the link.
+        target : label or int, optional
+            The output to take apart, if several were explained.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows of ``X``, with a column for each curve, one such as ``"a × b"`` for each
+            surface, and ``baseline``, all on the link's scale. With ``predictions`` there is also
+            ``remainder``, and each row sums to the link of its prediction.
+        """
+        return contributions(self._review, X, predictions, target)
+
+    def plot_contributions(
+        self,
+        X: Any,
+        predictions: Any = None,
+        *,
+        row: int = 0,
+        n_terms: int = 10,
+        target: Any = None,
+        ax: Any = None,
+    ) -> Any:
+        """Draw one row's largest terms, the sum of the others, and the remainder, as bars.
+
+        Parameters
+        ----------
+        X, predictions, target
+            As for :meth:`contributions`. Without ``predictions``, the remainder is marked unknown.
+        row : int, default=0
+            The row's position in ``X``.
+        n_terms : int, default=10
+            The most terms to draw by themselves.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The Axes that was drawn on.
+        """
+        from hidimstat_ale._plot.row_plot import plot_row
+
+        check_integer("n_terms", n_terms, 1)
+        return plot_row(row_terms(self._review, X, predictions, row, target), n_terms, ax)
 
     def directions(self, expected: Mapping[str, str | Mapping[Any, str]]) -> pd.DataFrame:
         """Check that the response moves one way with each feature: in every row, over all values.

@@ -22,7 +22,7 @@ def test_import_and_compute_load_nothing_heavy():
 
 
 def test_public_names():
-    classes = ["ALE", "ALEDisplay", "Comparison", "Curve", "Explanation", "Surface"]
+    classes = ["ALE", "ALEDisplay", "Comparison", "Curve", "Explanation", "Scorecard", "Surface"]
     assert hidimstat_ale.__all__ == [*classes, "compare"]
 
 

@@ -44,6 +44,12 @@ def apply_link(link: str | None, response: Array, varied: Sequence[str] = ()) ->
     return np.log(response) if link == "log" else special.logit(response)
 
 
+def invert_link(link: str | None, linked: Array) -> Array:
+    if link is None:
+        return linked
+    return np.exp(linked) if link == "log" else special.expit(linked)
+
+
 def rounding_noise(link: str | None, response: Array, weights: Array | None = None) -> Array:
     """Give the size, (outputs,), of an effect that rounding alone can make.
 

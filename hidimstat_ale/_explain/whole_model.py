@@ -1,6 +1,7 @@
 """Review a whole model. Each step is a function of the results before it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
+from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from typing import Any, TypeVar
@@ -13,7 +14,7 @@ from hidimstat_ale._compute.pipeline import (
     measure_surfaces,
     to_results,
 )
-from hidimstat_ale._compute.planning import Pair
+from hidimstat_ale._compute.planning import Pair, Placed
 from hidimstat_ale._compute.search import ROWS_TO_SEARCH, SearchRows
 from hidimstat_ale._estimate.surface import MAX_CELLS
 from hidimstat_ale._explain import row_statistics
@@ -22,38 +23,56 @@ from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.options import is_sequence
 from hidimstat_ale._models import fitted_schema, wrappers
 from hidimstat_ale._results.effects import overall
-from hidimstat_ale._results.explanation_data import ExplanationData, Reading
+from hidimstat_ale._results.explanation_data import ExplanationData, Layout, Reading, Tie
 from hidimstat_ale._results.settings import Settings
 from hidimstat_ale._types import UnexplainableError
 
 T = TypeVar("T")
 _FEATURES_TO_PAIR = 6
 _PAIRS_TO_ADD = 10
-_ROWS_TO_RANK = 2_500  # enough to say whose local effects vary most
+ROWS_TO_RANK = 2_500  # enough to say whose local effects vary most
 _LEAST_SCORE = 1e-3  # of a pair that is added, as a share of the response's SD
 _CELLS_ALWAYS_ALLOWED = 10_000
 
 
-def review_model(job: Job, features: Any, interactions: Any) -> ExplanationData:
-    planner = job.planner
+@dataclass(frozen=True, eq=False)
+class PlannedFeatures:
+    """The features to explain. They are planned as they are drawn, which fills ``skipped``."""
+
+    features: list[Feature]
+    placed: Iterator[Placed]
+    skipped: dict[str, str]
+    ties: tuple[Tie, ...] | None
+
+    def check_any(self, estimates: Sized) -> None:
+        if not estimates:
+            reasons = "".join(f" {name!r}: {why}." for name, why in list(self.skipped.items())[:5])
+            raise ValueError(f"There are no features to explain.{reasons}")
+
+
+def plan_features(job: Job, features: Any, pairs: list[Pair]) -> PlannedFeatures:
     skipped: dict[str, str] = {}
-    listed_pairs = _listed_pairs(job, interactions)
     if features is None:
         chosen = _automatic_features(job)
-        placed = _or_skip(partial(planner.curve, refuse_identifiers=True), chosen, skipped)
+        placed = _or_skip(partial(job.planner.curve, refuse_identifiers=True), chosen, skipped)
     else:
         chosen = _listed_features(job, features)
-        placed = map(planner.curve, chosen)
-    check_per_feature_options(job, chosen, listed_pairs or [])
-    ties = job.data.ties.report([*chosen, *(each for pair in listed_pairs or [] for each in pair)])
+        placed = map(job.planner.curve, chosen)
+    check_per_feature_options(job, chosen, pairs)
+    ties = job.data.ties.report([*chosen, *(each for pair in pairs for each in pair)])
+    return PlannedFeatures(chosen, placed, skipped, ties)
+
+
+def review_model(job: Job, features: Any, interactions: Any) -> ExplanationData:
+    listed_pairs = find_pairs(job, interactions, option="interactions")
+    planned = plan_features(job, features, listed_pairs or [])
+    planner, skipped = job.planner, planned.skipped
 
     searches = listed_pairs is None or job.options.regions
-    search = SearchRows(job, ROWS_TO_SEARCH if searches else _ROWS_TO_RANK)
-    measured = measure_curves(job, placed, len(chosen), search)
+    search = SearchRows(job, ROWS_TO_SEARCH if searches else ROWS_TO_RANK)
+    measured = measure_curves(job, planned.placed, len(planned.features), search)
     main = row_statistics.main_effects(job, measured, search)
-    if not main.estimates:
-        reasons = "".join(f" {name!r}: {why}." for name, why in list(skipped.items())[:5])
-        raise ValueError(f"There are no features to explain.{reasons}")
+    planned.check_any(main.estimates)
 
     if listed_pairs is None:
         pairs = _automatic_pairs(main, search)
@@ -81,10 +100,8 @@ def review_model(job: Job, features: Any, interactions: Any) -> ExplanationData:
         n_features=len(_automatic_features(job)),
         settings=_settings(job, has_pair_search=listed_pairs is None),
         totals=row_statistics.total_importances(job, main, joint),
-        ties=ties,
-        columns=tuple(job.data.index.column_names),
-        has_feature_names=job.options.feature_names is not None,
-        readings=_readings(job),
+        ties=planned.ties,
+        layout=layout_of(job),
         offsets=row_statistics.find_offsets(job, main),
         observed_overall=overall_means(job, main.estimates[0].observed[0]) if observed else None,
         observed_unused=means_along_spare_columns(job) if observed and features is None else {},
@@ -96,9 +113,9 @@ def _describe_model(job: Job) -> str:
     return f"{name} (mean of {len(folds)} folds)" if folds else name
 
 
-def _readings(job: Job) -> dict[str, Reading]:
+def layout_of(job: Job) -> Layout:
     index = job.data.index
-    return {
+    readings = {
         feature.name: Reading(
             columns=tuple(index.column_names[at] for at in feature.positions),
             levels=feature.levels or feature.dummies,
@@ -107,6 +124,12 @@ def _readings(job: Job) -> dict[str, Reading]:
         for feature in index.features
         if feature.dummies or feature.is_angle
     }
+    return Layout(
+        columns=tuple(index.column_names),
+        has_feature_names=job.options.feature_names is not None,
+        readings=readings,
+        output_positions=job.response.output_positions,
+    )
 
 
 def _automatic_features(job: Job) -> list[Feature]:
@@ -156,14 +179,14 @@ def _listed_features(job: Job, features: Any) -> list[Feature]:
     return list(dict.fromkeys(map(index.find, keys)))
 
 
-def _listed_pairs(job: Job, interactions: Any) -> list[Pair] | None:
+def find_pairs(job: Job, interactions: Any, option: str) -> list[Pair] | None:
     """Find the user's pairs, each once; None if we are to choose."""
     if isinstance(interactions, str) and interactions == "auto":
         return None
     listed = [] if interactions is None else interactions
     if not (is_sequence(listed) and all(is_sequence(pair) and len(pair) == 2 for pair in listed)):
         raise ValueError(
-            "interactions must be 'auto', None or a list of pairs such as [('age', 'income')], "
+            f"{option} must be 'auto', None or a list of pairs such as [('age', 'income')], "
             f"got {interactions!r}."
         )
     pairs = map(job.data.index.find_request, listed)

@@ -12,7 +12,7 @@ from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.options import is_integer, is_sequence
 from hidimstat_ale._inputs.rows import BadRowError
 from hidimstat_ale._inputs.tables import Table, as_table
-from hidimstat_ale._results.explanation_data import ExplanationData, Reading
+from hidimstat_ale._results.explanation_data import Layout, Reading
 
 DROPPED_LEVEL = "(baseline)"
 
@@ -155,13 +155,13 @@ def read_feature(table: Table, feature: Feature) -> Column:
     return _merge_angle(*columns) if feature.is_angle else columns[0]
 
 
-def read_saved_features(review: ExplanationData, X: Any, names: Sequence[str]) -> list[Column]:
+def read_saved_features(layout: Layout, X: Any, names: Sequence[str]) -> list[Column]:
     """Read features of an explanation from other rows. Columns without names go by position."""
     table = as_table(X)
-    known = list(review.columns or [])
+    known = list(layout.columns)
     labels = [str(label) for label in table.labels or []]
     has_own_names = any(isinstance(label, str) for label in table.labels or [])
-    by_position = not has_own_names or review.has_feature_names
+    by_position = not has_own_names or layout.has_feature_names
     if by_position and not set(known or labels) <= set(labels):
         if len(known) != table.n_columns:
             raise ValueError(f"X has {table.n_columns} columns, but {len(known)} were explained.")
@@ -169,7 +169,7 @@ def read_saved_features(review: ExplanationData, X: Any, names: Sequence[str]) -
     positions = {label: at for at, label in enumerate(labels or _column_names(table, None))}
     columns = []
     for name in names:
-        saved = review.readings.get(name, Reading(columns=(name,)))
+        saved = layout.readings.get(name, Reading(columns=(name,)))
         if absent := [each for each in saved.columns if each not in positions]:
             raise ValueError(f"X lacks the column {excerpt(absent)}, of the feature {name!r}.")
         feature = Feature(

@@ -63,6 +63,12 @@ class Response:
         return tuple(self._outputs.labels[at] for at in self._outputs.kept)
 
     @property
+    def output_positions(self) -> tuple[int, ...]:
+        """Where the kept outputs lie among all."""
+        assert self._outputs is not None
+        return tuple(self._outputs.kept)
+
+    @property
     def is_classifier(self) -> bool:
         return self._classes is not None
 

@@ -41,6 +41,16 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Layout:
+    """Where features and outputs lie in other rows and their predictions. Older files lack it."""
+
+    columns: tuple[str, ...] = ()  # the names of all columns of X, in order
+    has_feature_names: bool = False  # whether they were given, and are not those of a frame
+    readings: Mapping[str, Reading] = field(default_factory=dict)  # any other feature is a column
+    output_positions: tuple[int, ...] = ()  # of the explained outputs, among all of the model's
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ExplanationData:
     """The data behind an ``Explanation``."""
 
@@ -59,9 +69,7 @@ class ExplanationData:
     observed_overall: ObservedMeans | None = None
     observed_unused: Mapping[str, ObservedMeans] = field(default_factory=dict)
     ties: tuple[Tie, ...] | None = None  # None if they were neither looked for nor declared
-    columns: tuple[str, ...] | None = None  # the names of all columns of X, in order
-    has_feature_names: bool = False  # whether they were given, and are not those of a frame
-    readings: Mapping[str, Reading] = field(default_factory=dict)  # any other feature is a column
+    layout: Layout = field(default_factory=Layout)
     curves: tuple[Curve, ...]  # strongest first
     surfaces: tuple[Surface, ...]  # likewise
 
@@ -89,6 +97,18 @@ def named_columns(review: ExplanationData) -> list[str]:
     names += [*review.skipped, *review.observed_unused]
     names += [name for name in (review.settings.by, review.settings.clusters) if name]
     return list(dict.fromkeys(names))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RowTerms:
+    """One row's prediction, taken apart. All numbers are on the link's scale."""
+
+    names: list[str]
+    values: Array  # (terms,)
+    baseline: float
+    remainder: float | None  # None without the prediction
+    curve: Curve  # any of the explanation's, for the name of its response
+    output: int
 
 
 def relabelled(review: ExplanationData, words: DisplayNames) -> ExplanationData:

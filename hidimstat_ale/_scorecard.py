@@ -1,0 +1,126 @@
+"""A small table that stands in for a model."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hidimstat_ale._display import ALEDisplay
+from hidimstat_ale._estimate.links import invert_link
+from hidimstat_ale._inputs.features import read_saved_features, suggest
+from hidimstat_ale._scoring.locating import UNKNOWN, warn_of_unknown
+from hidimstat_ale._scoring.terms import ScorecardData, over_curve
+from hidimstat_ale._types import Array
+
+_FEATURES_DRAWN = 30
+
+
+class Scorecard:
+    """A rating table or credit scorecard, from :meth:`ALE.distill`.
+
+    Its effects were fitted together to the model's predictions, so they are not ALE values. It
+    holds neither the model nor the data.
+    """
+
+    def __init__(self, _data: ScorecardData, /) -> None:
+        self._data = _data
+
+    def __repr__(self) -> str:
+        terms = self._data.terms
+        n_pairs = sum(len(term.axes) == 2 for term in terms)
+        return (
+            f"Scorecard({len(terms) - n_pairs} features, {n_pairs} pairs, "
+            f"{1 + sum(len(term.effects) for term in terms)} rows, "
+            f"held-out R² {self._data.fidelity['r2']:.3f})"
+        )
+
+    @property
+    def fidelity(self) -> pd.Series:
+        """How close the table is to the model, on a fifth of the rows that was held out.
+
+        ``r2`` is on the link's scale. ``within_5_percent`` and ``within_10_percent`` are the shares
+        of the weight whose prediction is that close to the model's, on the response's scale.
+        """
+        return pd.Series(self._data.fidelity, name="fidelity")
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The columns that are not in the table, each with its reason."""
+        return dict(self._data.skipped)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give the table: first the base, and then a row for each band.
+
+        A row's prediction is the base plus the ``effect`` of its band in each term. With
+        ``link="log"`` that is the product of the ``factor`` values, and with "logit" that product
+        is the odds.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``term``, ``band``, ``weight``, ``effect`` and, with a link, ``factor``.
+        """
+        data = self._data
+        rows = [("base", "all rows", data.weight, data.base)]
+        for term in data.terms:
+            names = [term.name] * len(term.effects)
+            rows += zip(names, term.band_names, term.weights, term.effects, strict=True)
+        frame = pd.DataFrame(rows, columns=["term", "band", "weight", "effect"])
+        return frame if data.link is None else frame.assign(factor=np.exp(frame["effect"]))
+
+    def predict(self, X: Any) -> Array:
+        """Look the rows up in the table.
+
+        Parameters
+        ----------
+        X : array or data frame
+            Rows in memory, with the columns that the table names.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Predictions on the response's scale. A row with a level that was not among the
+            distilled rows, or a missing value where there was none, gets NaN, with a warning.
+        """
+        data = self._data
+        names = list(dict.fromkeys(axis.feature for term in data.terms for axis in term.axes))
+        columns = dict(zip(names, read_saved_features(data.layout, X, names), strict=True))
+        total = np.full(np.shape(X)[0], data.base)
+        unknown = {}
+        for term in data.terms:
+            places = [axis.locate(columns[axis.feature]) for axis in term.axes]
+            total += term.effects.reshape([axis.size for axis in term.axes])[tuple(places)]
+            for axis, own in zip(term.axes, places, strict=True):
+                total[own == UNKNOWN] = np.nan
+                unknown[axis.feature] = columns[axis.feature].take(own == UNKNOWN)
+        warn_of_unknown(unknown)
+        return invert_link(data.link, total)
+
+    def plot(self, features: Any = None, **kwargs: Any) -> ALEDisplay:
+        """Draw each feature's steps over its curve, which is shifted to their level.
+
+        Parameters
+        ----------
+        features : list of str, optional
+            By default the features that have bands of their own, up to the top 30.
+        **kwargs
+            Passed to :meth:`ALEDisplay.plot`.
+
+        Returns
+        -------
+        ALEDisplay
+            The display of the curves, with the steps drawn over it.
+        """
+        alone = {term.name: term for term in self._data.terms if len(term.axes) == 1}
+        names = list(alone)[:_FEATURES_DRAWN] if features is None else features
+        names = [names] if isinstance(names, str) else names
+        for name in names:
+            if name not in alone:
+                raise KeyError(f"{name!r} has no bands. {suggest(str(name), list(alone))}")
+        if not names:
+            raise ValueError("There is no feature with bands of its own to draw.")
+        drawn = [over_curve(alone[name], self._data.curves[name]) for name in names]
+        display = ALEDisplay([each.curve for each in drawn]).plot(label="ALE", **kwargs)
+        kwargs |= {"ax": display.axes_, "label": "Scorecard"}
+        ALEDisplay([each.steps for each in drawn]).plot(**kwargs)
+        return display

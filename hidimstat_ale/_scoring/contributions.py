@@ -1,0 +1,203 @@
+"""Read every curve and surface at some rows, with no model."""
+
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hidimstat_ale._estimate.distribution import distance
+from hidimstat_ale._estimate.links import apply_link
+from hidimstat_ale._inputs.columns import Column, unmasked
+from hidimstat_ale._inputs.features import excerpt, read_saved_features
+from hidimstat_ale._inputs.options import check_integer, is_sequence
+from hidimstat_ale._inputs.tables import as_table
+from hidimstat_ale._results import wording
+from hidimstat_ale._results.effects import Curve, Surface
+from hidimstat_ale._results.explanation_data import ExplanationData, RowTerms
+from hidimstat_ale._results.metadata import FullRange
+from hidimstat_ale._scoring.locating import UNKNOWN, as_values_of, find_levels, warn_of_unknown
+from hidimstat_ale._types import Array, warn
+
+BASELINE, REMAINDER = "baseline", "remainder"
+
+
+class _Position(NamedTuple):
+    """Where rows lie on a grid: between two points, or on one. Each array is (rows,)."""
+
+    lower: Array
+    upper: Array
+    fraction: Array
+    is_unknown: Array
+
+
+def contributions(review: ExplanationData, X: Any, predictions: Any, target: Any) -> pd.DataFrame:
+    output = choose_output(review, target)
+    if review.curves[0].details.full_range is None:
+        warn(
+            "This explanation was saved by an older release, and holds only the window of each "
+            "effect. Rows beyond it are held at its ends. Run explain again for the whole range."
+        )
+    if tied := sorted(review.moved_alone & {curve.feature for curve in review.curves}):
+        warn(
+            f"{excerpt(tied)} are tied, but were moved alone. Only the sum of their terms has a "
+            "meaning. Explain with ALE(..., tied='auto') to move them together."
+        )
+    columns = _read_features(review, X)
+
+    terms = [(curve.feature, _read_curve(curve, columns, output)) for curve in review.curves]
+    by_feature = dict(terms)
+    warn_of_unknown({name: columns[name].take(np.isnan(by_feature[name])) for name in by_feature})
+    for surface in review.surfaces:
+        terms.append((" × ".join(surface.features), _read_surface(surface, columns, output)))
+    n_rows = len(terms[0][1])
+    terms.append((BASELINE, np.full(n_rows, _baseline(review, output))))
+    if predictions is not None:
+        response = _read_predictions(review, predictions, n_rows, output)
+        terms.append((REMAINDER, response - sum(values for _, values in terms)))
+
+    # The last names keep their meaning, so a feature that bears one of them gives way.
+    by_name: dict[str, Array] = {}
+    for name, values in reversed(terms):
+        by_name[f"{name} (feature)" if name in by_name else name] = values
+    index = X.index if isinstance(X, pd.DataFrame) else None
+    return pd.DataFrame(dict(reversed(by_name.items())), index=index)
+
+
+def _read_features(review: ExplanationData, X: Any) -> dict[str, Column]:
+    names = [curve.feature for curve in review.curves]
+    names += [name for surface in review.surfaces for name in surface.features]
+    names = list(dict.fromkeys(names))
+    return dict(zip(names, read_saved_features(review.layout, X, names), strict=True))
+
+
+def row_terms(review: ExplanationData, X: Any, predictions: Any, row: Any, target: Any) -> RowTerms:
+    """Give the terms of one row, in the user's words."""
+    table, output = as_table(X), choose_output(review, target)
+    check_integer("row (a position in X)", row, 0, table.n_rows - 1)
+    one_row = table.batch(np.array([row]), {})
+    terms = contributions(review, one_row, None, target).to_numpy()[0]
+    remainder = None
+    if predictions is not None:
+        predictions = predictions if is_sequence(predictions) else [predictions]
+        remainder = _read_predictions(review, predictions, table.n_rows, output)[row] - terms.sum()
+
+    words, columns = review.context.words, _read_features(review, one_row)
+    names = []
+    for curve in review.curves:
+        column, value = columns[curve.feature], wording.MISSING
+        if not column.missing[0]:
+            label = column.decode(column.values)
+            if curve.kind == "categorical":
+                (value,) = wording.own_level_names(words, curve.feature, label)
+            else:
+                (value,) = wording.value_names(label, are_levels=label.dtype.kind in "iu")
+        names.append(f"{words.feature(curve.feature)} = {value}")
+    names += [" × ".join(map(words.feature, surface.features)) for surface in review.surfaces]
+    return RowTerms(
+        names=names,
+        values=terms[:-1],
+        baseline=terms[-1],
+        remainder=remainder,
+        curve=review.curves[0],
+        output=output,
+    )
+
+
+def choose_output(review: ExplanationData, target: Any) -> int:
+    outputs = review.curves[0].outputs
+    if target is None and len(outputs) == 1:
+        return 0
+    if target not in outputs:
+        raise ValueError(f"Pass target= as one of the outputs {excerpt(outputs)}; got {target!r}.")
+    return outputs.index(target)
+
+
+def _baseline(review: ExplanationData, output: int) -> float:
+    """Give the mean response, less the mean of every curve over the rows that were explained."""
+    baseline = review.curves[0].mean_prediction[output]
+    for curve in review.curves:
+        details = curve.details
+        mean = 0.0 if details.mean_effect is None else details.mean_effect[output]
+        if curve.missing_effect is not None:  # a curve is centred on the rows that have a value
+            share = curve.n_missing / (details.weight or review.n_rows)
+            mean += share * (curve.missing_effect[output] - mean)
+        baseline -= mean
+    return float(baseline)
+
+
+def _full_range(effect: Curve | Surface) -> FullRange:
+    grids = (effect.grid,) if isinstance(effect, Curve) else effect.grids
+    window = FullRange(grids=grids, values=effect.values, counts=effect.counts)
+    return effect.details.full_range or window
+
+
+def _locate(name: str, column: Column, grid: Array, kind: str) -> _Position:
+    n_rows = len(column.missing)
+    points, fraction = np.zeros(n_rows, dtype=int), np.zeros(n_rows)
+    if column.missing.all():  # which says nothing of its type
+        return _Position(points, points, fraction, np.zeros(n_rows, dtype=bool))
+    if kind == "categorical":
+        points = find_levels(grid, column)
+        is_unknown = (points == UNKNOWN) & ~column.missing
+        return _Position(points, points, fraction, is_unknown)
+    edges = as_values_of(name, column, grid)
+    values = np.clip(column.values, edges[0], edges[-1])
+    lower = np.maximum(np.searchsorted(edges, values) - 1, 0)
+    widths = distance(edges[lower], edges[lower + 1])
+    np.divide(distance(edges[lower], values), widths, out=fraction, where=widths > 0)
+    return _Position(lower, lower + 1, fraction, np.zeros(n_rows, dtype=bool))
+
+
+def _interpolate(values: Array, positions: list[_Position]) -> Array:
+    """Read values, (points, [points]), at each row: linearly along each axis."""
+    ends = [((at.lower, 1 - at.fraction), (at.upper, at.fraction)) for at in positions]
+    result = np.zeros(len(positions[0].lower))
+    for corner in product(*ends):
+        points, shares = zip(*corner, strict=True)
+        result += values[points] * np.prod(shares, axis=0)
+    result[np.any([at.is_unknown for at in positions], axis=0)] = np.nan
+    return result
+
+
+def _read_curve(curve: Curve, columns: dict[str, Column], output: int) -> Array:
+    full, column = _full_range(curve), columns[curve.feature]
+    position = _locate(curve.feature, column, full.grids[0], curve.kind)
+    values = _interpolate(full.values[:, output], [position])
+    if_missing = np.nan if curve.missing_effect is None else curve.missing_effect[output]
+    return np.where(column.missing, if_missing, values)
+
+
+def _read_surface(surface: Surface, columns: dict[str, Column], output: int) -> Array:
+    """A surface is of the rows that have both features, and adds nothing to the others."""
+    full = _full_range(surface)
+    both = [columns[name] for name in surface.features]
+    positions = list(map(_locate, surface.features, both, full.grids, surface.kinds))
+    values = _interpolate(full.values[..., output], positions)
+    return np.where(both[0].missing | both[1].missing, 0, values)
+
+
+def _read_predictions(review: ExplanationData, given: Any, n_rows: int, output: int) -> Array:
+    """Take one output of what the model returned, and its link."""
+    try:
+        matrix = unmasked(given).astype(float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"predictions must be numbers, of the method that was explained: {error}."
+        ) from error
+    if matrix.ndim not in (1, 2) or len(matrix) != n_rows:
+        raise ValueError(f"predictions must have {n_rows:,} rows like X, got {matrix.shape}.")
+    matrix = matrix.reshape(n_rows, -1)
+    context, n_outputs = review.context, len(review.curves[0].outputs)
+    positions = review.layout.output_positions
+    if not positions and matrix.shape[1] == n_outputs:  # an older file, which kept them all
+        positions = tuple(range(n_outputs))
+    if matrix.shape[1] == 1:
+        response = matrix
+    elif positions and matrix.shape[1] > max(positions):
+        response = matrix[:, [positions[output]]]
+    else:
+        raise ValueError(f"predictions has {matrix.shape[1]} columns. Pass that of the target.")
+    if context.scale == "probability" and n_rows > 1 and np.asarray(given).dtype.kind in "biu":
+        raise ValueError("predictions holds labels, but predict_proba was explained. Pass that.")
+    return apply_link(context.link, response)[:, 0]

@@ -1,0 +1,236 @@
+"""Distil a model into a table: cut each curve into bands, add the best pairs, and fit them all."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from hidimstat_ale._estimate import statistics
+from hidimstat_ale._estimate.merging import best_bands, fit_together, order_by_effect
+from hidimstat_ale._estimate.sums import Tally, ratio
+from hidimstat_ale._scoring.banding import Bands
+from hidimstat_ale._types import Array
+
+_MOST_PAIRS = 3
+_FEATURES_TO_PAIR = 20  # those whose local effects vary most
+_PAIRS_TO_CUT = 5  # in each round, of those that a rough table finds best
+_ROUGH_BANDS = 8
+_MOST_LEVELS_IN_A_PAIR = 50  # the rarest of more are pooled
+_PRICE_OF_A_CELL = 0.5  # beside that of a band
+_ROWS_OF_NOISE = 3  # that a cell must remove besides
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """A feature's bands, with the band of each row."""
+
+    bands: Bands
+    places: Array  # (rows,)
+    is_fixed: bool = False  # by the user
+
+    def merged(self, bands: Array) -> Self:
+        """Join bands, given the new band of each but that of missing values."""
+        with_missing = np.append(bands, bands.max() + 1).astype(self.places.dtype)
+        return replace(self, bands=self.bands.merged(bands), places=with_missing[self.places])
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One term of a scorecard: an effect for each band of a feature, or each cell of a pair."""
+
+    axes: tuple[Axis, ...]
+    effects: Array  # (cells,)
+
+    @property
+    def places(self) -> Array:
+        return places_of(self.axes)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A feature before it is cut."""
+
+    finest: Axis
+    weight: Array  # of all rows in each of the finest bands, (bands,)
+    total: Array  # of their weighted effects, likewise
+    heterogeneity: float
+
+
+@dataclass(frozen=True, eq=False)
+class Distilled:
+    """The tables that were fitted on all rows, and what they predict of rows held out."""
+
+    base: float
+    tables: list[Table]
+    held_out: Array  # the weight of each row that was held out, (rows,)
+    predictions: Array  # of the same bands, fitted without that weight: (rows,)
+
+
+@dataclass(frozen=True, eq=False)
+class Distiller:
+    """Fits tables to one response."""
+
+    response: Array  # (rows,), on the link's scale
+    fifths: Array  # of the weight, (5, rows): three fit, one chooses pairs, and one is held out
+    tolerance: float
+    min_share: float
+
+    @cached_property
+    def weights(self) -> Array:
+        return self.fifths.sum(axis=0)
+
+    @cached_property
+    def fitting(self) -> Array:
+        return self.fifths[:3].sum(axis=0)
+
+    def distil(
+        self, candidates: Mapping[str, Candidate], pairs: Sequence[Sequence[str]] | None
+    ) -> Distilled:
+        """Choose the pairs if they are None."""
+        tables = [self._cut_curve(candidate) for candidate in candidates.values()]
+        tables = [table for table in tables if self._is_needed(table)]
+        if pairs is None or pairs:
+            residuals = self.response - self._predict(*self._fit(tables, self.fitting))
+            if pairs is None:
+                tables += self._best_pairs(candidates, residuals)
+            for first, second in pairs or ():
+                table = self._cut_pair(candidates[first], candidates[second], residuals)
+                residuals = residuals - table.effects[table.places]
+                tables.append(table)
+
+        predictions = self._predict(*self._fit(tables, self.fifths[:4].sum(axis=0)))
+        base, tables = self._fit(tables, self.weights)
+        return Distilled(base, tables, self.fifths[4], predictions)
+
+    def _fit(self, tables: list[Table], weights: Array) -> tuple[float, list[Table]]:
+        """Shrink bands towards their curves, and cells towards 0."""
+        rows = np.flatnonzero(weights)
+        places = [table.places[rows] for table in tables]
+        priors = [table.effects * (len(table.axes) == 1) for table in tables]
+        base, fitted = fit_together(places, priors, self.response[rows], weights[rows])
+        return base, [replace(each, effects=own) for each, own in zip(tables, fitted, strict=True)]
+
+    def _predict(self, base: float, tables: list[Table]) -> Array:
+        start = np.full(len(self.response), base)
+        return sum((table.effects[table.places] for table in tables), start)
+
+    @cached_property
+    def _penalty(self) -> float:
+        """The mean squared error that one more band must remove."""
+        mean = np.average(self.response, weights=self.weights)
+        variance = np.average((self.response - mean) ** 2, weights=self.weights)
+        rounding = (1e-12 * np.abs(self.response).max()) ** 2
+        return float(max(self.tolerance, 1e-12) * variance + rounding)
+
+    def _cut_curve(self, candidate: Candidate) -> Table:
+        finest, weight, total = candidate.finest, candidate.weight, candidate.total
+        bands = self._best_bands(finest, weight[:, None], total[:, None], self._penalty)
+        with_missing = np.append(bands, bands.max() + 1)[: finest.bands.size]
+        means = ratio(np.bincount(with_missing, total), np.bincount(with_missing, weight))
+        return Table((finest.merged(bands),), means)
+
+    def _is_needed(self, table: Table) -> bool:
+        """A band of missing values always stays, so it alone is no reason to keep a feature."""
+        (axis,) = table.axes
+        if axis.is_fixed or axis.bands.present.size > 1:
+            return True
+        (spread,) = statistics.spread(table.effects[table.places, None], self.weights)
+        return bool(spread**2 > self._penalty)
+
+    def _best_bands(self, axis: Axis, weight: Array, total: Array, penalty: float) -> Array:
+        """Give each band its new one, from sums by band and column, (bands, columns)."""
+        size = axis.bands.present.size
+        if axis.is_fixed:
+            return np.arange(size)
+        all_weight = weight.sum()
+        weight, total = weight[:size], total[:size]  # missing values keep their band
+        order = np.arange(size) if axis.bands.is_ordered else order_by_effect(weight, total)
+        penalties = penalty * all_weight * axis.bands.present.cut_costs
+        least_weight = self.min_share * all_weight * (1 - 1e-9)
+        return best_bands(weight[order], total[order], penalties, least_weight)[np.argsort(order)]
+
+    def _cut_pair(self, first: Candidate, second: Candidate, residuals: Array) -> Table:
+        """Cut each feature given the other's bands, which are rough at first."""
+        finest = [_pooled(each.finest, self.weights) for each in (first, second)]
+        axes = [_rough(axis, self.weights) for axis in finest]
+        # What other interactions leave is noise here, of which any cell removes a row's worth.
+        noise = np.average(residuals**2, weights=self.fitting) / np.count_nonzero(self.fitting)
+        per_cell = _PRICE_OF_A_CELL * self._penalty + _ROWS_OF_NOISE * noise
+        for own in (0, 1, 0):
+            axis, other = finest[own], axes[1 - own]
+            shape = (axis.bands.size, other.bands.size)
+            tally = Tally(places_of((axis, other)), shape, self.fitting)
+            penalty = per_cell * other.bands.size
+            bands = self._best_bands(axis, tally.weight(), tally.total(residuals), penalty)
+            axes[own] = axis.merged(bands)
+        return _means(tuple(axes), residuals, self.fitting)
+
+    def _best_pairs(self, candidates: Mapping[str, Candidate], residuals: Array) -> list[Table]:
+        """Add pairs one by one, by what they gain on rows that did not fit them."""
+        varied = [each for each in candidates.values() if each.heterogeneity > 0]
+        varied = sorted(varied, key=lambda each: -each.heterogeneity)[:_FEATURES_TO_PAIR]
+        rough = {each: _rough(_pooled(each.finest, self.weights), self.weights) for each in varied}
+        judging = self.fifths[3]
+
+        def gain(table: Table) -> float:
+            left_over = residuals - table.effects[table.places]
+            return float(judging @ (residuals**2 - left_over**2))
+
+        def rough_gain(pair: tuple[Candidate, Candidate]) -> float:
+            return gain(_means((rough[pair[0]], rough[pair[1]]), residuals, self.fitting))
+
+        def net_gain(table: Table) -> float:
+            price = _PRICE_OF_A_CELL * len(table.effects)
+            return gain(table) - price * self._penalty * judging.sum()
+
+        chosen: list[Table] = []
+        left = list(combinations(varied, 2))
+        while left and len(chosen) < _MOST_PAIRS:
+            promising = sorted(left, key=rough_gain, reverse=True)[:_PAIRS_TO_CUT]
+            tables = {pair: self._cut_pair(*pair, residuals) for pair in promising}
+            pair, table = max(tables.items(), key=lambda item: net_gain(item[1]))
+            if net_gain(table) <= 0 or any(axis.bands.size == 1 for axis in table.axes):
+                break
+            chosen.append(table)
+            left.remove(pair)
+            residuals = residuals - table.effects[table.places]
+        return chosen
+
+
+def places_of(axes: Sequence[Axis]) -> Array:
+    """Number each row's band, or its cell of two bands."""
+    places = axes[0].places.astype(np.intp)
+    for axis in axes[1:]:
+        places = places * axis.bands.size + axis.places
+    return places
+
+
+def _means(axes: tuple[Axis, ...], values: Array, weights: Array) -> Table:
+    tally = Tally(places_of(axes), (math.prod(axis.bands.size for axis in axes),), weights)
+    return Table(axes, ratio(tally.total(values), tally.weight()))
+
+
+def _masses(axis: Axis, weights: Array) -> Array:
+    return np.bincount(axis.places, weights, axis.bands.size)[: axis.bands.present.size]
+
+
+def _rough(axis: Axis, weights: Array) -> Axis:
+    """Merge ordered bands into a few of about equal weight."""
+    if axis.is_fixed or not axis.bands.is_ordered or axis.bands.present.size <= _ROUGH_BANDS:
+        return axis
+    masses = _masses(axis, weights)
+    middles = (masses.cumsum() - masses / 2) / masses.sum()
+    _, bands = np.unique((middles * _ROUGH_BANDS).astype(int), return_inverse=True)
+    return axis.merged(bands)
+
+
+def _pooled(axis: Axis, weights: Array) -> Axis:
+    """Merge the rarest of many levels, whose cells would hold next to no rows."""
+    if axis.is_fixed or axis.bands.is_ordered:
+        return axis
+    ranks = np.argsort(np.argsort(-_masses(axis, weights), kind="stable"))
+    return axis.merged(np.minimum(ranks, _MOST_LEVELS_IN_A_PAIR - 1))

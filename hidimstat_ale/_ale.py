@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from inspect import signature
 from typing import Any, Self
 
+from hidimstat_ale._compute.checks import check_grids
 from hidimstat_ale._compute.job import Job
 from hidimstat_ale._compute.observed import observed_without_effect
 from hidimstat_ale._compute.pipeline import compute_effects
@@ -282,6 +283,7 @@ class ALE:
         weight_type: str = "auto",
         figsize: tuple[float, float] | None = None,
         prediction_level: bool | None = None,
+        folds: bool = False,
         **kwargs: Any,
     ) -> Array:
         """Draw the effect of one feature, or the interaction of two.
@@ -295,7 +297,7 @@ class ALE:
         ax : matplotlib.axes.Axes, optional
             Draw everything in this Axes. A second call lays its curve over the first; name each
             with ``label=``.
-        figsize, prediction_level
+        figsize, prediction_level, folds
             As for :meth:`ALEDisplay.plot`.
         **kwargs
             Passed to :func:`seaborn.lineplot` for a curve, or to
@@ -315,13 +317,15 @@ class ALE:
 
         arguments.check_place(ax, figsize)
         is_pair = len(job.data.index.find_request(features)) == 2
+        arguments.check_folds(folds, has_folds=bool(job.planning.folds) and not is_pair)
         check_style = arguments.check_mesh_style if is_pair else arguments.check_line_style
         check_style(kwargs, signature(self.plot).parameters)
         if along := observed_without_effect(job, features):
             return plot_observed(along, ax, kwargs.get("label"), figsize)
         (effect,) = compute_effects(job, [features])
+        check_grids(job.sample, [effect])
         if isinstance(effect, Curve):
-            return plot_curve(effect, ax, kwargs, figsize, prediction_level)
+            return plot_curve(effect, ax, kwargs, figsize, prediction_level, folds)
         return plot_surface(effect, ax, {"cmap": cmap, **kwargs}, figsize)
 
     def explain(

@@ -15,7 +15,7 @@ from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._inputs.options import check_integer
 from hidimstat_ale._report import requests
 from hidimstat_ale._results import directions, saving, summary
-from hidimstat_ale._results.effects import Curve, Surface, overall, transposed
+from hidimstat_ale._results.effects import Curve, Surface, overall, transposed, with_band_note
 from hidimstat_ale._results.explanation_data import ExplanationData, relabelled
 from hidimstat_ale._results.metadata import DisplayNames
 from hidimstat_ale._results.methods import methods
@@ -98,10 +98,11 @@ class Explanation:
 
     def __repr__(self) -> str:
         review = self._review
-        return (
-            f"Explanation({review.model}: {len(review.curves)} curves, "
-            f"{len(review.surfaces)} surfaces, {len(review.skipped)} skipped)"
+        facts = (
+            f"{review.model}: {len(review.curves)} curves, "
+            f"{len(review.surfaces)} surfaces, {len(review.skipped)} skipped"
         )
+        return f"Explanation({with_band_note(facts, review.context)})"
 
     def importance(self) -> pd.DataFrame:
         """Rank the features by the standard deviation of their effect over the rows.
@@ -131,7 +132,8 @@ class Explanation:
             "decreasing", "mixed", "flat", or "none" for levels without an order; and
             ``n_regions``, which is missing where none were looked for. With refits there is also
             ``p_value``: that of :attr:`Curve.p_value`, or with several outputs the same test on
-            their root mean square.
+            their root mean square. With folds there are also ``importance_min`` and
+            ``importance_max``, over :attr:`Curve.folds`. That range is no confidence interval.
         """
         review = self._review
         n_regions = [
@@ -143,6 +145,9 @@ class Explanation:
             shape=[summary.shape(curve) for curve in review.curves],
             n_regions=pd.Series(n_regions, dtype="Int64" if None in n_regions else int),
         )
+        if review.context.folds is not None:
+            ranges = [summary.importance_range(curve) for curve in review.curves]
+            frame[["importance_min", "importance_max"]] = ranges
         p_values = [curve.details.overall_p_value for curve in review.curves]
         return frame if p_values[0] is None else frame.assign(p_value=p_values)
 

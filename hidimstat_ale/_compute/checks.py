@@ -7,6 +7,8 @@ import numpy as np
 from hidimstat_ale._compute.job import Block
 from hidimstat_ale._estimate import statistics
 from hidimstat_ale._inputs.features import excerpt
+from hidimstat_ale._results.effects import Curve, Surface, overall
+from hidimstat_ale._results.summary import is_coarse
 from hidimstat_ale._types import Array, warn
 
 _RARELY = 0.01
@@ -33,6 +35,19 @@ def check_unseen_levels(block: Block, features: Sequence[str]) -> None:
         warn(
             f"Some fold never saw {'; '.join(named)}. The effect and band there are partly of what "
             "that model does with an unknown level. Pool rare levels to avoid it."
+        )
+
+
+def check_grids(block: Block, effects: Sequence[Curve | Surface]) -> None:
+    """Warn of curves that are about to be drawn, though the model moves within their bins."""
+    # No curve is known to be the greatest, so the spread of the response stands in for it.
+    spread = overall(statistics.spread(block.plain, block.data.weights))
+    curves = [effect for effect in effects if isinstance(effect, Curve)]
+    if coarse := [curve.feature for curve in curves if is_coarse(curve, spread)]:
+        warn(
+            f"The grid is too coarse for {excerpt(coarse)}: the model moves much within the bins, "
+            "so the curve's shape may be an artefact of their edges. Raise grid_resolution or, for "
+            "a timestamp, give the model its parts, such as the hour, as features."
         )
 
 

@@ -77,7 +77,7 @@ def distil_model(job: Job, wanted: ScorecardOptions) -> ScorecardData:
     distiller = Distiller(response, _fifths(drawn), wanted.tolerance, wanted.min_share)
     distilled = distiller.distil(
         {curve.feature: candidates[curve.feature] for curve in curves},
-        pairs and [[feature.name for feature in pair] for pair in pairs],
+        None if pairs is None else [[feature.name for feature in pair] for pair in pairs],
     )
     by_name = {curve.feature: curve for curve in curves}
     base, terms = distilled.base, []

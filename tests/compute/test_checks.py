@@ -94,3 +94,10 @@ def test_overlapping_threads_leave_the_warning_filters():
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(explain, range(2)))
     assert warnings.filters == before
+
+
+def test_plot_warns_of_a_grid_that_is_too_coarse():
+    X = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=8760, freq="h")})
+    with pytest.warns(UserWarning, match="too coarse for 'time'"):
+        ALE(lambda X: np.sin(X["time"].dt.hour * np.pi / 12)).plot(X, "time")
+    ALE(lambda X: np.sin(X["time"].dt.dayofyear / 58)).plot(X, "time")

@@ -100,4 +100,4 @@ def test_plot_warns_of_a_grid_that_is_too_coarse():
     X = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=8760, freq="h")})
     with pytest.warns(UserWarning, match="too coarse for 'time'"):
         ALE(lambda X: np.sin(X["time"].dt.hour * np.pi / 12)).plot(X, "time")
-    ALE(lambda X: np.sin(X["time"].dt.dayofyear / 58)).plot(X, "time")
+    ALE(lambda X: np.sin(X["time"].dt.day_of_year / 58)).plot(X, "time")

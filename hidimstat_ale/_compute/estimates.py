@@ -80,8 +80,12 @@ def _band_rule(job: Job) -> bands.BandRule:
 
     Their spread misses that part of the error, and their distance from the estimate has it.
     """
-    is_forest = job.refitter is not None and job.refitter.is_forest
-    return job.band_rule._replace(is_about_estimate=is_forest and job.planning.clusters is not None)
+    clusters = job.planning.clusters
+    if job.refitter is None or clusters is None:
+        return job.band_rule
+    return job.band_rule._replace(
+        is_about_estimate=job.refitter.is_forest, n_clusters=len(clusters.labels)
+    )
 
 
 def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEstimate:

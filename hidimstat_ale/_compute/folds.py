@@ -107,14 +107,18 @@ class FoldBlock(Block):
         if self.splits is None or self.why_no_band or not self.options.confidence_level:
             return None
         n_folds = n_independent = len(self.models)
+        n_clusters = None
         if self.clusters is not None:
             n_independent = min(n_folds, len(self.clusters.labels))
+            if (~self.splits.is_train).sum(axis=0).max() > 1:  # repeated or shuffled
+                n_clusters = len(self.clusters.labels)
         trained = self.splits.is_train.mean()
         return BandRule(
             level=self.options.confidence_level,
             is_simultaneous=self.options.band == "simultaneous",
             degrees_of_freedom=n_independent - 1,
             scale=trained / (1 - trained) * (n_folds - 1) / n_folds,
+            n_clusters=n_clusters,
         )
 
     @cached_property

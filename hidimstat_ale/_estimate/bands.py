@@ -23,6 +23,7 @@ class BandRule(NamedTuple):
     # for half samples, and (training rows / test rows) * (K - 1) / K for a jackknife of K folds.
     scale: float = 1.0
     is_about_estimate: bool = False  # replicates are measured from it, and not from their mean
+    n_clusters: int | None = None  # if each replicate is a random draw of these
 
     @property
     def pointwise(self) -> float:
@@ -67,6 +68,8 @@ def _student_multiplier(standardised: Array, rule: BandRule) -> Array:
     divided by the SD of the others, with as many degrees of freedom as the real one.
     """
     count, degrees = len(standardised), rule.degrees_of_freedom
+    if rule.n_clusters is not None:  # an SD then errs by few replicates and by few clusters
+        degrees = max(1, round(1 / (1 / (count - 1) + 1 / (rule.n_clusters - 1))))
     stream = np.random.default_rng(0)
     n_sets = _N_DRAWS // (degrees + 1)
     at_a_time = max(1, _VALUES_AT_A_TIME // (max(standardised[0].size, count) * (degrees + 1)))

@@ -148,6 +148,23 @@ def test_simultaneous_band_of_independent_points_is_sidaks(rng, n_points):
     assert_allclose(width / replicates.std(axis=0, ddof=1), expected, rtol=0.04)
 
 
+@pytest.mark.parametrize(("n_clusters", "count"), [(None, 5), (20, 20)])
+def test_simultaneous_band_of_few_replicates_covers(rng, n_clusters, count):
+    """The errors of a line; with clusters, those of a mean, from random halves of them."""
+    line = np.array([np.linspace(-2, 2, 9), np.ones(9)])
+    rule = bands.BandRule(0.95, True, count - 1, n_clusters=n_clusters)
+    hits = []
+    for _ in range(150):
+        replicates = rng.normal(size=(count, 2)) @ line
+        if n_clusters:
+            clusters = rng.normal(size=(n_clusters, 2)) @ line * np.sqrt(n_clusters)
+            replicates = np.array([rng.permutation(clusters)[:10].mean(0) for _ in range(count)])
+        width = bands.half_width(np.zeros((9, 1)), replicates[..., None], slice(None), rule)
+        errors = rng.normal(size=(200, 2)) @ line
+        hits.append((np.abs(errors) <= width.T).all(axis=1).mean())
+    assert 0.93 <= np.mean(hits) <= 0.97
+
+
 def test_scaled_folds_give_students_interval_of_a_mean(rng):
     folds = rng.normal(size=5)
     without_each = ((folds.sum() - folds) / 4).reshape(5, 1, 1)

@@ -44,9 +44,6 @@ def _estimator(review: ExplanationData) -> Iterator[str]:
         f"We described the fitted model ({model}; response: {response}) by the accumulated local "
         f"effects (ALE; {_CITATION}) of {wording.counted(len(review.curves), 'feature')}."
     )
-    if (folds := review.context.folds) is not None:
-        scale = ", on the scale of the link" if review.context.link else ""
-        yield f"The model is the mean of the {folds.n_folds:,} models of a cross-validation{scale}."
     if review.context.link == "log":
         yield "Effects were computed on the log scale, and are shown as ratios."
     if review.context.link == "logit":
@@ -150,6 +147,9 @@ def _further_effects(review: ExplanationData) -> Iterator[str]:
 def _inference(review: ExplanationData) -> Iterator[str]:
     settings = review.settings
     folds = review.context.folds
+    if folds is not None:
+        scale = ", on the scale of the link" if review.context.link else ""
+        yield f"The model is the mean of the {folds.n_folds:,} models of a cross-validation{scale}."
     if not settings.uncertainty:
         reason = f": {folds.why_no_band}" if folds and folds.why_no_band else ""
         yield f"No bands were computed{reason}."

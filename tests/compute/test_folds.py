@@ -1,9 +1,12 @@
 """The mean of a cross-validation's models, against each fold explained by hand."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import Spy
+from matplotlib.text import Text
 from numpy.testing import assert_allclose
 from scipy import special, stats
 from sklearn import model_selection as ms
@@ -14,7 +17,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
 from sklearn.tree import DecisionTreeRegressor
 
-from hidimstat_ale import ALE, Explanation
+from hidimstat_ale import ALE, Explanation, compare
+from hidimstat_ale._findings import find
 
 SITE = np.arange(200) % 20
 EDGES = [-9, -0.5, 0, 0.5, 9]
@@ -171,3 +175,154 @@ def test_bad_input_says_what_to_pass(X, y):
     for message, call in cases.items():
         with pytest.raises((TypeError, ValueError), match=message):
             call()
+
+
+def stated_interval(review, feature):
+    """Give the first change that is stated of a feature, and the bounds as they are printed."""
+    saved = Explanation.from_json(review.to_json())
+    (finding,) = [f for f in find(saved._review) if (f.kind, f.features) == ("effect", (feature,))]
+    assert finding.message in review.findings()["message"].tolist()
+    bounds = re.search(r"\(90% interval (\S+) to (\S+)\)", finding.message).groups()
+    return finding.changes[0], [float(bound.replace("−", "-")) for bound in bounds]
+
+
+@pytest.mark.parametrize(("sign", "link"), [(1, None), (-1, None), (-1, "log")])
+@pytest.mark.parametrize("band", ["pointwise", "simultaneous"])
+def test_a_stated_change_has_the_jackknifes_interval(X, y, sign, link, band):
+    results = validate(LinearRegression(), X, sign * y)
+    inverse = np.exp if link else np.asarray
+    models = [lambda X, m=m: inverse(m.predict(X)) for m in results["estimator"]]
+    ale = ALE.from_folds(models, ms.KFold(5).split(X))
+    change, bounds = stated_interval(
+        ale.explain(X, link=link, band=band, confidence_level=0.9), "a"
+    )
+    by_fold = np.array([m.coef_[0] for m in results["estimator"]]) * np.diff(change.ends)
+    expected = stats.t.interval(0.9, 4, by_fold.mean(), np.sqrt(4 * by_fold.var()))
+    assert_allclose(bounds, np.exp(expected) if link else np.sort(np.abs(expected)), rtol=5e-3)
+
+
+def test_a_stated_change_has_the_interval_of_refits(X, y):
+    """With a reference, the band is that of the change from it."""
+    X["a"] = (X["a"] > 0) * 1
+    options = {"uncertainty": "refit", "y": y, "confidence_level": 0.9, "random_state": 0}
+    ale = ALE(LinearRegression().fit(X, y))
+    _, bounds = stated_interval(ale.explain(X, interactions=None, **options), "a")
+    contrast = ale.compute(X, "a", reference=0, **options)
+    assert_allclose(bounds, [contrast.lower[1, 0], contrast.upper[1, 0]], rtol=5e-3)
+    assert "interval" not in " ".join(ale.explain(X).findings()["message"])
+    with pytest.warns(UserWarning, match="do not resemble"):
+        unlike = ale.explain(X, interactions=None, **options | {"y": 100 * y})
+    assert "interval" not in " ".join(unlike.findings()["message"])
+
+
+def of_curves(X, *shapes):
+    """Explain folds that agree on b, and have these effects of a."""
+    models = [lambda X, shape=shape: shape(X["a"]) + X["b"] for shape in shapes]
+    return ALE.from_folds(models).explain(X, interactions=None)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "said"),
+    [
+        ([np.positive, np.positive, np.negative], "direction .* rises in 2 and falls in 1"),
+        ([np.positive, np.negative], "direction .* rises in 1 and falls in 1"),
+        ([np.positive, np.zeros_like], "rises in 1 and does not change in 1"),
+        ([*[np.positive] * 9, lambda a: a / 4 + np.cos(2 * a)], "shape .* in 1 of"),
+        ([np.positive, np.tanh, lambda a: 3 * a], None),
+        ([lambda a: a / 100, lambda a: -a / 100], None),
+    ],
+)
+def test_large_effects_on_which_folds_disagree_are_unstable(X, shapes, said):
+    review = of_curves(X, *shapes)
+    unstable = review.findings().query("kind == 'unstable'")
+    assert unstable["features"].tolist() == ([("a",)] if said else [])
+    assert said is None or re.search(said, unstable["message"].item())
+    assert review.to_html().count("folds agree on") == (said is None)
+
+
+def test_summary_has_the_range_of_importance_only_with_folds(X):
+    summary = of_curves(X, np.positive, lambda a: 3 * a).summary().set_index("feature")
+    ends = summary.loc["a", ["importance_min", "importance", "importance_max"]].astype(float)
+    assert_allclose(ends, X["a"].std(ddof=0) * np.array([1, 2, 3]))
+    assert "importance_min" not in ALE(lambda X: X["a"]).explain(X).summary()
+
+
+def words_in(figure):
+    return [" ".join(each.get_text().split()) for each in figure.findobj(Text)]
+
+
+def test_the_reason_for_no_band_is_given_everywhere(X, y):
+    review = ALE.from_folds(validate(LinearRegression(), X, y, ms.TimeSeriesSplit(3))).explain(X)
+    texts = [repr(review), repr(review["a"]), review.methods(), review.to_html()]
+    texts.append(compare({"one": review, "other": review}).to_html())
+    assert all("as in a time series" in text for text in texts)
+    assert sum("as in a time series" in text for text in words_in(review.plot().figure_)) == 1
+
+
+def test_the_band_and_the_observed_means_are_described(X, y):
+    results = validate(LinearRegression(), X, y)
+    options = {"observed": True, "y": y, "interactions": None, "features": ["a"]}
+    review = ALE.from_folds(results).explain(X, **options)
+    for text in review.methods(), review.to_html():
+        assert all(words in text for words in ("jackknife", "too wide", "out-of-fold"))
+        assert "refit" not in text
+    assert "predicted out of fold" in words_in(review.plot().figure_)
+    without_splits = ALE.from_folds(results["estimator"]).explain(X, **options)
+    assert "not out-of-fold" in without_splits.methods()
+    assert "predicted (not out of fold)" in words_in(without_splits.plot().figure_)
+
+
+def test_folds_are_drawn_as_thin_lines(X, y):
+    ale = ALE.from_folds(validate(quadratic(), X, y))
+    review = ale.explain(X, interactions=None)
+    expected = [fold.values[:, 0] for fold in review["a"].folds]
+
+    def thin(ax):
+        return [line.get_ydata() for line in ax.lines if line.get_linewidth() == 0.5]
+
+    assert_allclose(thin(ale.plot(X, "a", folds=True)[1]), expected)
+    assert_allclose(thin(review["a"].plot(folds=True)[1]), expected)
+    centred = review.plot(["a"], folds=True, centered=True)
+    assert_allclose(thin(centred.axes_[0, 0]), [line - line[0] for line in expected])
+    assert "each of 5 folds" in words_in(centred.figure_)
+    assert not thin(review["a"].plot()[1])
+    with pytest.raises(ValueError, match="from_folds"):
+        ALE(lambda X: X["a"]).plot(X, "a", folds=True)
+
+
+def test_folds_go_with_ties_earlier_grids_and_the_other_verbs(X, y):
+    X["c"] = X["a"] ** 2
+    results = validate(LinearRegression(), X, y)
+    ale = ALE.from_folds(results, tied="auto")
+    review = ale.explain(X).relabel(features={"a": "Age"})
+    for fold, model in zip(review["a"].folds, results["estimator"], strict=True):
+        expected = model.coef_[0] * fold.grid + model.coef_[2] * fold.grid**2
+        assert_allclose(np.diff(fold.values[:, 0]), np.diff(expected))
+        assert fold.details.context.words.feature("a") == "Age"
+    single = ALE(results["estimator"][0], tied="auto").explain(X[:150], grid_points=review)
+    assert_allclose(ale.explain(X, grid_points=single)["a"].grid, single["a"].grid)
+    assert "jackknife" in compare({"folds": review, "one": single}).to_html()
+    slope = np.mean([model.coef_[1] for model in results["estimator"]])
+    assert review.directions({"b": "increasing"})["holds"].item() == (slope > 0)
+
+
+def test_a_scorecard_and_contributions_are_of_the_mean_model(X, y):
+    X = (X > 0) * 1
+    results = validate(LinearRegression(), X, y)
+    mean = np.mean([model.predict(X) for model in results["estimator"]], axis=0)
+    ale = ALE.from_folds(results)
+    assert_allclose(ale.distill(X, tolerance=1e-12).predict(X), mean, atol=1e-6)
+    parts = ale.explain(X, interactions=None).contributions(X)
+    assert_allclose(parts[["a", "b", "c"]].sum(axis=1), mean - mean.mean(), atol=1e-9)
+
+
+def test_boosters_of_lightgbm_cv(X, y):
+    lightgbm = pytest.importorskip("lightgbm")
+    splits = list(ms.KFold(3).split(X))
+    settings = {"objective": "regression", "verbose": -1, "num_threads": 1}
+    run = lightgbm.cv(settings, lightgbm.Dataset(X, y), 5, folds=splits, return_cvbooster=True)
+    boosters = run["cvbooster"]
+    curve = ALE.from_folds(boosters.boosters, splits).compute(X, "a")
+    expected = ALE(lambda X: np.mean(boosters.predict(X), axis=0)).compute(X, "a")
+    assert_allclose(curve.values, expected.values, atol=1e-9)
+    assert (curve.upper > curve.values).any()

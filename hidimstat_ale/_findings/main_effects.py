@@ -36,9 +36,11 @@ class _Clause(NamedTuple):
 def largest_effects(review: ExplanationData) -> Iterator[Finding]:
     """Describe the few strongest curves."""
     least = phrases.least_size(review)
-    for curve in phrases.readable_curves(review)[:_MOST_EFFECTS]:
-        if beyond_rounding(curve.importance, curve) > least:
-            yield effect_of(curve, review.ties)
+    strongest = phrases.readable_curves(review)[:_MOST_EFFECTS]
+    large = [curve for curve in strongest if beyond_rounding(curve.importance, curve) > least]
+    surest = min(large, key=lambda curve: curve.details.overall_p_value or 1, default=None)
+    for curve in large:
+        yield effect_of(curve, review.ties, explains_floor=curve is surest)
 
 
 def describe(curve: Curve, ties: Sequence[Tie] | None = None) -> str:
@@ -46,7 +48,9 @@ def describe(curve: Curve, ties: Sequence[Tie] | None = None) -> str:
     return effect_of(curve, ties).message
 
 
-def effect_of(curve: Curve, ties: Sequence[Tie] | None = None) -> Finding:
+def effect_of(
+    curve: Curve, ties: Sequence[Tie] | None = None, *, explains_floor: bool = False
+) -> Finding:
     size = beyond_rounding(curve.importance, curve)
     output = int(np.argmax(curve.importance))
     clauses = [_course(curve, output) if size else _no_effect(curve)]
@@ -54,7 +58,7 @@ def effect_of(curve: Curve, ties: Sequence[Tie] | None = None) -> Finding:
         clauses += _beyond_window(curve, output)
     if clauses[0].changes:
         clauses += _near_copy(curve)
-    remarks = [_missing(curve, output), _evidence(curve)] if size else []
+    remarks = [_missing(curve, output), _evidence(curve, explains_floor)] if size else []
     if any(t.kind == "shares" and t.is_applied and curve.feature in t.columns for t in ties or ()):
         remarks.insert(0, "the other shares make room in proportion, so their curves overlap")
     sentence = "; ".join([*(clause.text for clause in clauses), *filter(None, remarks)])
@@ -263,7 +267,7 @@ def _missing(curve: Curve, output: int) -> str | None:
     return f"{subject} {phrases.difference_does(curve, output, gap)}{interval} against {against}"
 
 
-def _evidence(curve: Curve) -> str | None:
+def _evidence(curve: Curve, explains_floor: bool) -> str | None:
     p_value, context = curve.details.overall_p_value, curve.details.context
     if p_value is None or context.refits_resemble_model is False:
         return None
@@ -271,7 +275,7 @@ def _evidence(curve: Curve) -> str | None:
     quoted = wording.quoted_p_value(p_value, n_refits)
     is_least = wording.is_least_p_value(p_value, n_refits)
     if p_value <= _SIGNIFICANT:
-        floor = f", {wording.p_value_floor(n_refits)}" if is_least else ""
+        floor = f", {wording.p_value_floor(n_refits)}" if is_least and explains_floor else ""
         return f"refits support an effect ({quoted}{floor})"
     if is_least:
         return f"{n_refits} refits are too few for a test ({quoted}; raise n_bootstraps)"

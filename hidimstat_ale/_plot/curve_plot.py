@@ -207,6 +207,8 @@ class ObservedPanel:
         sideways = None if beside is None else beside.sideways
         self.side = feature_axis(ax, curve, view, None, sideways)
         self.side.shows_effects = False
+        if view.log_means:
+            (ax.set_xscale if self.side.sideways else ax.set_yscale)("log")
         self.legend = Legend(above="axes")
         self._view = view
         self._drawn: list[Array] = []  # the observed means of each model so far
@@ -231,7 +233,7 @@ class ObservedPanel:
             self._explain_marks(predicted)
         self._drawn.append(means.observed)
         self.side.finish()
-        self.side.cover(*self.side.extent)
+        self.side.cover(*self.side.extent, is_log=self._view.log_means)
         reserved = self.side.reserved  # ticks there would be read as the scale of the counts
         tick_range = (
             ticks.TickRange(stop=1 - reserved)

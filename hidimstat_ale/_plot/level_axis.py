@@ -32,6 +32,11 @@ from hidimstat_ale._types import Array
 
 def shown_levels(curve: Curve, most: int = level_ticks.MAX_LEVELS_DRAWN) -> list[Any]:
     """List the levels to draw, in their order, or by effect if they have none."""
+    return list(curve.grid[shown_points(curve, most)])
+
+
+def shown_points(curve: Curve, most: int) -> Array:
+    """Give the positions in the grid of those levels."""
     details = curve.details
     centred = curve.values - (0 if details.mean_effect is None else details.mean_effect)
     centred = np.where(np.abs(centred) > details.context.noise, centred, 0)
@@ -41,7 +46,7 @@ def shown_levels(curve: Curve, most: int = level_ticks.MAX_LEVELS_DRAWN) -> list
     shown = level_ticks.levels_that_matter(curve.counts, mean_squares, most, named)
     if not details.margin.is_ordered:
         shown = shown[np.argsort(-curve.values[shown, 0], kind="stable")]
-    return list(curve.grid[shown])
+    return shown
 
 
 def _spread_of_the_rest(curve: Curve, shown: list[Any], view: View) -> str:

@@ -224,6 +224,8 @@ class Panel:
 
 
 def _value_label(curve: Curve, view: View) -> str:
+    if view.is_moved_alone:
+        return f"{'Ratio' if curve.details.context.link else 'Change'} on rows that cannot exist"
     if view.baseline != "prediction":
         return wording.effect_label(curve, view.output)
     if curve.details.context.link == "logit":

@@ -52,7 +52,13 @@ _STYLE_LOCK = threading.Lock()  # matplotlib has one style for all threads
 
 
 def effect_figure(
-    curve: Curve, name: str, *, output: int | None, groups: bool, regions: bool
+    curve: Curve,
+    name: str,
+    *,
+    output: int | None,
+    groups: bool,
+    regions: bool,
+    is_moved_alone: bool = False,
 ) -> str:
     view = View(
         groups=groups,
@@ -60,6 +66,7 @@ def effect_figure(
         pdp=curve.pdp is not None,  # ICE lines go only with their PDP
         folds=not (groups or regions or curve.details.ice),
         notes_no_band=False,
+        is_moved_alone=is_moved_alone,
         output=output,
         log_x=_card_is_log(curve),
         max_levels=_most_levels(curve),
@@ -68,8 +75,12 @@ def effect_figure(
 
 
 def observed_figure(curve: Curve, name: str, *, output: int | None) -> str:
-    """Draw a curve's observed and predicted means, of all rows."""
+    """Draw a curve's observed and predicted means, of all rows. With a log link, on a log axis."""
+    means = curve.details.observed
+    assert means is not None
+    are_positive = not (np.array([means.lower, means.observed, means.predicted]) <= 0).any()
     view = View(
+        log_means=curve.details.context.link == "log" and are_positive,
         groups=False,
         output=output,
         log_x=_card_is_log(curve),

@@ -57,6 +57,8 @@ class View:
     output: int | None = None  # None is all
     baseline: Baseline = "effect"
     log_x: bool = False
+    log_means: bool = False  # of the observed and the predicted
+    is_moved_alone: bool = False  # though it is tied to other columns
     max_levels: int = MAX_LEVELS_DRAWN
     may_grow: bool = False  # the figure is ours, and will be enlarged by what labels take
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hidimstat_ale._plot.level_axis import shown_points
 from hidimstat_ale._report.page import Table
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve, point_weights
@@ -104,14 +105,7 @@ def listed_points(curve: Curve) -> Array:
     if curve.kind == "continuous":
         spread = np.linspace(0, n_points - 1, min(n_points, _MOST_POINTS)).round()
         return np.union1d(spread, reference).astype(int)
-    centred = curve.values - np.average(curve.values, axis=0, weights=curve.counts)
-    emphasis = curve.details.emphasis
-    sizes = np.square(centred).sum(axis=1) if emphasis is None else emphasis
-    weightiest = np.lexsort((-curve.counts, -curve.counts * sizes))[:_MOST_LEVELS]
-    points = np.unique([*weightiest, curve.counts.argmax(), *reference])
-    if curve.details.margin.is_ordered:
-        return points
-    return points[np.argsort(-curve.values[points, 0], kind="stable")]
+    return shown_points(curve, _MOST_LEVELS)
 
 
 def selection_note(curve: Curve, points: Array) -> str:

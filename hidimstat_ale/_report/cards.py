@@ -139,7 +139,7 @@ def _feature_card(feature: RankedFeature, largest: float, apart: Sequence[str]) 
     curve = _lettered(feature.curve)
     folded = None
     if curve.regions and not feature.shows_regions:
-        folded = _subset_panel(curve, feature.link.anchor, "regions")
+        folded = _subset_panel(curve, feature, "regions")
     return Card(
         anchor=feature.link.anchor,
         title=feature.link.text,
@@ -147,34 +147,38 @@ def _feature_card(feature: RankedFeature, largest: float, apart: Sequence[str]) 
         mark=TIED if feature.is_moved_alone else "",
         sentence=_MOVED_ALONE if feature.is_moved_alone else feature.sentence,
         key=_region_key(feature.curve),
-        panels=_panels(_unfolded(feature), feature.link.anchor, apart),
+        panels=_panels(feature, apart),
         folded=folded,
         tables=[*_tables(curve), *_rules_in_full(feature.curve)],
     )
 
 
-def _panels(curve: Curve, anchor: str, apart: Sequence[str]) -> list[Panel]:
+def _panels(feature: RankedFeature, apart: Sequence[str]) -> list[Panel]:
+    curve, anchor = _unfolded(feature), feature.link.anchor
     output = _only_output(curve)
     subsets = {"groups": curve.groups, "regions": curve.regions}
     overlaid = {kind: bool(parts) and kind not in apart for kind, parts in subsets.items()}
-    effect = effect_figure(curve, f"{anchor}-effect", output=output, **overlaid)
+    effect = effect_figure(
+        curve, f"{anchor}-effect", output=output, is_moved_alone=feature.is_moved_alone, **overlaid
+    )
     caption = "Effect" if curve.details.tail is None else "Effect over the whole range"
     caption += "".join(f", also by {_NOUNS[kind]}" for kind in subsets if overlaid[kind])
     panels = [Panel(caption, effect)]
 
     for kind in apart:
         absent = Panel(_ABSENT[kind], None)
-        panels.append(_subset_panel(curve, anchor, kind) if subsets[kind] else absent)
+        panels.append(_subset_panel(curve, feature, kind) if subsets[kind] else absent)
     if curve.details.observed is not None:
         svg = observed_figure(curve, f"{anchor}-observed", output=_worst_fitted(curve))
         panels.append(Panel("Observed against predicted: means, not effects", svg))
     return panels
 
 
-def _subset_panel(curve: Curve, anchor: str, kind: str) -> Panel:
+def _subset_panel(curve: Curve, feature: RankedFeature, kind: str) -> Panel:
     only = {each: each == kind for each in _SUBSETS}
     output = _most_divided(curve, getattr(curve, kind))
-    svg = effect_figure(replace(curve, pdp=None), f"{anchor}-{kind}", output=output, **only)
+    curve, name = replace(curve, pdp=None), f"{feature.link.anchor}-{kind}"
+    svg = effect_figure(curve, name, output=output, is_moved_alone=feature.is_moved_alone, **only)
     return Panel(f"Effect by {_NOUNS[kind]}", svg)
 
 

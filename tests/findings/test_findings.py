@@ -146,6 +146,14 @@ def test_only_refits_speak_of_evidence(X, rng):
     assert review.summary()["p_value"][0] == 1 / 21
 
 
+def test_the_floor_of_p_values_is_explained_once(X):
+    y = X["a"] + X["b"]
+    ale = ALE(LinearRegression().fit(X, y))
+    review = ale.explain(X, uncertainty="refit", y=y, random_state=0, interactions=None)
+    said = " ".join(review.findings()["message"])
+    assert (said.count("p ≤ 0.048"), said.count("raise n_bootstraps")) == (2, 1)
+
+
 def test_a_file_of_version_1_gives_what_it_can():
     review = Explanation.from_json(DATA / "explanation_v1.json")
     assert "effect" in review.findings()["kind"].tolist()

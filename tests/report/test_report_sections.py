@@ -51,6 +51,7 @@ def test_ties_are_marked_or_listed(X):
     assert marked == {"a tied, moved alone", "b tied, moved alone", "g"}
     assert [len(page.card(name).all("ale-mark")) for name in "abg"] == [1, 1, 0]
     assert "raises" not in page.card("a").text
+    assert ["Change on rows that cannot" in page.card(name).text for name in "ag"] == [True, False]
     assert 'tied="auto"' in page.text
 
     shares = with_tie(review, kind="shares", feature=None, is_applied=True)

@@ -37,3 +37,18 @@ curve.to_frame().assign(relativity=lambda table: np.exp(table["effect"]))[["valu
 axes = ALE(model).plot(
     X, "Age", observed=True, uncertainty="refit", n_bootstraps=50, random_state=0, **pricing, **ages
 )
+
+# %%
+# The rating table itself. Levels with like relativities share a band.
+
+card = ALE(model).distill(
+    X, link="log", sample_weight=holders, weight_type="relative", reference={"Age": ">35"}
+)
+print(card.fidelity)
+card.to_frame()
+
+# %%
+# Does the frequency fall with age, in every rating class?
+
+review = ALE(model).explain(X, **pricing, grid_points={"Age": ages["grid_points"]})
+review.directions({"Age": "decreasing"})

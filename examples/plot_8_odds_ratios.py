@@ -28,4 +28,24 @@ axes = ale.plot(held_out, "Seniority", reference=0, **risk)
 # %%
 # The findings would include a ``misfit`` for any feature along which the two part.
 
-print(*ale.explain(held_out, **risk).findings()["message"], sep="\n")
+review = ale.explain(held_out, **risk)
+print(review.findings())
+
+# %%
+# One applicant's reasons, in log odds. The remainder is what the curves and surfaces leave.
+
+applicants = held_out.drop(columns="Status")
+ax = review.plot_contributions(applicants, model.predict_proba(applicants), row=3)
+
+# %%
+# A validator expects the risk to fall with income and seniority. This model was not constrained.
+
+review.directions({"Income": "decreasing", "Seniority": "decreasing"})
+
+# %%
+# A scorecard that stands in for the model: its steps over the curves, and its first rows.
+
+card = ale.distill(X, link="logit", target="bad", tolerance=1e-3)
+display = card.plot(["Income", "Seniority", "Amount"])
+print(card.fidelity)
+card.to_frame().head(12)

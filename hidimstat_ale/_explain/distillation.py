@@ -106,7 +106,8 @@ def _fixed_bands(job: Job, given: Mapping[Any, Any]) -> dict[Feature, Bands]:
     for key, own in given.items():
         feature = job.data.index.find(key)
         column = job.planner.read(feature)
-        finest = finest_bands(feature.name, column, job.data.weights)
+        as_levels = job.planner.curve(feature).plan.grid.is_categorical
+        finest = finest_bands(feature.name, column, job.data.weights, as_levels=as_levels)
         fixed[feature] = given_bands(finest, column, own)
     return fixed
 
@@ -120,7 +121,8 @@ def _candidate(
 ) -> Candidate:
     feature, effects, weights = curve.estimate.plan.feature, curve.effects, job.data.weights
     column = job.data.column(feature)
-    bands = fixed or finest_bands(feature.name, column, weights)
+    as_levels = curve.estimate.plan.grid.is_categorical
+    bands = fixed or finest_bands(feature.name, column, weights, as_levels=as_levels)
     places = bands.locate(column)
 
     # A row's own way up from its bin's lower edge shows where in the bin a step lies.

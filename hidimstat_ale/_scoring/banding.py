@@ -127,11 +127,11 @@ class Bands:
         return replace(self, present=self.present.merged(bands))
 
 
-def finest_bands(name: str, column: Column, weights: Array | None) -> Bands:
+def finest_bands(name: str, column: Column, weights: Array | None, *, as_levels: bool) -> Bands:
     """Give each level a band, or cut at a round value between each two of many quantiles."""
     data = RankedColumn.of(column.values, column.missing, weights).distribution
     has_missing = bool(column.missing.any())
-    if column.is_category or len(data) == 2:
+    if as_levels:
         is_ordered = column.nature != "nominal"
         levels = LevelSets(column.decode(data.values), np.arange(len(data)), is_ordered)
         return Bands(name, levels, has_missing)

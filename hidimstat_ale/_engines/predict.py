@@ -1,9 +1,10 @@
 """Evaluate any model by calling it on bounded batches of moved rows."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from hidimstat_ale._types import Advance, Array
 
 BATCH_ENTRIES = 2**21  # 16 MB of floats
 _MAX_BATCH_ROWS = 2**16
+_MANY_COLUMNS = 100
 _WAVE_ROWS = 2**22  # handed to the workers at a time
 
 
@@ -59,6 +61,9 @@ class PredictEngine(MoveEngine):
         self.obstacles: dict[int, str] = {}
         by_memory = int(np.clip(BATCH_ENTRIES // table.entries_per_row, 1, _MAX_BATCH_ROWS))
         self.batch_size = options.batch_size or by_memory
+        # A model checks every column of a frame at each call, so a wide table gets fewer calls.
+        is_wide = table.n_columns >= _MANY_COLUMNS
+        self._shared_rows = (options.batch_size or 2 * by_memory) if is_wide else 0
         self._pool = WorkerPool(response.model, options.n_jobs)
         self._plain: Array | None = None
 
@@ -76,22 +81,28 @@ class PredictEngine(MoveEngine):
         plain = self.plain()
         apply_link(self.link, plain)  # to refuse the rows as they are before the work
         results = [plain.copy() for _ in moves]
-        owners: list[Array] = []  # the result that each batch belongs to
+        # For each batch that is not yet answered, the rows that each move has in it.
+        asked: deque[dict[int, Array]] = deque()
 
         def batches() -> Iterator[Batch]:
-            for part in self._parts(len(plain)):
-                for move, result in zip(moves, results, strict=True):
-                    is_moved = [feature.placement.is_moved(side, part) for feature, side in move]
-                    rows = part.start + np.flatnonzero(np.logical_or.reduce(is_moved))
-                    if len(rows):
-                        owners.append(result)
-                        yield Batch.at(rows, destinations(move, rows))
+            for part, together in product(self._parts(len(plain)), self._share_calls(moves)):
+                rows = {at: _moved_rows(moves[at], part) for at in together}
+                if any(map(len, rows.values())):
+                    asked.append(rows)
+                    yield _joined([(moves[at], own) for at, own in rows.items()])
 
         most_rows = len(moves) * len(plain)
-        for at, (batch, values) in enumerate(self._call(batches(), most_rows)):
-            owners[at][batch.rows] = values
+        for _, values in self._call(batches(), most_rows):
             advance(len(values) / most_rows)
+            for at, rows in asked.popleft().items():
+                results[at][rows], values = np.split(values, [len(rows)])
         return results
+
+    def _share_calls(self, moves: Sequence[Move]) -> Iterator[list[int]]:
+        """Group the positions of moves of the same features, as far as one call has room."""
+        by_features = groupby(range(len(moves)), lambda at: [feature for feature, _ in moves[at]])
+        for _, alike in by_features:
+            yield from bounded(alike, lambda _: self.table.n_rows, self._shared_rows)
 
     def responses_at(self, rows: Array, points: AtPoints, *, here: bool = False) -> Array:
         """Predict these rows at these points; ``here`` spares the workers."""
@@ -144,6 +155,18 @@ class PredictEngine(MoveEngine):
             batches = [batch._replace(rows=renumbered[batch.rows]) for batch in batches]
             runs.append((partial(_predict, shard, self.response), batches))
         return self._pool.spread(runs)
+
+
+def _moved_rows(move: Move, part: slice) -> Array:
+    is_moved = [feature.placement.is_moved(side, part) for feature, side in move]
+    return part.start + np.flatnonzero(np.logical_or.reduce(is_moved))
+
+
+def _joined(moved: list[tuple[Move, Array]]) -> Batch:
+    """Make one batch of moves of the same features, each with its own rows."""
+    by_move = [dict(destinations(move, rows)) for move, rows in moved]
+    points = [(each, np.concatenate([chosen[each] for chosen in by_move])) for each in by_move[0]]
+    return Batch.at(np.concatenate([rows for _, rows in moved]), points)
 
 
 def _even_runs(batches: list[Batch], count: int) -> list[list[Batch]]:

@@ -15,6 +15,7 @@ from hidimstat_ale._types import ALL_ROWS, NO_ROWS, Array, Rows
 
 Entries = Any  # part of a column in the table's own dtype: a NumPy array or a narwhals Series
 _MOST_CODED_ENTRIES = 2**22  # kept by a table: about 40 MB
+_MOST_COPIED_ENTRIES = 2**22  # of a frame that is copied whole: 32 MB of floats
 _HOW_TO_FLATTEN = (
     " Pass X.reshape(len(X), -1), and wrap the model in a function that restores the shape: "
     "lambda X: model.predict(X.reshape(-1, {shape}))."
@@ -192,6 +193,46 @@ class FrameTable(Table):
         return nw.maybe_reset_index(part).to_native()
 
 
+class PandasTable(FrameTable):
+    """pandas copies whole blocks of columns at once, where narwhals would go column by column."""
+
+    @property
+    def _is_small(self) -> bool:
+        return self.n_rows * self.n_columns <= _MOST_COPIED_ENTRIES
+
+    @cached_property
+    def _frame(self) -> pd.DataFrame:
+        """X may have a block for each column. A copy of it has one for each NumPy dtype."""
+        return self.data.to_native().copy() if self._is_small else self.data.to_native()
+
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return list(self.data.to_native().dtypes)
+
+    def take(self, rows: Rows) -> Table:
+        # From the same frame as batches, since the layout in memory can change a last digit.
+        return PandasTable(nw.from_native(self._frame.iloc[rows], eager_only=True))
+
+    def column(self, position: int) -> Column:
+        if not _is_numpy_number(self._dtypes[position]):
+            return super().column(position)
+        return read_column(np.ascontiguousarray(self.data.to_native().iloc[:, position]))
+
+    def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:
+        part = self._frame.take(rows)
+        # Asked for all rows, take() may lend their memory, which a model could write into.
+        if len(rows) == self.n_rows or not self._is_small:
+            part = part.copy()
+        part.index = pd.RangeIndex(len(rows))
+        for position, entries in swaps.items():
+            series = entries.to_native()
+            if _is_numpy_number(series.dtype) and series.dtype == self._dtypes[position]:
+                part.iloc[:, position] = series.to_numpy()  # in place, so the block stays whole
+            else:
+                part.isetitem(position, series.set_axis(part.index).copy())
+        return part
+
+
 def as_table(X: Any) -> Table:
     """Wrap any supported container, without copying it."""
     if sparse.issparse(X) and X.ndim == 2:
@@ -203,7 +244,8 @@ def as_table(X: Any) -> Table:
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Pass its rows in memory: X.collect() or X.compute().")
     if isinstance(frame, nw.DataFrame):
-        return FrameTable(_with_plain_types(frame))
+        kind = PandasTable if frame.implementation.is_pandas() else FrameTable
+        return kind(_with_plain_types(frame))
     if hasattr(X, "column_names") and hasattr(X, "__arrow_c_stream__"):  # a RecordBatch
         return as_table(nw.from_arrow(X, backend="pyarrow").to_native())
     array = _as_array(X)
@@ -215,6 +257,10 @@ def as_table(X: Any) -> Table:
             f"got {type(X).__name__} of shape {array.shape}.{remedy}"
         )
     return ArrayTable(array)
+
+
+def _is_numpy_number(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
 def _fits(values: Array, dtype: Any) -> bool:

@@ -1,0 +1,100 @@
+"""What a model gets from a pandas frame: its own copy, with the user's dtypes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hidimstat_ale import ALE
+from hidimstat_ale._inputs import tables
+
+rng = np.random.default_rng(0)
+
+
+@pytest.fixture(params=["small", "large"])
+def size(request, monkeypatch):
+    if request.param == "large":
+        monkeypatch.setattr(tables, "_MOST_COPIED_ENTRIES", 0)
+
+
+def mixed_frame():
+    codes = np.arange(6) % 3
+    columns = {
+        "float": codes / 2,
+        "text": pd.Series(list("abcabc")),
+        "single": codes.astype("float32"),
+        "small": codes.astype("int8"),
+        "objects": pd.Series(list("xyzxyz"), dtype=object),
+        "flag": codes > 0,
+        "nullable": pd.array([1, None, 2, 3, None, 4], dtype="Int64"),
+        "grade": pd.Categorical.from_codes(codes, ["low", "mid", "high", "unseen"], ordered=True),
+        "time": pd.date_range("2020", periods=6, tz="Europe/Paris"),
+        "other float": codes * 1.5,
+    }
+    fragments = {name: pd.Series(values) for name, values in columns.items()}
+    return pd.concat(fragments, axis=1).set_axis([5, 5, 3, 2, 9, 0]).rename_axis(columns="name")
+
+
+@pytest.mark.parametrize("rows", [[0, 1, 2, 3, 4, 5], [4, 4, 1]])
+def test_a_swap_changes_only_the_entries_of_its_column(size, rows):
+    X, rows = mixed_frame(), np.array(rows)
+    table = tables.as_table(X)
+    for position, name in enumerate(X):
+        expected = X.iloc[rows].reset_index(drop=True)
+        expected[name] = X[name].iloc[5 - rows].reset_index(drop=True)
+        found = table.batch(rows, {position: table.entries(position, 5 - rows)})
+        pd.testing.assert_frame_equal(found, expected, check_exact=True)
+    pd.testing.assert_frame_equal(X, mixed_frame())
+
+
+def test_fractions_widen_a_column_of_integers(size):
+    table = tables.as_table(pd.DataFrame({"a": [1, 2], "b": [3, 4]}))
+    found = table.batch(np.arange(2), {0: table.entries_from(0, np.array([0.5, 1.5]))})
+    pd.testing.assert_frame_equal(found, pd.DataFrame({"a": [0.5, 1.5], "b": [3, 4]}))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_model_may_write_into_the_memory_of_its_batch(size, order):
+    values = rng.normal(size=(50, 3))
+    X = pd.DataFrame(values.copy(order), copy=False)
+
+    def in_place(batch):
+        own = batch.to_numpy()
+        own.flags.writeable = True  # as scikit-learn does under copy=False
+        own *= 2
+        return own.sum(axis=1)
+
+    curve = ALE(in_place).compute(X, 1)
+    expected = ALE(lambda rows: 2 * rows.sum(axis=1)).compute(values, 1)
+    np.testing.assert_allclose(curve.values, expected.values, atol=1e-12)
+    np.testing.assert_array_equal(X, values)
+
+
+def test_a_shard_gives_batches_with_the_layout_of_the_whole(size):
+    X = pd.DataFrame(rng.normal(size=(20, 8))[:, ::2], copy=False)
+    table, rows = tables.as_table(X), np.arange(3, 12)
+    shard = table.take(rows)
+    for some in np.arange(9), np.arange(4):
+        whole, part = table.batch(rows[some], {}), shard.batch(some, {})
+        assert whole.to_numpy().strides == part.to_numpy().strides
+
+
+@pytest.mark.parametrize(("batch_size", "n_calls"), [(None, 1), (120, 1), (119, 2), (30, 4)])
+def test_both_sides_of_a_wide_frames_feature_share_a_call_that_has_room(batch_size, n_calls):
+    X = pd.DataFrame(rng.normal(size=(60, 100)))
+    X[1] = np.arange(60) % 3
+    sizes = []
+
+    def model(batch):
+        if set(zip(batch[0], batch[2], strict=True)) - set(zip(X[0], X[2], strict=True)):
+            sizes.append(len(batch))
+        return batch[0] ** 3 * (1 + batch[1]) + batch[2]
+
+    options = {"batch_size": batch_size, "confidence_level": 0}
+    for features in [0, 1], 0:
+        sizes.clear()
+        found = ALE(model).compute(X, features, **options)
+        moved_sizes = list(sizes)
+        narrow = ALE(model).compute(X[[0, 1, 2]], features, **options)
+        np.testing.assert_array_equal(found.values, narrow.values)
+    assert len(moved_sizes) == n_calls
+    assert max(moved_sizes) <= (batch_size or 120)

@@ -2,9 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
-from itertools import chain, groupby, product
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from itertools import chain, groupby, islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ from hidimstat_ale._types import Advance, Array
 BATCH_ENTRIES = 2**21  # 16 MB of floats
 _MAX_BATCH_ROWS = 2**16
 _MANY_COLUMNS = 100
+_TRIAL_STRIDE = 32
+_LEAST_TRIAL_ROWS = 32
 _WAVE_ROWS = 2**22  # handed to the workers at a time
 
 
@@ -69,7 +71,20 @@ class PredictEngine(MoveEngine):
 
     @property
     def n_outputs(self) -> int:
-        return self.plain().shape[1]
+        answer = self._trial if self._plain is None else self._plain
+        return (self.plain() if answer is None else answer).shape[1]
+
+    @cached_property
+    def _trial(self) -> Array | None:
+        """Time the model on a few rows, so that workers can share even the first pass.
+
+        Only the width of the answer is used, so no digit depends on whether there was a trial.
+        """
+        rows = np.arange(0, self.table.n_rows, _TRIAL_STRIDE)[: self.batch_size]
+        if self._pool.goes_by_pace and len(rows) >= _LEAST_TRIAL_ROWS:
+            with suppress(Exception):  # a fault that matters shows in the first real call
+                return self._pool.try_out(partial(self.responses_at, points=[], here=True), rows)
+        return None
 
     def plain(self) -> Array:
         if self._plain is None:
@@ -78,21 +93,28 @@ class PredictEngine(MoveEngine):
 
     def evaluate(self, moves: Sequence[Move], advance: Advance) -> list[Array]:
         """Predict every row under each move. Rows that stay as they are cost nothing."""
-        plain = self.plain()
-        apply_link(self.link, plain)  # to refuse the rows as they are before the work
-        results = [plain.copy() for _ in moves]
+        n_rows = self.table.n_rows
+        parts = self._parts(n_rows)
         # For each batch that is not yet answered, the rows that each move has in it.
         asked: deque[dict[int, Array]] = deque()
 
         def batches() -> Iterator[Batch]:
-            for part, together in product(self._parts(len(plain)), self._share_calls(moves)):
+            for part, together in product(parts, self._share_calls(moves)):
                 rows = {at: _moved_rows(moves[at], part) for at in together}
                 if any(map(len, rows.values())):
                     asked.append(rows)
                     yield _joined([(moves[at], own) for at, own in rows.items()])
 
-        most_rows = len(moves) * len(plain)
-        for _, values in self._call(batches(), most_rows):
+        most_rows = len(moves) * n_rows
+        if self._plain is None:  # the rows as they are go first, to the same workers
+            unmoved = (Batch.at(np.arange(part.start, part.stop), []) for part in parts)
+            answers = self._call(chain(unmoved, batches()), n_rows + most_rows)
+            self._plain = np.concatenate([values for _, values in islice(answers, len(parts))])
+        else:
+            answers = self._call(batches(), most_rows)
+        apply_link(self.link, self._plain)  # to refuse the rows as they are before the work
+        results = [self._plain.copy() for _ in moves]
+        for _, values in answers:
             advance(len(values) / most_rows)
             for at, rows in asked.popleft().items():
                 results[at][rows], values = np.split(values, [len(rows)])

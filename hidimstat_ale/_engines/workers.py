@@ -28,6 +28,9 @@ Run = tuple[Callable[[Any], T], Sequence[Any]]  # a function, and the items to a
 _COST_OF_STARTING = 5.0
 _COST_OF_SENDING = 0.3
 _SLOWDOWN = 1.15  # of work in processes that compete for caches and memory
+# A trial shows the pace if it lasts this many seconds, and this many times a call on two items.
+_LEAST_TRIAL = 0.02
+_LEAST_GROWTH = 4
 
 
 def count_workers(n_jobs: int | None) -> int:
@@ -97,6 +100,24 @@ class WorkerPool:
         self._has_started = False
         self._stopped = False
 
+    @property
+    def goes_by_pace(self) -> bool:
+        """Whether there are workers, and it is for us to say if they get the work."""
+        return self.size > 1 and not self._is_named
+
+    def try_out(self, work: Callable[[Any], T], items: Any) -> T:
+        """Learn the pace from a few items, unless they are too few to show it."""
+        start = time.perf_counter()
+        work(items[:2])
+        least = max(_LEAST_TRIAL, _LEAST_GROWTH * (time.perf_counter() - start))
+        for _ in range(2):  # the machine may be busy for a moment
+            with self.timing(len(items)):
+                result = work(items)
+            if self._pace is None or self._pace.elapsed * len(items) < least:
+                self._pace = None
+                break
+        return result
+
     @contextmanager
     def timing(self, amount: float) -> Iterator[None]:
         """Learn the pace from this amount of work. The best counts: a first call may warm up."""
@@ -108,7 +129,7 @@ class WorkerPool:
 
     def repays(self, amount: float, largest_part: float) -> bool:
         """Whether this amount of work should go to the workers, who cannot share a part of it."""
-        if self.size == 1 or self._is_named:
+        if not self.goes_by_pace:
             return self.size > 1
         if self._pace is None:
             return False

@@ -142,9 +142,38 @@ def test_moving_to_processes_midway_changes_no_digit(clock):
         return FOREST.predict(batch)
 
     found = ALE(slow).compute(X, "a", n_jobs=2, batch_size=1000, random_state=0)
-    assert calls.count(1000) == 2  # the plain rows; the moved ones went elsewhere
+    assert [size for size in calls if size > 500] == [1000]  # the other batches went elsewhere
     expected = ALE(FOREST).compute(X, "a", batch_size=1000, random_state=0)
     pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("per_call", "per_row", "whole_calls_here"),
+    [(0, 0.01, 0), (1, 0, 3)],  # the second would look slow, if judged by a few rows
+)
+def test_workers_share_the_first_pass_if_time_grows_with_the_rows(
+    clock, per_call, per_row, whole_calls_here
+):
+    calls = []
+
+    def slow(batch):
+        clock[:] += per_call + per_row * len(batch)
+        calls.append(len(batch))
+        return FOREST.predict(batch)
+
+    found = ALE(slow).compute(X, "a", n_jobs=2, random_state=0)
+    assert sum(size > 1000 for size in calls) == whole_calls_here
+    expected = ALE(FOREST).compute(X, "a", random_state=0)
+    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)
+
+
+def test_a_model_may_refuse_the_few_rows_of_a_trial():
+    def fussy(batch):
+        assert len(batch) > 2
+        return FOREST.predict(batch)
+
+    found = ALE(fussy).compute(X, "a", n_jobs=2)
+    np.testing.assert_array_equal(found.values, ALE(FOREST).compute(X, "a").values)
 
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])

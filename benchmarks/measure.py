@@ -1,8 +1,11 @@
-"""Time and weigh a piece of work, and print tables."""
+"""Time and weigh a piece of work, and write the rows of the table."""
 
 import statistics
 import time
 import tracemalloc
+
+HEADING = "| Work | Its cost | Compared with | Its cost | Ratio | Target |\n" + "|---" * 6 + "|"
+SECONDS, MEGABYTES, ROWS = "{:.2f} s".format, "{:,.0f} MB".format, "{:,} rows".format
 
 
 def seconds(task):
@@ -33,22 +36,23 @@ def peak_megabytes(task):
     return peak / 1e6
 
 
-def heading(title, *columns):
-    print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
+def faster(work, ours, beside, theirs, at_least=None):
+    """Write a row that says how many times faster we are."""
+    ratio = theirs / ours
+    target = at_least and _judged(f"at least {at_least}x", ratio >= at_least)
+    return row(work, SECONDS(ours), beside, SECONDS(theirs), f"{ratio:.2f}x faster", target or "")
+
+
+def cost(work, ours, beside, theirs, at_most=None, unit=SECONDS):
+    """Write a row that gives our cost as a multiple of another."""
+    ratio = ours / theirs
+    target = at_most and _judged(f"at most {at_most}x", ratio <= at_most)
+    return row(work, unit(ours), beside, unit(theirs), f"{ratio:.2f}x the cost", target or "")
 
 
 def row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    return f"| {' | '.join(cells)} |"
 
 
-def at_least(ratio, target):
-    """Write a ratio beside its target."""
-    return _judged(f"{ratio:.1f}x", f"at least {target}x", ratio >= target)
-
-
-def at_most(ratio, target):
-    return _judged(f"{ratio:.2f}x", f"at most {target}x", ratio <= target)
-
-
-def _judged(ratio, target, is_met):
-    return ratio, target if is_met else f"{target}, **not met**"
+def _judged(target, is_met):
+    return target if is_met else f"{target}, **not met**"

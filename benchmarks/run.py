@@ -1,35 +1,61 @@
-"""Measure hidimstat_ale beside its peers and against its targets. Prints Markdown."""
+"""Measure hidimstat_ale against its targets, and print the table of docs/performance.md."""
 
 import argparse
 import logging
 import platform
+import subprocess
 import sys
+import time
 import warnings
-from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
 import matplotlib.pyplot as plt
+import workloads
 from joblib import cpu_count
-from measure import seconds
-from processes import cold_start, jobs
-from scale import growth, memory
-from speed import curves, overhead, pipelines, plots, regions
+from measure import HEADING
+from processes import cold_start, jobs, report
+from scale import dask_rows, growth, memory
+from speed import curves, distill, frames, overhead, pipelines, plots, review, searches
+from tie_search import ties
 
-PARTS = (curves, pipelines, overhead, regions, plots, jobs, memory, growth, cold_start)
-PACKAGES = ("numpy", "scikit-learn", "lightgbm", "numba", "hidimstat", "effector", "PyALE")
+PARTS = (
+    *(review, report, distill, plots),
+    *(curves, pipelines, overhead, frames, searches, ties),
+    *(jobs, cold_start, growth, memory, dask_rows),
+)
+LONG_SCRIPTS = ("partitions", "simulations")
+PACKAGES = (
+    *("numpy", "pandas", "scikit-learn", "lightgbm", "numba"),
+    *("hidimstat", "effector", "PyALE"),
+)
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in PARTS}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--only", nargs="+", choices=[*parts, *LONG_SCRIPTS], default=list(parts))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--rows", type=float, default=1.0, help="a share of the rows, for a trial")
     arguments = parser.parse_args()
+    workloads.share_of_rows = arguments.rows
     plt.switch_backend("agg")
     warnings.simplefilter("ignore")
     logging.disable()
     versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
     print(f"{cpu_count()} cores ({platform.machine()}), Python {platform.python_version()},")
-    print(f"{versions}.")
-    for name in arguments.only:
-        took = seconds(partial(parts[name], arguments.repeats))
-        print(f"{name} took {took:.0f} s", file=sys.stderr)
+    print(f"{versions}.", flush=True)
+    if arguments.rows != 1:
+        print(f"A trial on {arguments.rows:.0%} of the rows that the table names.")
+
+    took = {}
+    if chosen := [name for name in parts if name in arguments.only]:
+        print(f"\n{HEADING}")
+    for name in chosen:
+        start = time.perf_counter()
+        for row in parts[name](arguments.repeats):
+            print(row, flush=True)
+        took[name] = round(time.perf_counter() - start)
+    print(f"\nSeconds by part: {took}", file=sys.stderr)
+    for name in LONG_SCRIPTS:
+        if name in arguments.only:
+            subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

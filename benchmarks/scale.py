@@ -1,21 +1,19 @@
-"""Memory on long data, and how time grows with rows and features."""
+"""Memory on long data, what Dask asks of a model, and how time grows with rows and features."""
 
 from functools import partial
 
+import dask.array as da
 import numpy as np
-from measure import at_most, heading, medians, peak_megabytes, row
-from workloads import MODELS, behind_encoder, synthetic
+import pandas as pd
+from measure import MEGABYTES, ROWS, cost, medians, peak_megabytes
+from workloads import MODELS, behind_encoder, explain, rows, synthetic
 
 from hidimstat_ale import ALE
 
 
 def memory(_):
-    heading(
-        "Extra peak memory of one curve with its band, on 5,000,000 x 20",
-        *("Model", "Engine", "MB", "Of `X`", "Target"),
-    )
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(5_000_000, 20))
+    X = rng.normal(size=(rows(5_000_000), 20))
     coded = [17, 18, 19]
     X[:, coded] = rng.integers(0, 20, (len(X), len(coded)))
     y = X[:20_000, 0] * X[:20_000, 1] + (X[:20_000, coded] % 3).sum(axis=1)
@@ -23,33 +21,49 @@ def memory(_):
     def trees():
         return MODELS["LightGBM"]().set_params(n_estimators=10)
 
-    bare = trees().fit(X[:20_000], y)
+    model = trees().fit(X[:20_000], y)
     pipeline = behind_encoder(trees(), coded).fit(X[:20_000], y)
-    for name, model, engine in [
-        ("LightGBM", bare, "predict"),
-        ("LightGBM", bare, "trees"),
-        ("the same behind a one-hot encoder, 77 columns", pipeline, "trees"),
+    for name, estimator, table, engine in [
+        ("LightGBM", model, X, "trees"),
+        ("LightGBM Pipeline", pipeline, X, "trees"),
+        ('LightGBM with `engine="predict"`', model, X, "predict"),
+        ("the same on a pandas frame", model, pd.DataFrame(X, copy=False), "predict"),
     ]:
-        compute = partial(ALE(model).compute, engine=engine, progress=False)
-        compute(X[:1000], 0)
-        peak = peak_megabytes(partial(compute, X, 0))
-        row(name, engine, f"{peak:.0f}", *at_most(peak * 1e6 / X.nbytes, 0.5))
+        compute = partial(ALE(estimator).compute, engine=engine, progress=False)
+        compute(table[:1000], 0)
+        peak = peak_megabytes(partial(compute, table, 0))
+        work = f"Memory of a curve with its band, 5,000,000 x 20, {name}"
+        yield cost(work, peak, "`X`", X.nbytes / 1e6, at_most=0.5, unit=MEGABYTES)
+
+
+def dask_rows(_):
+    def rows_asked(table):
+        sizes = []
+
+        def model(X):
+            sizes.append(len(X))
+            return np.sin(X).sum(axis=1) + X[:, 0] * X[:, 1]
+
+        explain(model, table)
+        return sum(sizes)
+
+    for n_rows in 5_000, 400_000:  # one is gathered whole, and the other is not
+        X, _ = synthetic(n_rows, 5)
+        ours, theirs = rows_asked(da.from_array(X, chunks=(len(X) // 8, -1))), rows_asked(X)
+        work = f"Rows sent to the model by `explain`, Dask array of {n_rows:,} x 5"
+        yield cost(work, ours, "the array in memory", theirs, at_most=1.2, unit=ROWS)
 
 
 def growth(repeats):
     def task(n_rows, n_features, engine):
-        model = MODELS["HistGradientBoosting"]().set_params(max_iter=50)
-        model.fit(*synthetic(10_000, n_features))
+        model = MODELS["HGB"]().set_params(max_iter=50).fit(*synthetic(10_000, n_features))
         X, _ = synthetic(n_rows, n_features)
-        return partial(ALE(model).explain, X, interactions=None, engine=engine, progress=False)
+        return partial(explain, model, X, interactions=None, engine=engine)
 
-    heading(
-        "All curves with bands, on ten times 20,000 x 5 (seconds)",
-        *("To", "Engine", "Small", "Large", "Ratio", "Target"),
-    )
     for shape in (200_000, 5), (20_000, 50):
         for engine in ("trees", "predict"):
-            tasks = {"small": task(20_000, 5, engine), "large": task(*shape, engine)}
-            small, large = medians(tasks, repeats if engine == "trees" else 1).values()
-            size = "{:,} x {}".format(*shape)
-            row(size, engine, f"{small:.2f}", f"{large:.2f}", *at_most(large / small, 12))
+            tasks = {"large": task(*shape, engine), "small": task(20_000, 5, engine)}
+            tasks["small"]()
+            large, small = medians(tasks, repeats if engine == "trees" else 1).values()
+            work = 'All curves with bands, HGB with `engine="{}"`, {:,} x {}'.format(engine, *shape)
+            yield cost(work, large, "20,000 x 5", small, at_most=12)

@@ -1,10 +1,11 @@
-"""Measure what the search for tied columns adds to the default explain. Prints Markdown."""
+"""Measure what the search for tied columns adds to the default explain."""
 
 import time
 
 import numpy as np
-from measure import at_most, heading, row
+from measure import cost
 from sklearn.ensemble import HistGradientBoostingRegressor
+from workloads import rows
 
 from hidimstat_ale import ALE
 from hidimstat_ale._inputs.features import FeatureIndex
@@ -24,14 +25,15 @@ def search(X, position=None):
     Search(table, features, favoured=()).ties(None if position is None else features[position])
 
 
-if __name__ == "__main__":
-    heading("Ties, 5,000 rows", "Columns", "explain", "Search", "Of one column", "Ratio", "Target")
+def ties(_):
     for n_columns in 50, 1_000:
-        X = np.random.default_rng(0).normal(size=(5_000, n_columns))
+        X = np.random.default_rng(0).normal(size=(rows(5_000), n_columns))
         X[:, 1] = X[:, 0] ** 2
         model = HistGradientBoostingRegressor(max_iter=20, max_bins=31, random_state=0)
         ale = ALE(model.fit(X[:1_000], X[:1_000, :10].sum(axis=1)), tied="ignore")
         ale.compute(X, 0)  # to load what it needs
         whole, every = cpu_seconds(ale.explain, X), cpu_seconds(search, X)
-        times = [f"{each:.3f} s" for each in (whole, every, cpu_seconds(search, X, 5))]
-        row(n_columns, *times, *at_most(every / whole, 0.1))
+        shape = f"5,000 x {n_columns:,}"
+        yield cost(f"Search for all ties, {shape}", every, "`explain`", whole, at_most=0.1)
+        one = cpu_seconds(search, X, 5)
+        yield cost(f"Search for one column's ties, {shape}", one, "`explain`", whole)

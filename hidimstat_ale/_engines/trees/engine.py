@@ -92,7 +92,7 @@ class TreeEngine(MoveEngine):
             rows = np.arange(start, min(start + self._block_rows, self._n_rows))
             own = self._encode(rows)
             self._check_features(features, rows, own)
-            responses = self._respond_to(moves, rows, traversal.margins(rows, own))
+            responses = self._respond_to(moves, rows, traversal.raw_scores(rows, own))
             if len(rows) == self._n_rows:
                 results = responses
             else:
@@ -120,9 +120,9 @@ class TreeEngine(MoveEngine):
             self._check(rows[chosen], own[chosen], [])
         return own
 
-    def _respond_to(self, moves: list[Move], rows: Array, margins: Array) -> list[Array]:
-        """Turn margins, (moves, rows, trees' outputs), into the response under each move."""
-        responses = [self._respond(each) for each in margins]
+    def _respond_to(self, moves: list[Move], rows: Array, raw_scores: Array) -> list[Array]:
+        """Turn raw scores, (moves, rows, trees' outputs), into the response under each move."""
+        responses = [self._respond(each) for each in raw_scores]
         if self._response.scale != "share":
             return responses
         for at, move in enumerate(moves):
@@ -138,13 +138,13 @@ class TreeEngine(MoveEngine):
         encoded = self._points_of([feature for feature, _ in points])
         for feature, chosen in points:
             values[:, encoded[feature].columns] = encoded[feature].values[chosen]
-        (margins,) = self._unmoved.margins(rows, values)
-        response = self._respond(margins)
+        (raw_scores,) = self._unmoved.raw_scores(rows, values)
+        response = self._respond(raw_scores)
         return self._vote(response, rows, points) if self._response.scale == "share" else response
 
-    def _respond(self, margins: Array) -> Array:
+    def _respond(self, raw_scores: Array) -> Array:
         """Give the kept outputs; for shares, the probabilities of all classes to vote on."""
-        values = all_outputs(margins, self._forest, self._model, self._response)
+        values = all_outputs(raw_scores, self._forest, self._model, self._response)
         if values.shape[1] != self._response.n_all_outputs:
             raise NotCoveredError("its outputs are not those of its trees")
         return values if self._response.scale == "share" else self._response.keep(values)

@@ -61,7 +61,7 @@ class Traversal:
                 targets = encoded.values[grid.destinations(side)]  # (slots, columns)
                 self._targets[encoded.columns, slots, value] = targets.T
 
-    def margins(self, rows: Array, own: Array) -> Array:
+    def raw_scores(self, rows: Array, own: Array) -> Array:
         """Sum the trees, (moves, rows, outputs); ``own`` is the rows' encoded values."""
         base = self._forest.base
         slots = np.empty((len(self._placements), len(rows)), dtype=np.int32)

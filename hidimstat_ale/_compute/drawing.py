@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hidimstat_ale._compute.ranking import Rankings
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._estimate.rounding import without_rounding
 from hidimstat_ale._inputs.dataset import Dataset
@@ -50,9 +51,9 @@ class Draw:
         return Drawn(self.rows[kept], weights, self.counts[kept], self.first_half[kept], not bar)
 
 
-def draw_rows(data: Dataset, seed: int, most: int) -> Draw:
-    """Order the rows for samples of up to ``most``. That takes one sort of each used column."""
-    scores, identities = _scores_and_identities(data)
+def draw_rows(data: Dataset, rankings: Rankings, seed: int, most: int) -> Draw:
+    """Order the rows for samples of up to ``most``."""
+    scores, identities = _scores_and_identities(data, rankings)
     copies = _ranked(identities)
     rows = copies.examples
     weights = np.bincount(copies.ranks, data.weights).astype(float)
@@ -80,17 +81,17 @@ def draw_rows(data: Dataset, seed: int, most: int) -> Draw:
     return Draw(rows[kept], weights[kept], counts[kept], first_half, priorities[kept])
 
 
-def _scores_and_identities(data: Dataset) -> tuple[Array, Array]:
+def _scores_and_identities(data: Dataset, rankings: Rankings) -> tuple[Array, Array]:
     """Give each row a sum over its columns, and a number that only equal rows share."""
     scores = np.zeros(data.n_rows)
     identities = np.zeros(data.n_rows, dtype=np.uint64)
     for feature in data.used_features:
         try:
-            column = data.column(feature)
+            column = rankings.column(feature)
         except UnexplainableError:  # it may tell any two rows apart
             _mix_in(identities, np.arange(data.n_rows))
             continue
-        ranked = RankedColumn.of(column.values, column.missing, data.weights)
+        ranked = rankings.of(feature, column)
         _mix_in(identities, ranked.ranks)
         ranked = without_rounding(ranked)
         shares = _middle_shares(ranked, is_ordered=column.nature != "nominal")

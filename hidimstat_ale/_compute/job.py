@@ -21,6 +21,7 @@ from hidimstat_ale._compute.planning import Placements, Plan, Planner
 from hidimstat_ale._engines.evaluator import Evaluator
 from hidimstat_ale._engines.predict import PredictEngine
 from hidimstat_ale._engines.protocol import AtPoints
+from hidimstat_ale._engines.threads import allowed_threads
 from hidimstat_ale._estimate import empty_cells
 from hidimstat_ale._estimate.bands import BandRule
 from hidimstat_ale._estimate.cross import CrossEffects
@@ -112,6 +113,10 @@ class Block:
             n_independent = min(n_independent, len(self.clusters.labels))
         is_simultaneous = self.options.band == "simultaneous"
         return BandRule(self.options.confidence_level, is_simultaneous, n_independent - 1)
+
+    @cached_property
+    def threads(self) -> int:
+        return allowed_threads(self.response.model, self.options.n_jobs)
 
     @cached_property
     def placements(self) -> Placements:
@@ -296,7 +301,9 @@ class Job:
     @cached_property
     def _draw(self) -> Draw:
         seed = 0 if self.options.random_state is None else self.options.seed
-        return draw_rows(self.sample.data, seed, MOST_DRAWN)
+        rankings = self.sample.placements.rankings
+        rankings.prepare(self.sample.threads)
+        return draw_rows(self.sample.data, rankings, seed, MOST_DRAWN)
 
     def sample_rows(self, size: int) -> Array:
         """Choose at most this many of the sample's rows."""

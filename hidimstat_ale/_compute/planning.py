@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 import pandas as pd
 
+from hidimstat_ale._compute.ranking import Rankings
 from hidimstat_ale._engines.protocol import MovableFeature
 from hidimstat_ale._estimate import levels
 from hidimstat_ale._estimate.distribution import Distribution, RankedColumn, histogram, knots
@@ -67,6 +68,7 @@ class Placements:
 
     def __init__(self, data: Dataset) -> None:
         self.data = data
+        self.rankings = Rankings(data)
         self._held: WeakValueDictionary[Plan, Placed] = WeakValueDictionary()
 
     def of(self, plan: Plan, ranked: RankedColumn | None = None) -> Placed:
@@ -74,16 +76,20 @@ class Placements:
         if placed := self._held.get(plan):
             return placed
         if ranked is None:
-            column = self.data.column(plan.feature)
-            missing = column.missing
-            if plan.limited_by is not None:
-                missing = missing | self.data.column(plan.limited_by).missing
-            ranked = RankedColumn.of(column.values, missing, None)
+            column = self.rankings.column(plan.feature)
+            ranked = self.rank(plan.feature, column, plan.limited_by)
         follow = self.data.follow if min(plan.entries) < 0 else None
         placement = plan.grid.place(ranked)
         placed = Placed(plan.feature.name, placement, plan.entries, plan, follow=follow)
         self._held[plan] = placed
         return placed
+
+    def rank(self, feature: Feature, column: Column, limited_by: Feature | None) -> RankedColumn:
+        """Rank a feature's column, on the rows that also have the feature it is ``limited_by``."""
+        if limited_by is None:
+            return self.rankings.of(feature, column)
+        missing = column.missing | self.rankings.column(limited_by).missing
+        return RankedColumn.of(column.values, missing, self.data.weights)
 
 
 class GridOptions(NamedTuple):
@@ -102,6 +108,7 @@ class Planner:
     def __init__(self, placements: Placements, options: Options) -> None:
         self._placements = placements
         self._data = placements.data
+        self._rankings = placements.rankings
         self._options = options
         self._profiles: dict[Feature, levels.Profile | None] = {}
         self._surface_plans: dict[GridOptions, Plan] = {}
@@ -109,7 +116,7 @@ class Planner:
     def curve(self, feature: Feature, *, refuse_identifiers: bool = False) -> Placed:
         column = self.read(feature)
         wanted = self._grid_options(feature, (feature,), limited_by=None)
-        return self._plan(wanted, column, column.missing, refuse_identifiers=refuse_identifiers)
+        return self._plan(wanted, column, refuse_identifiers=refuse_identifiers)
 
     def surface(self, pair: Pair, *, most_cells: int = MAX_CELLS) -> list[Placed]:
         """Plan both grids on the rows that have both features."""
@@ -125,7 +132,7 @@ class Planner:
         for feature, column, other in zip(pair, columns, pair[::-1], strict=True):
             loses_rows = (missing != column.missing).any()
             wanted = self._grid_options(feature, pair, limited_by=other if loses_rows else None)
-            both.append(self._plan_once(wanted, column, missing))
+            both.append(self._plan_once(wanted, column))
         n_cells = math.prod(len(each.plan.labels[each.plan.grid.window]) - 1 for each in both)
         if n_cells > most_cells:
             raise UnexplainableError(
@@ -141,7 +148,7 @@ class Planner:
             raise UnexplainableError(feature.name, f"{reason}, and has no effect of its own")
         if not self._data.is_used(feature):
             raise UnexplainableError(feature.name, "the model was not fitted on it")
-        column = self._data.column(feature)
+        column = self._rankings.column(feature)
         if column.missing.all():
             raise UnexplainableError(feature.name, "all of its values are missing")
         if column.values.dtype.kind == "f" and (count := np.isinf(column.values).sum()):
@@ -163,19 +170,17 @@ class Planner:
             limited_by=limited_by,
         )
 
-    def _plan_once(self, wanted: GridOptions, column: Column, missing: Array) -> Placed:
+    def _plan_once(self, wanted: GridOptions, column: Column) -> Placed:
         """Let the surfaces that have a feature in common share its plan."""
         if wanted in self._surface_plans:
             return self._placements.of(self._surface_plans[wanted])
-        placed = self._plan(wanted, column, missing, refuse_identifiers=False)
+        placed = self._plan(wanted, column, refuse_identifiers=False)
         self._surface_plans[wanted] = placed.plan
         return placed
 
-    def _plan(
-        self, wanted: GridOptions, column: Column, missing: Array, *, refuse_identifiers: bool
-    ) -> Placed:
+    def _plan(self, wanted: GridOptions, column: Column, *, refuse_identifiers: bool) -> Placed:
         feature = wanted.feature
-        ranked = RankedColumn.of(column.values, missing, self._data.weights)
+        ranked = self._placements.rank(feature, column, wanted.limited_by)
         data = ranked.distribution
         if len(data) < 2:
             among = " on the rows that have both features" if wanted.for_surface else ""
@@ -287,10 +292,10 @@ class Planner:
     def _profile(self, feature: Feature) -> levels.Profile | None:
         if feature not in self._profiles:
             try:
-                column = self._data.column(feature)
+                column = self._rankings.column(feature)
             except UnexplainableError:
                 return None
-            ranked = RankedColumn.of(column.values, column.missing, self._data.weights)
+            ranked = self._rankings.of(feature, column)
             self._profiles[feature] = levels.profile(ranked, is_numeric=not column.is_category)
         return self._profiles[feature]
 

@@ -4,16 +4,18 @@ They are found in the stored local effects of a bounded sample, with no model ca
 rules that a reader can apply to the data.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from hidimstat_ale._compute.search import SearchRows
-from hidimstat_ale._estimate.heterogeneity import Coarse
+from hidimstat_ale._engines.threads import in_threads
+from hidimstat_ale._estimate.heterogeneity import Coarse, Variation
 from hidimstat_ale._estimate.local import LocalEffects, Subsets
 from hidimstat_ale._estimate.splits import Cut, Node, exact_cut
 from hidimstat_ale._inputs.columns import Column
@@ -54,31 +56,44 @@ class RegionGrower:
     sample: SearchRows
     n_curves: int = 1  # that it will be asked about
 
-    def is_worth_a_search(self, effects: LocalEffects) -> bool:
+    def grow(
+        self, features: Sequence[Feature], curves: Sequence[LocalEffects]
+    ) -> list[tuple[Region, ...] | None]:
+        """List the leaves of each curve's tree: none if it has no split, None if not searched."""
+        self.sample.prepare(curves)
+        found: list[tuple[Region, ...] | None] = [None] * len(curves)
+        searches = {}
+        for at, (feature, effects) in enumerate(zip(features, curves, strict=True)):
+            variation = self.sample.variation(effects)
+            if variation is None:
+                found[at] = ()
+            elif self._is_worth_a_search(variation):
+                others = dict(self._candidates)
+                others.pop(feature, None)
+                searches[at] = partial(self._search, variation, others)
+        grown = in_threads(call, list(searches.values()), self.sample.threads)
+        for at, regions in zip(searches, grown, strict=True):
+            found[at] = regions
+        return found
+
+    def _is_worth_a_search(self, variation: Variation) -> bool:
         """Every curve is tried on every feature, so a wide table has time only for some.
 
         Few curves can each hold more than a given share of the response's variance.
         """
         n_trials = self.n_curves * self._n_features
-        variation = self.sample.variation(effects)
-        if variation is None or n_trials <= _TRIALS_ALWAYS_MADE:
+        if n_trials <= _TRIALS_ALWAYS_MADE:
             return True
         least = min(n_trials * _VARIANCE_PER_TRIAL, _VARIANCE_ALWAYS_SEARCHED)
         return variation.heterogeneity**2 >= least * self.sample.response_spread**2
 
-    def grow(self, feature: Feature, effects: LocalEffects) -> tuple[Region, ...]:
-        """List the tree's leaves; none if it has no split."""
+    def _search(self, variation: Variation, others: Mapping[Feature, Coarse]) -> tuple[Region, ...]:
         sample = self.sample
-        variation = sample.variation(effects)
-        if variation is None:
-            return ()
         counts = np.where(variation.weights > 0, sample.drawn.counts, 0)
         sizes = np.column_stack([variation.weights / variation.weights.sum(), counts])
         least_share = _LEAST_SHARE if sample.has_all_rows else _LEAST_SHARE_OF_A_SAMPLE
         least_sizes = np.array([least_share, _LEAST_ROWS])
         root = Node.root(variation.steps, sizes, least_sizes, sample.drawn.first_half)
-        others = dict(self._candidates)
-        others.pop(feature, None)
         leaves = self._leaves(root, (), others)
         return tuple(leaves) if len(leaves) > 1 else ()
 
@@ -90,7 +105,8 @@ class RegionGrower:
         column = self.sample.column(feature)
         coarse = others[feature]
         goes_left = choice.goes_left[coarse.classes]
-        cut = exact_cut(node, self.sample.rank(column), goes_left, is_ordered=coarse.is_ordered)
+        ranked = self.sample.rank(feature, column)
+        cut = exact_cut(node, ranked, goes_left, is_ordered=coarse.is_ordered)
         leaves = []
         for branch in Branch(feature, cut, is_left=True), Branch(feature, cut, is_left=False):
             child = node.child(branch.holds(column.values, column.missing))

@@ -1,5 +1,6 @@
 """The bounded sample in whose local effects regions and pairs are looked for."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -7,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hidimstat_ale._compute.job import Job
+from hidimstat_ale._engines.threads import in_threads
 from hidimstat_ale._estimate import statistics
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._estimate.heterogeneity import Coarse, Variation, coarsen
@@ -37,23 +39,33 @@ class SearchRows:
     def __init__(self, job: Job, most_rows: int = ROWS_TO_SEARCH) -> None:
         self._job = job
         self.data = job.sample.data
+        self.threads = job.sample.threads
+        self._rankings = job.sample.placements.rankings
         self.drawn = job.draw(most_rows)
         self.has_all_rows = self.drawn.has_all_rows and self.data.n_rows == job.source.n_rows
         self._variations: WeakKeyDictionary[LocalEffects, Variation | None] = WeakKeyDictionary()
 
     def column(self, feature: Feature) -> Column:
-        return self.data.column(feature).take(self.drawn.rows)
+        return self._rankings.column(feature).take(self.drawn.rows)
 
-    def rank(self, column: Column) -> RankedColumn:
-        return RankedColumn.of(column.values, column.missing, self.drawn.weights)
+    def rank(self, feature: Feature, column: Column) -> RankedColumn:
+        return self._rankings.among(feature, column, self.drawn.rows, self.drawn.weights)
 
     def variation(self, effects: LocalEffects) -> Variation | None:
         """Give how local effects differ between the rows; None if only by rounding."""
-        if effects not in self._variations:
-            variation = Variation.of(effects.take(self.drawn.rows), self.drawn.weights)
-            varies = variation.steps.varies(overall(self._job.context.noise))
-            self._variations[effects] = variation if varies else None
+        self.prepare([effects])
         return self._variations[effects]
+
+    def prepare(self, curves: Sequence[LocalEffects]) -> None:
+        """Work out several variations side by side."""
+        noise = overall(self._job.context.noise)
+
+        def vary(effects: LocalEffects) -> Variation | None:
+            variation = Variation.of(effects.take(self.drawn.rows), self.drawn.weights)
+            return variation if variation.steps.varies(noise) else None
+
+        new = [effects for effects in curves if effects not in self._variations]
+        self._variations.update(zip(new, in_threads(vary, new, self.threads), strict=True))
 
     @cached_property
     def response_spread(self) -> float:
@@ -70,7 +82,7 @@ class SearchRows:
                 column = self.column(feature)
             except UnexplainableError:
                 continue
-            ranked = without_rounding(self.rank(column))
+            ranked = without_rounding(self.rank(feature, column))
             is_ordered = column.nature != "nominal"
             fine = _CLASSES_OF_NUMBERS if is_ordered else _CLASSES_OF_LEVELS
             broad = _BROAD_CLASSES if is_ordered else broad_levels

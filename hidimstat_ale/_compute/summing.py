@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from operator import methodcaller
 from typing import Any, Generic, Self, TypeVar
 
 from hidimstat_ale._compute.job import Block, Effects
@@ -14,6 +15,7 @@ from hidimstat_ale._compute.observed import Bins
 from hidimstat_ale._compute.planning import Placed, Plan
 from hidimstat_ale._compute.regions import MOST_REGIONS, Region, locate_rows
 from hidimstat_ale._engines import workers
+from hidimstat_ale._engines.threads import in_threads
 from hidimstat_ale._estimate.cross import CrossRowSums, SurfaceSums, corners
 from hidimstat_ale._estimate.local import CurveSums, LocalEffects, RowSums, StepSums, Subsets
 from hidimstat_ale._estimate.observed import ObservedSums
@@ -101,16 +103,21 @@ def _sum_chunk(terms: list[Term], block: Block, drawn: Array | None) -> list[Tot
         replicates = _bootstrap(block, banded)
 
     weights, plain = block.data.weights, block.plain
-    totals: list[Totals[Any, Any]] = []
-    for at, (term, effects) in enumerate(zip(terms, divided, strict=True)):
-        sums: Any = effects.sums(weights)
+
+    def add_up(effects: Effects) -> Totals[Any, Any]:
         rows: Any = effects.row_sums(weights if drawn is None else drawn, plain)
-        observed: tuple[ObservedSums, ...] = ()
         if isinstance(effects, LocalEffects) and drawn is None:
             rows = replace(rows, steps=_step_sums(block, effects))
-            observed = term.bins.sums(block, effects.divisions) if term.bins else ()
+        sums: Any = effects.sums(weights)
+        return Totals(sums, rows, replicates.get(effects, ()))
+
+    totals = in_threads(add_up, divided, block.threads)
+    for at, (term, effects) in enumerate(zip(terms, divided, strict=True)):
+        observed: tuple[ObservedSums, ...] = ()
+        if term.bins and isinstance(effects, LocalEffects) and drawn is None:
+            observed = term.bins.sums(block, effects.divisions)
         folds = tuple(own[at] for own in by_fold)
-        totals.append(Totals(sums, rows, replicates.get(effects, ()), observed, folds))
+        totals[at] = replace(totals[at], observed=observed, folds=folds)
     return totals
 
 
@@ -141,9 +148,11 @@ def _divide(block: Block, term: Term, effects: Effects) -> Effects:
 def _bootstrap(block: Block, chunk: list[Effects]) -> dict[Effects, tuple[Any, ...]]:
     """Give each effect its sums for each batch of replicates. All use the same draws."""
     n_replicates, n_jobs = block.options.n_replicates, block.options.n_jobs
-    n_tasks = max(workers.count_workers(n_jobs), math.ceil(n_replicates / _REPLICATES_PER_TASK))
+    n_workers = workers.count_workers(n_jobs)
+    threads = block.threads // n_workers  # for each of them
+    n_tasks = max(n_workers, math.ceil(n_replicates / _REPLICATES_PER_TASK))
     tasks = [
-        partial(_replicate_sums, chunk, block.resampler, replicates)
+        partial(_replicate_sums, chunk, block.resampler, replicates, threads)
         for replicates in workers.split(n_replicates, n_tasks)
     ]
     by_batch = list(workers.run(tasks, n_jobs, prefer="threads"))
@@ -151,11 +160,12 @@ def _bootstrap(block: Block, chunk: list[Effects]) -> dict[Effects, tuple[Any, .
 
 
 def _replicate_sums(
-    chunk: Sequence[Effects], resampler: Resampler, replicates: range
+    chunk: Sequence[Effects], resampler: Resampler, replicates: range, threads: int
 ) -> tuple[Any, ...]:
     totals: Any = None
     for rows, weights in resampler.bootstrap_weights(replicates):
-        sums = tuple(effects.take(rows).sums(weights) for effects in chunk)
+        parts = [effects.take(rows) for effects in chunk]
+        sums = tuple(in_threads(methodcaller("sums", weights), parts, threads))
         totals = sums if totals is None else add(totals, sums)
     return totals
 

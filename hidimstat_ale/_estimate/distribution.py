@@ -79,6 +79,21 @@ class RankedColumn:
         masses = np.bincount(ranks, weights)[: len(distinct)].astype(float)
         return cls(Distribution(distinct, np.cumsum(masses, out=masses)), ranks, examples)
 
+    def take(self, rows: Array, weights: Array) -> "RankedColumn":
+        """Rank some of the rows among themselves, with no new sort; ``weights`` is (rows,)."""
+        ranks = self.ranks[rows]
+        is_held = np.zeros(len(self.distribution) + 1, dtype=bool)
+        is_held[ranks] = is_held[-1] = True  # missing rows keep their place at the end
+        held = np.flatnonzero(is_held)
+        renumbered = np.empty(len(is_held), dtype=np.int32)
+        renumbered[held] = np.arange(len(held))
+        ranks = renumbered.take(ranks)
+        examples = np.empty(len(held), dtype=np.int32)
+        examples[ranks] = np.arange(len(ranks))
+        masses = np.bincount(ranks, weights, len(held))[:-1]
+        distribution = Distribution(self.distribution.values[held[:-1]], np.cumsum(masses))
+        return RankedColumn(distribution, ranks, examples[:-1])
+
     def per_row(self, per_value: Array, if_missing: float) -> Array:
         """Give each row the entry of its value: from (distinct,) to (rows,)."""
         return np.append(per_value, per_value.dtype.type(if_missing)).take(self.ranks)

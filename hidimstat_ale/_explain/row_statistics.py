@@ -14,6 +14,7 @@ from hidimstat_ale._compute.job import Job
 from hidimstat_ale._compute.pipeline import Measured
 from hidimstat_ale._compute.planning import Pair
 from hidimstat_ale._compute.search import SearchRows
+from hidimstat_ale._engines.threads import in_threads
 from hidimstat_ale._estimate import statistics
 from hidimstat_ale._estimate.association import associations
 from hidimstat_ale._estimate.cross import CrossEffects
@@ -116,9 +117,10 @@ def score_pairs(main: MainEffects, search: SearchRows) -> dict[Pair, float]:
     """
     varied = main.most_varied
     classes = [search.classes[feature].broad for feature in varied]
+    sizes = in_threads(lambda own: varied[own].dependence_on(classes), list(varied), search.threads)
     dependence = {
-        feature: dict(zip(varied, variation.dependence_on(classes), strict=True))
-        for feature, variation in varied.items()
+        feature: dict(zip(varied, on_others, strict=True))
+        for feature, on_others in zip(varied, sizes, strict=True)
     }
     # Equal scores then go by name.
     pairs = sorted(combinations(varied, 2), key=lambda pair: sorted(each.name for each in pair))

@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
-from joblib import cpu_count
 
 from hidimstat_ale._engines.moves import Move, MoveEngine, destinations
 from hidimstat_ale._engines.predict import PredictEngine
 from hidimstat_ale._engines.protocol import AtPoints, MovableFeature, NotCoveredError
+from hidimstat_ale._engines.threads import allowed_threads
 from hidimstat_ale._engines.trees import validation_rows
 from hidimstat_ale._engines.trees.coverage import TreeModel, trace
 from hidimstat_ale._engines.trees.encoder import Encoder, Points
 from hidimstat_ale._engines.trees.forest import all_outputs, votes
 from hidimstat_ale._engines.trees.readers import read_forest
 from hidimstat_ale._engines.trees.traversal import Traversal, group_by_traversal
-from hidimstat_ale._engines.workers import count_workers, own_threads
 from hidimstat_ale._estimate.grid import Side
 from hidimstat_ale._types import Advance, Array, ignore_progress, portion
 
@@ -29,8 +28,7 @@ class TreeEngine(MoveEngine):
     def __init__(self, predictor: PredictEngine, model: TreeModel) -> None:
         table, response = predictor.table, predictor.response
         lineage = trace(model.steps, table.n_columns)
-        wanted_threads = max(count_workers(predictor.options.n_jobs), own_threads(model.core))
-        threads = min(wanted_threads, cpu_count())
+        threads = allowed_threads(model.core, predictor.options.n_jobs)
         self.link = predictor.link
         self.obstacles = lineage.obstacles
         self._predictor, self._response = predictor, response

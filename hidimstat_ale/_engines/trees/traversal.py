@@ -5,13 +5,13 @@ This lays out moves and rows as the arrays that ``kernel`` reads, and adds up wh
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
 
 from hidimstat_ale._engines.moves import Move
 from hidimstat_ale._engines.protocol import MovableFeature
+from hidimstat_ale._engines.threads import in_threads
 from hidimstat_ale._engines.trees import kernel
 from hidimstat_ale._engines.trees.encoder import Points
 from hidimstat_ale._engines.trees.forest import Forest
@@ -82,8 +82,7 @@ class Traversal:
                 total += changes[further]
             np.add(total, plain, out=raw_scores[:, part])
 
-        with ThreadPoolExecutor(self._threads) as pool:
-            list(pool.map(walk, self._parts(rows)))
+        in_threads(walk, list(self._parts(rows)), self._threads)
         return raw_scores
 
     def _parts(self, rows: Array) -> Iterator[slice]:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from hidimstat_ale._estimate.grid import Grid, Placement, Side
-from hidimstat_ale._estimate.sums import Sums, Tally
+from hidimstat_ale._estimate.sums import Sums, Tally, weighted_sum
 from hidimstat_ale._types import Array, Rows
 
 Corner = tuple[Side, Side]
@@ -85,7 +85,7 @@ class CrossEffects:
         moments = np.moveaxis(moments, (0, 1), (2, 3))[:-1, :-1]
         if weights is None:
             return CrossRowSums(moments, response.sum(axis=0), len(response))
-        return CrossRowSums(moments, weights @ response, weights.sum())
+        return CrossRowSums(moments, weighted_sum(weights, response), weights.sum())
 
     def _tally(self, weights: Array | None) -> Tally:
         shape = (self.first.grid.n_slots + 1, self.second.grid.n_slots + 1)

@@ -85,6 +85,8 @@ class Steps:
             rows, steps = going_up, slots[going_up]
             changes = effects.down[rows] + effects.up[rows]
         listed = cls(grid, rows, steps.astype(np.intp), weights[rows], changes).centred()
+        if changes.shape[1] <= _MOST_OUTPUTS:
+            return listed
         most_varied = np.argsort(-listed.weights @ listed.residuals**2)[:_MOST_OUTPUTS]
         return replace(listed, residuals=listed.residuals[:, np.sort(most_varied)])
 
@@ -99,7 +101,7 @@ class Steps:
 
     def part(self, shares: Array) -> Self:
         """Keep this share of each row's weight, (rows,)."""
-        kept = self.take(np.flatnonzero(shares[self.rows]))
+        kept = self.take(np.flatnonzero((shares > 0)[self.rows]))
         return replace(kept, weights=kept.weights * shares[kept.rows])
 
     def table(self, classes: Array, n_classes: int) -> Table:

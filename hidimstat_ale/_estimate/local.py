@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hidimstat_ale._estimate.grid import Placement
-from hidimstat_ale._estimate.sums import Sums, Tally, concatenate
+from hidimstat_ale._estimate.sums import Sums, Tally, concatenate, weighted_sum
 from hidimstat_ale._types import Array, Rows
 
 
@@ -118,7 +118,7 @@ class LocalEffects:
             taken = [(np.minimum(placement.slots, n_steps), up), (step_below, down)]
         else:
             across = down + up
-            off_line = present @ (down - placement.fractions[:, None] * across) ** 2
+            off_line = weighted_sum(present, (down - placement.fractions[:, None] * across) ** 2)
             taken = [(placement.slots, across)]
         for steps, change in taken:
             for output, own in enumerate(change.T):
@@ -126,8 +126,8 @@ class LocalEffects:
                 np.maximum.at(changes[1, output], steps, own)
 
         return StepSums(
-            rising=present @ (higher > rounding),
-            falling=present @ (lower < -rounding),
+            rising=weighted_sum(present, higher > rounding),
+            falling=weighted_sum(present, lower < -rounding),
             changed=np.count_nonzero((higher > least) | (lower < -least), axis=0),
             off_line=off_line,
             changes=Extremes(changes[0].T, changes[1].T),

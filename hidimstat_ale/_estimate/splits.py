@@ -14,7 +14,7 @@ import numpy as np
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._estimate.heterogeneity import Coarse, Steps, Table
 from hidimstat_ale._estimate.rounding import without_rounding
-from hidimstat_ale._estimate.sums import ratio
+from hidimstat_ale._estimate.sums import ratio, weighted_sum
 from hidimstat_ale._types import Array
 
 LEAST_GAIN = 0.1  # of the variance among the rows that are split
@@ -51,12 +51,12 @@ class Node:
         counts = sizes[:, 1]
         chooses = ratio(first_half, counts)
         steps = _with_wide_bins_tamed(steps)
-        overall_error = steps.squared_errors() @ (1 - chooses[steps.rows])
+        overall_error = weighted_sum(1 - chooses[steps.rows], steps.squared_errors())
         return cls(steps, sizes, least_sizes, counts, chooses, float(overall_error))
 
     def child(self, is_inside: Array) -> Self:
         """Keep the rows that are marked, (rows,)."""
-        steps = self.steps.take(is_inside[self.steps.rows]).centred()
+        steps = self.steps.take(np.flatnonzero(is_inside[self.steps.rows])).centred()
         return replace(self, steps=steps, sizes=np.where(is_inside[:, None], self.sizes, 0))
 
     def sizes_by(self, classes: Array, n_classes: int) -> Array:
@@ -126,7 +126,7 @@ class Node:
         # A paired t-test, since one or two wild rows can carry a tenth of the variance.
         counts = (self.counts * (1 - self.chooses))[judging.rows]
         deviations = (before - after) / counts - gain / counts.sum()  # of each copy of a row
-        standard_error = np.sqrt(counts @ deviations**2)
+        standard_error = np.sqrt(weighted_sum(counts, deviations**2))
         return bool(gain > _LEAST_T * standard_error)
 
 

@@ -92,6 +92,11 @@ class Tally:
         return np.stack([self.total(output) for output in per_row.T], axis=-1)
 
 
+def weighted_sum(weights: Array, per_row: Array) -> Array:
+    """Sum (rows, ...) over the rows. ``@`` would wake BLAS's threads, which then spin on a core."""
+    return np.einsum("i,i...->...", weights, per_row)
+
+
 def ratio(totals: Array, weights: Array, if_empty: Array | float = 0.0) -> Array:
     """Turn sums into means, with another value where no row was summed."""
     has_rows = weights > 0

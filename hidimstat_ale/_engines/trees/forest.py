@@ -21,7 +21,7 @@ NODE = np.dtype(
     [
         ("threshold", "f8"),  # a number goes right above it
         ("children", "i4", 2),  # a leaf is stored as ~index
-        ("feature", "i4"),  # the column that is compared; negative in a leaf
+        ("feature", "i4"),  # the column that is compared; -1 in a leaf
         ("rule", "i4"),
         ("table", "i8"),  # where a categorical split's part of ``directions`` starts
     ]
@@ -59,10 +59,13 @@ class Forest:
 
     def on_used_columns(self) -> tuple[Self, Array]:
         """Renumber the columns that any split reads; also give their old positions."""
-        nodes = self.trees.nodes.copy()
-        is_split = nodes["feature"] >= 0
-        is_used = np.bincount(nodes["feature"][is_split], minlength=1) > 0
+        nodes = self.trees.nodes
+        is_used = np.bincount(nodes["feature"] + 1, minlength=2)[1:] > 0  # past the leaves' -1
         is_used[0] = True  # so that trees with no split still have a column
+        if is_used.all():
+            return self, np.flatnonzero(is_used)
+        nodes = nodes.copy()
+        is_split = nodes["feature"] >= 0
         renumbered = np.cumsum(is_used) - 1
         nodes["feature"][is_split] = renumbered[nodes["feature"][is_split]]
         trees = self.trees._replace(nodes=nodes)

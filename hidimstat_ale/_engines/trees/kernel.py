@@ -109,6 +109,19 @@ def _goes_right(node: Any, directions: Array, value: float) -> Any:
     return (value > node.threshold) | (is_missing & (node.rule == MISSING_RIGHT))
 
 
+@entry_point(_TREES, float64[:, ::1])
+def first_leaves(trees: Trees, own: Array) -> Array:
+    """Find the leaf of the first tree that each row of ``own``, (rows, columns), reaches."""
+    reached = np.empty(len(own), np.int32)
+    for row in range(len(own)):
+        at = trees.roots[0]
+        while at >= 0:
+            node = trees.nodes[at]
+            at = node.children[_index(_goes_right(node, trees.directions, own[row, node.feature]))]
+        reached[row] = ~at
+    return reached
+
+
 @register_jitable
 def _clear_side(threshold: Any, span: Any) -> tuple[Any, Any]:
     """Tell if all three values of an entry surely go left, and if they surely go right.

@@ -18,11 +18,12 @@ from hidimstat_ale._engines.trees.forest import Forest
 from hidimstat_ale._engines.trees.kernel import LOWER, NOBODY, OWN, PLAIN, UPPER, Wiring
 from hidimstat_ale._engines.workers import split
 from hidimstat_ale._estimate.grid import Side
-from hidimstat_ale._types import Array
+from hidimstat_ale._types import Array, Rows
 
 _CACHED_ENTRIES = 2**16  # what a block of rows may hold and still stay near a core
 _FEWEST_ROWS, _MOST_ROWS = 256, 2048
 _LONG_RUN = 128  # so many copies of a row repay a block of their own
+_LARGE_TREE = 1024  # nodes
 _VALUE_AT = {Side.LOWER: LOWER, Side.UPPER: UPPER}
 
 
@@ -69,10 +70,10 @@ class Traversal:
             of_feature[:] = placement.slots.take(rows)
         raw_scores = np.empty((len(self._terms), len(rows), len(base)))
 
-        def walk(part: slice) -> None:
-            own_slots = slots[:, part].copy()
-            block = kernel.lay_out(own[part], self._movers, own_slots, self._n_slots, self._targets)
-            sums = np.zeros((len(base), len(self._wiring.sides), part.stop - part.start))
+        def walk(part: Rows) -> None:
+            values, own_slots = own[part], slots[:, part].copy()
+            block = kernel.lay_out(values, self._movers, own_slots, self._n_slots, self._targets)
+            sums = np.zeros((len(base), len(self._wiring.sides), len(values)))
             kernel.walk(self._forest.trees, block, self._wiring, sums)
             changes = sums.transpose(1, 2, 0)  # (the kernel's moves, rows, outputs)
             plain = changes[PLAIN] + base
@@ -80,9 +81,16 @@ class Traversal:
             total = changes[self._terms[:, 0]]
             for further in self._terms.T[1:]:
                 total += changes[further]
-            np.add(total, plain, out=raw_scores[:, part])
+            total += plain
+            raw_scores[:, part] = total
 
-        in_threads(walk, list(self._parts(rows)), self._threads)
+        parts: list[Rows] = list(self._parts(rows))
+        trees = self._forest.trees
+        if self._placements and len(trees.nodes) > _LARGE_TREE * len(trees.roots):
+            # Rows that are alike visit fewer nodes between them, and find more in the cache.
+            order = np.argsort(kernel.first_leaves(trees, own))
+            parts = [order[part] for part in parts]
+        in_threads(walk, parts, self._threads)
         return raw_scores
 
     def _parts(self, rows: Array) -> Iterator[slice]:

@@ -296,12 +296,12 @@ def test_a_saved_explanation_reads_its_features_from_new_rows(X, tmp_path):
     saved = Explanation.from_json(tmp_path / "review.json")._review
     assert [vars(tie) for tie in saved.ties] == [vars(tie) for tie in review._review.ties]
     for rows in X.iloc[:5, ::-1], X[:5].to_numpy():
-        age, colour, wind = read_saved_features(saved, rows, ["age", "colour", "wind"])
+        age, colour, wind = read_saved_features(saved.layout, rows, ["age", "colour", "wind"])
         assert_allclose(age.values, X["age"][:5])
         assert_allclose(np.sin(wind.values), X["wind_sin"][:5], atol=1e-9)
         assert list(colour.decode(colour.values) == "red") == list(X["colour_red"][:5])
     with pytest.raises(ValueError, match="lacks the column 'wind_sin'"):
-        read_saved_features(saved, X.drop(columns="wind_sin"), ["wind"])
+        read_saved_features(saved.layout, X.drop(columns="wind_sin"), ["wind"])
 
 
 @pytest.mark.parametrize(

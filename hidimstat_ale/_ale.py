@@ -201,7 +201,8 @@ class ALE:
         subsample : int, optional
             Use this many rows, chosen at random. By default all.
         batch_size : int, optional
-            The most rows in one call of the model. By default about 16 MB of them.
+            The most rows in one call of the model. By default about 16 MB of them, or up to 32 MB
+            in a wide table.
         engine : {"auto", "predict", "trees"}, default="auto"
             "trees" walks the trees of a tree model instead of calling it, with the same result.
             "auto" does so where it can and where it pays.
@@ -454,7 +455,9 @@ class ALE:
         if hasattr(X, "__dask_graph__") and subsample is None:
             raise TypeError("distill needs the rows in memory. Pass subsample=, or X.compute().")
         with shared_warning_filters():
-            job = self._job(X, locals() | {"confidence_level": 0})
+            job = self._job(
+                X, locals() | {"confidence_level": 0, "percentiles": wanted.percentiles}
+            )
             return Scorecard(distil_model(job, wanted))
 
     def _job(self, X: Any, arguments: Mapping[str, Any]) -> Job:

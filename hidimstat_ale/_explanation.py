@@ -184,7 +184,7 @@ class Explanation:
         Returns
         -------
         pandas.DataFrame
-            The rows of ``X``, with a column for each curve, one such as ``"a × b"`` for each
+            For any ``X``: its rows, with a column for each curve, one such as ``"a × b"`` for each
             surface, and ``baseline``, all on the link's scale. With ``predictions`` there is also
             ``remainder``, and each row sums to the link of its prediction.
         """

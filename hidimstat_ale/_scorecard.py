@@ -10,7 +10,7 @@ from hidimstat_ale._estimate.links import invert_link
 from hidimstat_ale._inputs.features import read_saved_features, suggest
 from hidimstat_ale._scoring.locating import UNKNOWN, warn_of_unknown
 from hidimstat_ale._scoring.terms import ScorecardData, over_curve
-from hidimstat_ale._types import Array
+from hidimstat_ale._types import Array, warn
 
 _FEATURES_DRAWN = 30
 
@@ -40,6 +40,8 @@ class Scorecard:
 
         ``r2`` is on the link's scale. ``within_5_percent`` and ``within_10_percent`` are the shares
         of the weight whose prediction is that close to the model's, on the response's scale.
+        ``largest_band_gap`` is the furthest that a level or a stretch of a curve lies from its
+        band's mean, on the link's scale: ``min_share`` may join rare values with unlike effects.
         """
         return pd.Series(self._data.fidelity, name="fidelity")
 
@@ -94,7 +96,11 @@ class Scorecard:
                 total[own == UNKNOWN] = np.nan
                 unknown[axis.feature] = columns[axis.feature].take(own == UNKNOWN)
         warn_of_unknown(unknown)
-        return invert_link(data.link, total)
+        predictions = invert_link(data.link, total)
+        n_impossible = np.count_nonzero((predictions < 0) | (predictions > 1))
+        if data.is_probability and n_impossible:
+            warn(f"{n_impossible:,} probabilities lie outside [0, 1]. Distil with link='logit'.")
+        return predictions
 
     def plot(self, features: Any = None, **kwargs: Any) -> ALEDisplay:
         """Draw each feature's steps over its curve, which is shifted to their level.
@@ -115,6 +121,8 @@ class Scorecard:
         names = list(alone)[:_FEATURES_DRAWN] if features is None else features
         names = [names] if isinstance(names, str) else names
         for name in names:
+            if not isinstance(name, str):
+                raise TypeError(f"Only single features are drawn, got {name!r}. See to_frame().")
             if name not in alone:
                 raise KeyError(f"{name!r} has no bands. {suggest(str(name), list(alone))}")
         if not names:

@@ -37,6 +37,12 @@ class ScorecardOptions:
     tolerance: float
     min_share: float
 
+    @property
+    def percentiles(self) -> tuple[float, float]:
+        """A window that shows a part of every band."""
+        hidden = 0.0 if self.bands else 100 * min(self.min_share, 0.05) / 2
+        return hidden, 100 - hidden
+
     def __post_init__(self) -> None:
         for name in ("tolerance", "min_share"):
             value = getattr(self, name)
@@ -89,13 +95,18 @@ def distil_model(job: Job, wanted: ScorecardOptions) -> ScorecardData:
 
     banded = {axis.feature for term in terms for axis in term.axes}
     flat = [name for name in by_name if name not in banded]
+    skipped = planned.skipped | dict.fromkeys(flat, "one band fits it within the tolerance")
+    for name in (" × ".join(feature.name for feature in pair) for pair in pairs or ()):
+        if name not in [term.name for term in terms]:
+            skipped[name] = "it has no interaction beyond the tolerance"
     return ScorecardData(
         base=float(base),
         weight=curves[0].details.weight or 0,
         terms=tuple(terms),
         link=job.options.link,
+        is_probability=job.context.scale == "probability",
         fidelity=_fidelity(job.options.link, response, distilled),
-        skipped=planned.skipped | dict.fromkeys(flat, "one band fits it within the tolerance"),
+        skipped=skipped,
         curves=by_name,
         layout=layout_of(job),
     )
@@ -164,10 +175,11 @@ def _term(job: Job, table: Table) -> ScorecardTerm:
 
 
 def _base_place(term: ScorecardTerm, curves: Mapping[str, Curve]) -> int:
-    """Find the heaviest cell among those that hold the references."""
+    """Find the heaviest cell among those that hold the references, and no missing value."""
     weights = term.weights.reshape([axis.size for axis in term.axes]).astype(float)
     for along, bands in enumerate(term.axes):
         curve = curves[bands.feature]
+        np.moveaxis(weights, along, 0)[bands.present.size :] = -1
         if curve.details.reference is not None:
             (band,) = bands.locate(read_column(curve.grid[[curve.details.reference]]))
             np.moveaxis(weights, along, 0)[np.arange(bands.size) != band] = -1
@@ -185,4 +197,5 @@ def _fidelity(link: str | None, response: Array, distilled: Distilled) -> dict[s
         "r2": float(1 - error / variance) if varies else np.nan,
         "within_5_percent": float(mean(gaps <= 0.05 * np.abs(model))),
         "within_10_percent": float(mean(gaps <= 0.1 * np.abs(model))),
+        "largest_band_gap": distilled.largest_gap,
     }

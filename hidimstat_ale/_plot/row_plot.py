@@ -65,7 +65,8 @@ def _draw_bars(
     ax.set_xlabel(text.wrap(label, 48), **text.literal(label))
     ends = invert_link(context.link, terms.baseline + np.array([0, sum(values)]))
     response = wording.response_name(terms.curve, terms.output)
-    title = f"{response}: baseline {wording.number(ends[0])}"
+    start = "at the references" if terms.has_reference else "baseline"
+    title = f"{response}: {start} {wording.number(ends[0])}"
     if np.isfinite(ends[1]):
         title += f", this row {wording.number(ends[1])}"
     ax.set_title(text.wrap(title, 48), fontsize="medium", **text.literal(title))

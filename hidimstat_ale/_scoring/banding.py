@@ -147,7 +147,8 @@ def given_bands(finest: Bands, column: Column, given: Any) -> Bands:
     name, present = finest.feature, finest.present
     if not is_sequence(given):
         raise TypeError(f"bands[{name!r}] must list edges, or lists of levels; got {given!r}.")
-    if not column.is_category and not any(map(is_sequence, given)):
+    are_sets = [is_sequence(each) for each in given]
+    if column.labels is None and not any(are_sets):
         try:
             edges = np.unique(column.encode_edges(list(given)))
         except (TypeError, ValueError) as error:
@@ -155,16 +156,19 @@ def given_bands(finest: Bands, column: Column, given: Any) -> Bands:
         return replace(finest, present=Ranges(column.decode(edges)))
     if isinstance(present, Ranges):
         raise ValueError(f"{name!r} has no levels, so bands[{name!r}] must be a list of edges.")
+    if not all(are_sets):
+        raise ValueError(
+            f"bands[{name!r}] must hold a list of levels for each band, got {given!r}."
+        )
 
     known = pd.Index(present.levels, tupleize_cols=False).tolist()
     band_of: dict[Any, int] = {}
     for band, levels in enumerate(given):
-        for level in levels if is_sequence(levels) else [levels]:
-            if level not in known or level in band_of:
-                raise ValueError(
-                    f"bands[{name!r}] lists {level!r} twice, or it is not among the levels "
-                    f"{excerpt(known)}."
-                )
+        for level in levels:
+            if level not in known:
+                raise ValueError(f"bands[{name!r}] lists {level!r}, not among {excerpt(known)}.")
+            if level in band_of:
+                raise ValueError(f"bands[{name!r}] lists {level!r} twice.")
             band_of[level] = band
     bands = [band_of.get(level, len(given) + at) for at, level in enumerate(known)]
     return finest.merged(np.unique(bands, return_inverse=True)[1])

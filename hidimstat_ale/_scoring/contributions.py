@@ -20,6 +20,7 @@ from hidimstat_ale._scoring.locating import UNKNOWN, as_values_of, find_levels, 
 from hidimstat_ale._types import Array, warn
 
 BASELINE, REMAINDER = "baseline", "remainder"
+_ROWS_TO_JUDGE = 10  # whether predictions are of the right class
 
 
 class _Position(NamedTuple):
@@ -43,6 +44,11 @@ def contributions(review: ExplanationData, X: Any, predictions: Any, target: Any
             f"{excerpt(tied)} are tied, but were moved alone. Only the sum of their terms has a "
             "meaning. Explain with ALE(..., tied='auto') to move them together."
         )
+    if shares := [tie for tie in review.ties or () if tie.kind == "shares" and tie.is_applied]:
+        warn(
+            f"The curves of the shares {excerpt(shares[0].columns)} overlap, as each moves "
+            "the others. Their terms count the same change several times, and do not add up."
+        )
     columns = _read_features(review, X)
 
     terms = [(curve.feature, _read_curve(curve, columns, output)) for curve in review.curves]
@@ -53,8 +59,11 @@ def contributions(review: ExplanationData, X: Any, predictions: Any, target: Any
     n_rows = len(terms[0][1])
     terms.append((BASELINE, np.full(n_rows, _baseline(review, output))))
     if predictions is not None:
+        _check_same_order(X, predictions)
         response = _read_predictions(review, predictions, n_rows, output)
-        terms.append((REMAINDER, response - sum(values for _, values in terms)))
+        explained = np.sum([values for _, values in terms], axis=0)
+        _check_class(review, response, explained)
+        terms.append((REMAINDER, response - explained))
 
     # The last names keep their meaning, so a feature that bears one of them gives way.
     by_name: dict[str, Array] = {}
@@ -79,6 +88,7 @@ def row_terms(review: ExplanationData, X: Any, predictions: Any, row: Any, targe
     terms = contributions(review, one_row, None, target).to_numpy()[0]
     remainder = None
     if predictions is not None:
+        _check_same_order(X, predictions)
         predictions = predictions if is_sequence(predictions) else [predictions]
         remainder = _read_predictions(review, predictions, table.n_rows, output)[row] - terms.sum()
 
@@ -91,7 +101,7 @@ def row_terms(review: ExplanationData, X: Any, predictions: Any, row: Any, targe
             if curve.kind == "categorical":
                 (value,) = wording.own_level_names(words, curve.feature, label)
             else:
-                (value,) = wording.value_names(label, are_levels=label.dtype.kind in "iu")
+                (value,) = wording.value_names(label, are_levels=True)
         names.append(f"{words.feature(curve.feature)} = {value}")
     names += [" × ".join(map(words.feature, surface.features)) for surface in review.surfaces]
     return RowTerms(
@@ -99,6 +109,7 @@ def row_terms(review: ExplanationData, X: Any, predictions: Any, row: Any, targe
         values=terms[:-1],
         baseline=terms[-1],
         remainder=remainder,
+        has_reference=any(curve.details.reference is not None for curve in review.curves),
         curve=review.curves[0],
         output=output,
     )
@@ -175,6 +186,25 @@ def _read_surface(surface: Surface, columns: dict[str, Column], output: int) -> 
     positions = list(map(_locate, surface.features, both, full.grids, surface.kinds))
     values = _interpolate(full.values[..., output], positions)
     return np.where(both[0].missing | both[1].missing, 0, values)
+
+
+def _check_same_order(X: Any, predictions: Any) -> None:
+    """Rows are matched by position, which would be wrong for the same labels in another order."""
+    if isinstance(X, pd.DataFrame) and isinstance(predictions, pd.Series | pd.DataFrame):
+        index = predictions.index
+        is_own = not isinstance(index, pd.RangeIndex)
+        if is_own and not index.equals(X.index) and set(index) == set(X.index):
+            raise ValueError("predictions has the index of X in another order. Pass .loc[X.index].")
+
+
+def _check_class(review: ExplanationData, response: Array, explained: Array) -> None:
+    """Warn of probabilities that fit far better as those of the other class."""
+    link = review.context.link
+    if review.context.scale != "probability" or link == "log" or len(response) < _ROWS_TO_JUDGE:
+        return
+    of_other_class = -response if link == "logit" else 1 - response
+    if 3 * np.nansum(np.abs(of_other_class - explained)) < np.nansum(np.abs(response - explained)):
+        warn("predictions look like those of the other class. Pass all columns of predict_proba.")
 
 
 def _read_predictions(review: ExplanationData, given: Any, n_rows: int, output: int) -> Array:

@@ -8,6 +8,7 @@ from itertools import combinations
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from hidimstat_ale._estimate import statistics
 from hidimstat_ale._estimate.merging import best_bands, fit_together, order_by_effect
@@ -49,6 +50,11 @@ class Table:
     def places(self) -> Array:
         return places_of(self.axes)
 
+    @property
+    def interacts(self) -> bool:
+        """Whether a pair's table is more than that of one feature."""
+        return all(axis.bands.size > 1 for axis in self.axes)
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -67,6 +73,7 @@ class Distilled:
     base: float
     tables: list[Table]
     held_out: Array  # the weight of each row that was held out, (rows,)
+    largest_gap: float  # between a curve, at a level or in a finest range, and its band's mean
     predictions: Array  # of the same bands, fitted without that weight: (rows,)
 
 
@@ -92,6 +99,7 @@ class Distiller:
     ) -> Distilled:
         """Choose the pairs if they are None."""
         tables = [self._cut_curve(candidate) for candidate in candidates.values()]
+        largest_gap = max(map(_largest_gap, candidates.values(), tables))
         tables = [table for table in tables if self._is_needed(table)]
         if pairs is None or pairs:
             residuals = self.response - self._predict(*self._fit(tables, self.fitting))
@@ -99,12 +107,13 @@ class Distiller:
                 tables += self._best_pairs(candidates, residuals)
             for first, second in pairs or ():
                 table = self._cut_pair(candidates[first], candidates[second], residuals)
-                residuals = residuals - table.effects[table.places]
-                tables.append(table)
+                if table.interacts:
+                    residuals = residuals - table.effects[table.places]
+                    tables.append(table)
 
         predictions = self._predict(*self._fit(tables, self.fifths[:4].sum(axis=0)))
         base, tables = self._fit(tables, self.weights)
-        return Distilled(base, tables, self.fifths[4], predictions)
+        return Distilled(base, tables, self.fifths[4], largest_gap, predictions)
 
     def _fit(self, tables: list[Table], weights: Array) -> tuple[float, list[Table]]:
         """Shrink bands towards their curves, and cells towards 0."""
@@ -151,7 +160,8 @@ class Distiller:
         order = np.arange(size) if axis.bands.is_ordered else order_by_effect(weight, total)
         penalties = penalty * all_weight * axis.bands.present.cut_costs
         least_weight = self.min_share * all_weight * (1 - 1e-9)
-        return best_bands(weight[order], total[order], penalties, least_weight)[np.argsort(order)]
+        bands = best_bands(weight[order], total[order], penalties, least_weight)
+        return pd.factorize(bands[np.argsort(order)])[0]  # in the order of the levels again
 
     def _cut_pair(self, first: Candidate, second: Candidate, residuals: Array) -> Table:
         """Cut each feature given the other's bands, which are rough at first."""
@@ -193,12 +203,17 @@ class Distiller:
             promising = sorted(left, key=rough_gain, reverse=True)[:_PAIRS_TO_CUT]
             tables = {pair: self._cut_pair(*pair, residuals) for pair in promising}
             pair, table = max(tables.items(), key=lambda item: net_gain(item[1]))
-            if net_gain(table) <= 0 or any(axis.bands.size == 1 for axis in table.axes):
+            if net_gain(table) <= 0 or not table.interacts:
                 break
             chosen.append(table)
             left.remove(pair)
             residuals = residuals - table.effects[table.places]
         return chosen
+
+
+def _largest_gap(candidate: Candidate, table: Table) -> float:
+    on_curve = ratio(candidate.total, candidate.weight)[candidate.finest.places]
+    return float(np.abs(on_curve - table.effects[table.places]).max())
 
 
 def places_of(axes: Sequence[Axis]) -> Array:

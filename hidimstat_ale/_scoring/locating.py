@@ -30,7 +30,8 @@ def _as_list(values: Array) -> list[object]:
 def as_values_of(name: str, column: Column, edges: Array) -> Array:
     """Put edges in the column's own terms, so that a value on an edge stays on it."""
     is_number = edges.dtype.kind in "iuf"
-    if column.nature != ("number" if is_number else "time"):
+    has_labels = column.labels is not None and column.nature != "number"
+    if has_labels or (column.nature == "time") == is_number:
         held = "numbers" if is_number else "dates or durations"
         raise ValueError(f"{name!r} held {held} when it was explained, but does not in this X.")
     return column.encode_edges(edges)

@@ -40,6 +40,7 @@ class ScorecardData:
     weight: float  # of all rows
     terms: tuple[ScorecardTerm, ...]  # features by importance, and then pairs
     link: str | None
+    is_probability: bool
     fidelity: Mapping[str, float]
     skipped: Mapping[str, str]
     curves: Mapping[str, Curve]

@@ -63,6 +63,8 @@ def test_probabilities_of_all_classes_are_taken(rng, target):
     model = LogisticRegression().fit(X, np.where(X[:, 0] > 0, "yes", "no"))
     review = ALE(model).explain(X, link="logit", target=target)
     assert_allclose(review.contributions(X, model.predict_proba(X))["remainder"], 0, atol=1e-9)
+    with pytest.warns(UserWarning, match="the other class"):
+        review.contributions(X, model.predict_proba(X)[:, 0 if target is None else 1])
     with pytest.raises(TypeError, match="must be numbers"):
         review.contributions(X, model.predict(X))
 
@@ -76,6 +78,13 @@ def test_tied_columns_are_read_as_their_feature(X):
     terms = review.contributions(table, model(table))
     assert set(terms) == {"b", "city", "baseline", "remainder"}
     assert_allclose(terms["remainder"], 0, atol=1e-9)
+
+
+def test_shares_are_said_to_overlap(rng):
+    X = rng.dirichlet([2, 2, 2], 100)
+    review = ALE(lambda X: X[:, 0], shares=["X0", "X1", "X2"]).explain(X, interactions=None)
+    with pytest.warns(UserWarning, match="overlap"):
+        review.contributions(X)
 
 
 def test_an_older_file_warns_of_its_window():
@@ -104,6 +113,7 @@ def test_bad_input(X):
         "target=": lambda: review.contributions(X),
         "lacks the column 'b'": lambda: review.contributions(X[["a"]], target=1),
         "300 rows like X": lambda: review.contributions(X, [1, 2], target=1),
+        "another order": lambda: review.contributions(X, X["b"].sort_values(), target=1),
         "held numbers": lambda: review.contributions(X.assign(b="text"), target=1),
         "a position in X": lambda: review.plot_contributions(X, row=1000, target=1),
     }

@@ -10,8 +10,10 @@ from helpers import as_pandas, credit_data
 from numpy.testing import assert_allclose
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from hidimstat_ale import ALE
 from hidimstat_ale._estimate.merging import best_bands
@@ -66,7 +68,7 @@ def test_a_tariff_comes_back_as_its_own_table(X, make_frame):
     assert factors(card, "km") == {"<= 10000": 1, "> 10000": 1.2, "missing": 2}
     assert factors(card, "zone") == {"d": 0.8, "a, c": 1, "b, e": 1.3}
     assert list(card.skipped) == ["other"]
-    assert_allclose(card.fidelity, 1)
+    assert_allclose(card.fidelity, [1, 1, 1, 0], atol=1e-9)
     assert_allclose(card.predict(make_frame(X)), tariff(X))
 
 
@@ -119,6 +121,35 @@ def test_own_bands_are_kept(X):
     assert factors(card, "zone") == {"a, c": 1, "b": 1.3, "d": 0.8, "e": 1.3}
 
 
+def test_edges_cut_codes_that_the_model_takes_as_levels(X):
+    codes = X[["age"]] // 5
+    model = make_pipeline(OneHotEncoder(sparse_output=False), LinearRegression())
+    card = ALE(model.fit(codes, 1 + (codes["age"] > 7))).distill(codes, bands={"age": [7]})
+    assert card.to_frame()["band"].tolist()[1:] == ["<= 7", "> 7"]
+    assert_allclose(card.predict(codes), model.predict(codes))
+    assert card.plot().axes_.size == 1
+
+
+def test_a_pair_without_an_interaction_is_left_out_and_missing_is_no_base(X):
+    X.loc[:1200, "km"] = np.nan
+    card = ALE(tariff).distill(X, link="log", pairs=[("age", "zone")])
+    assert "no interaction" in card.skipped["age × zone"]
+    assert 1 in [factors(card, "km")[band] for band in ("<= 10000", "> 10000")]
+
+
+def test_fidelity_shows_a_rare_level_that_had_to_join_another(X):
+    X.loc[0, "zone"] = "rare"
+    card = ALE(lambda X: np.where(X["zone"] == "rare", 5, X["age"] > 25)).distill(X, pairs=None)
+    assert card.fidelity["largest_band_gap"] > 3
+
+
+def test_impossible_probabilities_are_named(X):
+    X = X[["age", "other"]]
+    card = ALE(LogisticRegression().fit(X, X["age"] / 20 + X["other"] > 2.5)).distill(X, pairs=None)
+    with pytest.warns(UserWarning, match="outside .0, 1.*logit"):
+        card.predict(X)
+
+
 def test_whole_weights_are_repeated_rows_in_any_order(X, rng):
     X, counts = X[:400], 1 + np.arange(400) % 3
     ale = ALE(lambda X: tariff(X) * np.exp(X["other"] * X["age"] / 100))
@@ -164,6 +195,7 @@ def test_the_figure_has_the_tables_steps(X):
         ({"bands": {"agee": [1]}}, "Did you mean 'age'"),
         ({"bands": {"age": [5, 30]}}, "leaves no row in '<= 5'"),
         ({"bands": {"zone": [["a", "q"]]}}, "lists 'q'"),
+        ({"bands": {"zone": ["a", "b"]}}, "a list of levels for each band"),
         ({"pairs": ["age", "km"]}, "pairs must be"),
         ({"features": ["km"], "bands": {"age": [30]}}, "features leaves out"),
     ],

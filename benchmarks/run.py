@@ -12,15 +12,17 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import workloads
+from folds_cost import folds
 from joblib import cpu_count
 from measure import HEADING
 from processes import cold_start, jobs, report
 from scale import dask_rows, growth, memory
-from speed import curves, distill, frames, overhead, pipelines, plots, review, searches
+from scorecards import distill
+from speed import curves, frames, overhead, pipelines, plots, review, searches
 from tie_search import ties
 
 PARTS = (
-    *(review, report, distill, plots),
+    *(review, report, distill, folds, plots),
     *(curves, pipelines, overhead, frames, searches, ties),
     *(jobs, cold_start, growth, memory, dask_rows),
 )

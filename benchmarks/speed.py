@@ -35,17 +35,6 @@ def review(repeats):
         yield cost(f"`explain`, HGB, {data}", ours, "one pass", one_pass, at_most=target)
 
 
-def distill(repeats):
-    pipeline, X = fitted_pipeline("HGB")
-    tasks = {
-        "distill": partial(ALE(pipeline).distill, X, random_state=0, progress=False),
-        "explain": partial(explain, pipeline, X),
-    }
-    tasks["explain"]()
-    ours, theirs = medians(tasks, repeats).values()
-    yield cost("`distill`, HGB Pipeline, diamonds", ours, "`explain`", theirs, at_most=3)
-
-
 def curves(repeats):
     for (data, name), target in CURVE_TARGETS.items():
         model, X = fitted(data, name)

@@ -48,6 +48,7 @@ from hidimstat_ale._types import Advance, Array, ignore_progress
 T = TypeVar("T")
 Effects = LocalEffects | CrossEffects
 MOST_DRAWN = 100_000  # rows, in any sample
+_FEWEST_ROWS_TO_THREAD = 10_000  # on fewer, threads mostly wait for the interpreter
 _PATIENCE = 2.0  # seconds before a progress bar shows
 _FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
@@ -114,8 +115,12 @@ class Block:
         is_simultaneous = self.options.band == "simultaneous"
         return BandRule(self.options.confidence_level, is_simultaneous, n_independent - 1)
 
+    def threads_for(self, n_rows: int) -> int:
+        """Count the threads for work on so many rows at a time."""
+        return self._threads if n_rows >= _FEWEST_ROWS_TO_THREAD else 1
+
     @cached_property
-    def threads(self) -> int:
+    def _threads(self) -> int:
         return allowed_threads(self.response.model, self.options.n_jobs)
 
     @cached_property
@@ -302,7 +307,7 @@ class Job:
     def _draw(self) -> Draw:
         seed = 0 if self.options.random_state is None else self.options.seed
         rankings = self.sample.placements.rankings
-        rankings.prepare(self.sample.threads)
+        rankings.prepare(self.sample.threads_for(self.sample.data.n_rows))
         return draw_rows(self.sample.data, rankings, seed, MOST_DRAWN)
 
     def sample_rows(self, size: int) -> Array:

@@ -39,9 +39,9 @@ class SearchRows:
     def __init__(self, job: Job, most_rows: int = ROWS_TO_SEARCH) -> None:
         self._job = job
         self.data = job.sample.data
-        self.threads = job.sample.threads
         self._rankings = job.sample.placements.rankings
         self.drawn = job.draw(most_rows)
+        self.threads = job.sample.threads_for(len(self.drawn.rows))
         self.has_all_rows = self.drawn.has_all_rows and self.data.n_rows == job.source.n_rows
         self._variations: WeakKeyDictionary[LocalEffects, Variation | None] = WeakKeyDictionary()
 

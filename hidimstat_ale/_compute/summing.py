@@ -111,7 +111,7 @@ def _sum_chunk(terms: list[Term], block: Block, drawn: Array | None) -> list[Tot
         sums: Any = effects.sums(weights)
         return Totals(sums, rows, replicates.get(effects, ()))
 
-    totals = in_threads(add_up, divided, block.threads)
+    totals = in_threads(add_up, divided, block.threads_for(block.data.n_rows))
     for at, (term, effects) in enumerate(zip(terms, divided, strict=True)):
         observed: tuple[ObservedSums, ...] = ()
         if term.bins and isinstance(effects, LocalEffects) and drawn is None:
@@ -149,7 +149,7 @@ def _bootstrap(block: Block, chunk: list[Effects]) -> dict[Effects, tuple[Any, .
     """Give each effect its sums for each batch of replicates. All use the same draws."""
     n_replicates, n_jobs = block.options.n_replicates, block.options.n_jobs
     n_workers = workers.count_workers(n_jobs)
-    threads = block.threads // n_workers  # for each of them
+    threads = block.threads_for(block.data.n_rows) // n_workers  # for each of them
     n_tasks = max(n_workers, math.ceil(n_replicates / _REPLICATES_PER_TASK))
     tasks = [
         partial(_replicate_sums, chunk, block.resampler, replicates, threads)

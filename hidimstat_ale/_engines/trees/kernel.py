@@ -247,29 +247,26 @@ def _fork_pairs(
 
 
 @register_jitable
-def _unfinished(forks: Array, start: Any, stop: int) -> Array:
-    """List the forks in this range that are not yet at a leaf."""
-    walking, count = np.empty(stop - start, np.uint32), _index(0)
-    for number in range(start, stop):
-        walking[count] = number
-        count += _index(forks[_index(number)].node >= 0)
-    return walking[:count]
+def _unfinished(forks: Array, numbers: Array) -> Array:
+    """Keep, in place, the ``numbers`` of the forks that are not yet at a leaf."""
+    count = _index(0)
+    for number in numbers:
+        numbers[count] = number
+        count += _index(forks[number].node >= 0)
+    return numbers[:count]
 
 
 @register_jitable
 def _step(trees: Trees, block: Block, wiring: Wiring, forks: Array, walking: Array) -> Array:
     """Take all forks one split down, so that their memory reads overlap. List the unfinished."""
     nodes, directions, values, sides = trees.nodes, trees.directions, block.values, wiring.sides
-    count = _index(0)
     for number in walking:
         fork = forks[number]
         node = nodes[_index(fork.node)]
         column = _index(node.feature)
         value = values[column, fork.row, sides[fork.move, column]]
         fork.node = node.children[_index(_goes_right(node, directions, value))]
-        walking[count] = number
-        count += _index(fork.node >= 0)
-    return walking[:count]
+    return _unfinished(forks, walking)  # in a loop of its own, which is faster
 
 
 @register_jitable
@@ -323,12 +320,12 @@ def walk(trees: Trees, block: Block, wiring: Wiring, sums: Array) -> None:
     paths = _Paths(reached, forks, fork_of)
     for tree in range(len(trees.roots)):
         n_single = n_forks = _descend(trees, trees.roots[tree], block, wiring, paths)
-        walking = _unfinished(forks, np.intp(0), n_single)
+        walking = _unfinished(forks, np.arange(n_single, dtype=np.uint32))
         while len(walking):
             if has_pairs:
                 n_forks = _fork_pairs(trees, block, wiring, paths, walking, n_forks)
             walking = _step(trees, block, wiring, forks, walking)
-        walking = _unfinished(forks, n_single, n_forks)
+        walking = _unfinished(forks, np.arange(n_single, n_forks, dtype=np.uint32))
         while len(walking):
             walking = _step(trees, block, wiring, forks, walking)
 

@@ -39,7 +39,7 @@ def test_some_rows_rank_as_if_sorted_anew(share_missing):
 def test_a_review_is_the_same_in_threads_and_with_no_ranking_kept(X, monkeypatch, module, limit):
     X[::7, 1] = np.nan
     expected = ALE(model).explain(X, random_state=0, n_jobs=2)
-    assert expected[0].regions
+    assert expected["X0"].regions
     monkeypatch.setattr(module, limit, 0)
     assert ALE(model).explain(X, random_state=0, n_jobs=2).to_json() == expected.to_json()
 

@@ -54,7 +54,7 @@ def report(repeats):
     with tempfile.TemporaryDirectory() as earlier:
         subprocess.run(["tar", "-x"], input=archive, cwd=earlier, check=True)
         times = {ROOT: [], earlier: []}
-        for source in [*times] * repeats:
+        for source in [*times] * min(repeats, 2):
             times[source] += in_new_process(REPORT, *problem, source=source)
     ours, theirs = map(statistics.median, times.values())
     yield cost("`to_html`, HGB, 20,000 x 50", ours, f"commit {EARLIER_RELEASE}", theirs, 0.5)

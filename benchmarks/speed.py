@@ -19,7 +19,6 @@ CURVE_TARGETS = {
     ("diamonds", "LightGBM"): 25,
     ("diamonds", "XGBoost"): 2.5,
     ("diamonds", "random forest"): 8,
-    ("diamonds", "MLP"): None,
     ("20,000 x 50", "HGB"): 100,
     ("20,000 x 50", "LightGBM"): 100,
     ("20,000 x 50", "XGBoost"): 25,

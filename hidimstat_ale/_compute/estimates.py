@@ -13,6 +13,7 @@ from hidimstat_ale._estimate.cross import CrossRowSums, SurfaceSums
 from hidimstat_ale._estimate.curve import accumulate_curves
 from hidimstat_ale._estimate.local import RowSums
 from hidimstat_ale._estimate.observed import ObservedSums
+from hidimstat_ale._estimate.sums import ratio
 from hidimstat_ale._estimate.surface import accumulate_replicates, accumulate_surface, mean_cells
 from hidimstat_ale._types import Array
 
@@ -101,9 +102,13 @@ def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEsti
     deviations = None
     if job.options.refits or estimate.folds:
         deviations = bands.scaled_deviations(values, replicates, rule)
-    half_width = whole_half_width = bands.half_width(values, replicates, plan.grid.window, rule)
+    more_error: Array | float = 0.0
+    if estimate.folds and rule.is_simultaneous and plan.reference is None:
+        more_error = _centring_error(estimate, replicates, rule)
+    width_over = partial(bands.half_width, values, replicates, rule=rule, more_error=more_error)
+    half_width = whole_half_width = width_over(plan.grid.window)
     if rule.is_simultaneous:  # only then does it depend on the points that are shown
-        whole_half_width = bands.half_width(values, replicates, slice(0, plan.grid.n_points), rule)
+        whole_half_width = width_over(slice(0, plan.grid.n_points))
     return replace(
         estimate,
         half_width=half_width,
@@ -112,6 +117,23 @@ def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEsti
         overall_p_value=overall_p_value,
         deviations=deviations,
     )
+
+
+def _centring_error(estimate: CurveEstimate, replicates: Array, rule: bands.BandRule) -> Array:
+    """Give the SD, (curves, 1, outputs), of a curve's error summed over the error of its shares.
+
+    A jackknife misses this product of two errors. Without it, the band of a line that came out
+    flat by chance would narrow to nothing at the feature's mean.
+    """
+    errors = bands.scaled_deviations(estimate.values, replicates, rule)[:, :, :-1]
+    if not estimate.plan.grid.is_categorical:
+        errors = (errors[:, :, :-1] + errors[:, :, 1:]) / 2  # (folds, curves, slots, outputs)
+    weights = np.array([each.rows.weight[:, :-1] for each in (estimate, *estimate.folds)])
+    totals = weights.sum(axis=-1, keepdims=True)
+    overall = ratio(weights[0], totals[0])
+    shares = ratio(weights[1:], totals[1:], if_empty=overall)  # (folds, curves, slots)
+    products = np.einsum("icso,jcs->ijco", errors, bands.scaled_deviations(overall, shares, rule))
+    return np.linalg.norm(products, axis=(0, 1))[:, None]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -37,11 +37,18 @@ def scaled_deviations(values: Array, replicates: Array, rule: BandRule) -> Array
     return (replicates - centre) * np.sqrt(rule.scale / (len(replicates) - 1))
 
 
-def half_width(values: Array, replicates: Array, shown: Array | slice, rule: BandRule) -> Array:
+def half_width(
+    values: Array,
+    replicates: Array,
+    shown: Array | slice,
+    rule: BandRule,
+    more_error: Array | float = 0.0,
+) -> Array:
     """Give the distance from effects to their bounds.
 
     ``values`` and the result are (..., points, outputs), and ``replicates`` has one more axis in
-    front. A simultaneous band holds for the ``shown`` points at once.
+    front. A simultaneous band holds for the ``shown`` points at once, and also allows for
+    ``more_error``, an SD that the replicates lack.
     """
     deviations = scaled_deviations(values, replicates, rule)
     error = np.linalg.norm(deviations, axis=0)
@@ -57,7 +64,7 @@ def half_width(values: Array, replicates: Array, shown: Array | slice, rule: Ban
         multiplier = np.quantile(largest, rule.level, axis=0)
     else:
         multiplier = _student_multiplier(deviations[..., shown, :] / unit, rule)
-    return np.maximum(rule.pointwise, multiplier) * error
+    return np.maximum(rule.pointwise, multiplier) * np.hypot(error, more_error)
 
 
 def _student_multiplier(standardised: Array, rule: BandRule) -> Array:

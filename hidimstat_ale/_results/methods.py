@@ -16,7 +16,9 @@ _TIES = {
     "derived": "related by a given formula",
 }
 REFITS_DIFFER = "The refits do not resemble the model, so the bands and p-values do not hold."
-WIDE_FOR_TREES = "In simulations with tree ensembles, such bands were 1.2 to 1.5 times too wide."
+WIDE_FOR_TREES = (
+    "In simulations with tree ensembles, such bands were mostly 1.2 to 1.5 times too wide."
+)
 SHARES_OVERLAP = (
     "Raising one share lowers the others in proportion, so curves of shares overlap and do not "
     "add up."

@@ -9,7 +9,7 @@ from hidimstat_ale._compute.estimates import CurveEstimate, SurfaceEstimate
 from hidimstat_ale._compute.job import Job
 from hidimstat_ale._compute.planning import Plan
 from hidimstat_ale._compute.regions import write_rules
-from hidimstat_ale._estimate.distribution import RankedColumn, histogram
+from hidimstat_ale._estimate.distribution import histogram
 from hidimstat_ale._estimate.local import StepSums
 from hidimstat_ale._estimate.statistics import curve_spread
 from hidimstat_ale._results.effects import Curve, CurveDetails, Surface, SurfaceDetails, Tail
@@ -216,8 +216,8 @@ def _unwindowed(job: Job, estimate: CurveEstimate) -> CurveEstimate:
     """Show the whole grid."""
     plan = estimate.plan
     grid = replace(plan.grid, window=slice(0, plan.grid.n_points))
-    column = job.data.column(plan.feature)
-    data = RankedColumn.of(column.values, column.missing, job.data.weights).distribution
+    rankings = job.planning.placements.rankings
+    data = rankings.of(plan.feature, rankings.column(plan.feature)).distribution
     edges, heights = histogram(data, grid.points[0], grid.points[-1])
     plan = replace(plan, grid=grid, margin=replace(plan.margin, edges=edges, heights=heights))
     term = replace(estimate.term, plans=(plan,))

@@ -210,7 +210,8 @@ def _merge_angle(sine: Column, cosine: Column) -> Column:
 def suggest(key: str, known: Sequence[str]) -> str:
     """Say which known names are close to one that was not found."""
     folded = {name.casefold(): name for name in known}
-    if close := get_close_matches(key.casefold(), folded):
+    dummies = [name for name in folded if name.startswith(f"{key.casefold()}_")]
+    if close := get_close_matches(key.casefold(), folded) or dummies[:3]:
         return f"Did you mean {' or '.join(repr(folded[name]) for name in close)}?"
     return f"Choose from {excerpt(known)}."
 

@@ -14,15 +14,15 @@ from hidimstat_ale._inputs.columns import Column, read_column
 from hidimstat_ale._inputs.features import Feature, FeatureIndex, excerpt
 from hidimstat_ale._inputs.options import is_sequence
 from hidimstat_ale._inputs.tables import Entries, Table
-from hidimstat_ale._inputs.ties.derived import Formula
+from hidimstat_ale._inputs.ties.derived import Formula, Lookup, is_smooth
 from hidimstat_ale._inputs.ties.relations import as_numbers, is_quantity, rounding
 from hidimstat_ale._types import Array
 
-_SLACK_OF_SUMS = 0.01
+_SLACK_OF_SUMS = 0.1  # the masses in a cubic metre of concrete vary by 9%
 
 
 class Shares(NamedTuple):
-    """Columns with a constant sum."""
+    """Columns whose sum is about the same in all rows."""
 
     positions: tuple[int, ...]
     total: float
@@ -46,8 +46,9 @@ class Shares(NamedTuple):
         worst = np.abs(sums - total).argmax()
         if abs(sums[worst] - total) > allowed:
             raise ValueError(
-                f"shares {listed} must have a constant sum. It is typically {total:g}, but "
-                f"{sums[worst]:g} in row {complete[worst]}. Is one of them left out?"
+                f"shares {listed} must have a constant sum, to within {_SLACK_OF_SUMS:.0%}. It is "
+                f"typically {total:g}, but {sums[worst]:g} in row {complete[worst]}. "
+                "Is one of them left out?"
             )
         return cls(positions, total, values[complete].mean(axis=0))
 
@@ -90,12 +91,12 @@ def read_shares(given: Any, table: Table, index: FeatureIndex) -> list[Shares]:
 class Rules:
     """The ties that are applied, by positions in ``X``. It holds no rows."""
 
-    formulas: list[Formula]  # each after those of its sources
+    formulas: list[Formula | Lookup]  # each after those of its sources
     shares: list[Shares]
     carried: dict[Feature, list[int]] = field(default_factory=dict)  # found functions of each
     gappy: set[int] = field(default_factory=set)  # those that a row may lack, and then still lacks
 
-    def formulas_after(self, moved: Iterable[int]) -> list[Formula]:
+    def formulas_after(self, moved: Iterable[int]) -> list[Formula | Lookup]:
         changed, needed = set(moved), []
         for formula in self.formulas:
             if not changed.isdisjoint(formula.sources):
@@ -151,8 +152,7 @@ def interpolated(table: Table, position: int, source: Column, points: Array) -> 
     known = np.flatnonzero(~source.missing & ~column.missing)
     along, firsts = np.unique(source.values[known].astype(float), return_index=True)
     rows, wanted = known[firsts], points.astype(float)
-    is_stepwise = 2 * len(np.unique(column.values[rows])) <= len(rows)
-    if column.nature == "number" and column.labels is None and not is_stepwise:
+    if is_smooth(column.take(rows)):
         return table.entries_from(position, np.interp(wanted, along, column.values[rows]))
     nearest = np.rint(np.interp(wanted, along, np.arange(len(rows)))).astype(int)
     return table.entries(position, rows[nearest])

@@ -12,6 +12,7 @@ FEWEST_ROWS = 20
 _EVIDENCE = 30  # minus the log of the chance that unrelated columns agree as well
 _PRECISION = 2.5e-7  # relative, of numbers that were once float32
 _NEGLIGIBLE = 0.05  # of a column's SD: coarser rounding could hide any relation
+_COARSEST = 0.25  # likewise for shares, whose slopes are known
 _ROWS_PER_VALUE = 3  # with fewer, labels tell rows apart rather than group them
 
 
@@ -23,6 +24,22 @@ def as_numbers(column: Column) -> Array:
 
 def is_quantity(column: Column) -> bool:
     return column.nature == "number" and (column.labels is None or column.labels.dtype == bool)
+
+
+def is_flag(column: Column) -> bool:
+    return is_quantity(column) and bool(((column.values == 0) | (column.values == 1)).all())
+
+
+def is_whole(values: Array) -> bool:
+    return not (values % 1 > 0).any()
+
+
+def varies(values: Array) -> bool:
+    return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
+
+
+def log_size(values: Array) -> Array:
+    return np.log(np.abs(np.where(values == 0, np.nan, values)))
 
 
 def float_error(values: Array) -> float:
@@ -42,6 +59,25 @@ def rounding(values: Array) -> float:
             if (np.abs(scaled - np.rint(scaled)) <= slack).all():
                 return 0.5 / 10**decimals + float_error(known)
     return float_error(known)
+
+
+def reproduces(computed: Array, held: Array) -> Array:
+    """Tell in which rows a formula gives what a column holds, up to rounding."""
+    known = held[np.isfinite(held)]
+    # Its sources may have been rounded too, as the parts of a total are.
+    allowed = min(4 * rounding(known), _NEGLIGIBLE * known.std()) if len(known) else 0
+    return np.isclose(computed, held, rtol=1e-6, atol=allowed + float_error(known))
+
+
+def scale_between(computed: Array, held: Array) -> float | None:
+    """Find the plainest factor with which a formula reproduces a column, if there is one."""
+    both = np.isfinite(computed + held)
+    computed, held = computed[both], held[both]
+    if np.count_nonzero(computed) < FEWEST_ROWS:
+        return None
+    fitted = (held * np.sign(computed)).sum() / np.abs(computed).sum()
+    scales = (float(f"{fitted:.{digits}g}") for digits in (1, 3, 10))
+    return next((scale for scale in scales if reproduces(scale * computed, held).all()), None)
 
 
 def is_function(source: Array, target: Array, *, is_ordered: bool, is_numeric: bool) -> bool:
@@ -125,6 +161,22 @@ def is_circle(sine: Array, cosine: Array) -> bool:
     radii = radii[~np.isnan(radii)]
     allowed = np.clip(rounding(sine) + rounding(cosine), 1e-3, 0.02)
     return len(radii) >= FEWEST_ROWS and bool(np.abs(radii - 1).max() <= allowed)
+
+
+def constant_sum(columns: Array) -> float | None:
+    """Give the sum of shares, (rows, columns); None unless only rounding makes it vary."""
+    columns = columns[~np.isnan(columns).any(axis=1)]
+    n_rows, n_shares = columns.shape
+    if n_rows < FEWEST_ROWS + n_shares or columns.min() < 0:
+        return None
+    sums = columns.sum(axis=1)
+    if sums.std() > _COARSEST * columns.std(axis=0).max():
+        return None
+    # A small share has too few values to show its rounding, which is that of the others.
+    error = max(map(rounding, columns.T))
+    by_rounding = error * np.sqrt(n_shares / 3)  # the SD of a sum of uniform errors
+    is_constant = np.ptp(sums) <= 2.2 * n_shares * error and sums.std() <= 1.5 * by_rounding
+    return float(np.median(sums)) if is_constant else None
 
 
 class Linear(NamedTuple):

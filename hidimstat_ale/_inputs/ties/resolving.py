@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,18 +12,24 @@ import pandas as pd
 from hidimstat_ale._inputs.features import Feature, FeatureIndex, excerpt, read_feature
 from hidimstat_ale._inputs.options import Options
 from hidimstat_ale._inputs.tables import Table
-from hidimstat_ale._inputs.ties.derived import read_formulas
+from hidimstat_ale._inputs.ties.derived import Lookup, read_formulas, sources_first
 from hidimstat_ale._inputs.ties.moving import Rules, Shares, read_shares
-from hidimstat_ale._inputs.ties.search import MOST_COLUMNS, Found, Search
+from hidimstat_ale._inputs.ties.relations import FEWEST_ROWS
+from hidimstat_ale._inputs.ties.sample import Found
+from hidimstat_ale._inputs.ties.search import MOST_COLUMNS, Search
 from hidimstat_ale._results.explanation_data import Tie
 from hidimstat_ale._types import warn
 
-_WHAT_THEY_ARE = {
-    "dummies": "are dummies of one feature",
-    "function": "are all fixed by the first",
-    "angle": "are the sine and cosine of one angle",
-    "shares": "have a constant sum",
-    "linear": "have an exact linear relation",
+_AUTO = 'tied="auto"'
+_DECLARE = "Declare any ties with one_hot, derived or shares."
+_MOST_FACTS = 5
+_FACTS = {
+    "dummies": "{columns} are dummies of one feature",
+    "function": "{first} fixes {rest}",
+    "angle": "{columns} are the sine and cosine of one angle",
+    "shares": "{columns} have a constant sum",
+    "linear": "{columns} have an exact linear relation",
+    "derived": "{first} can be computed from {rest}",
 }
 
 
@@ -34,55 +40,67 @@ class Ties:
         self, whole: Table, in_use: Table, index: FeatureIndex, taken: Collection[int], how: Options
     ) -> None:
         """``whole`` numbers the rows as the user does. The model has the ``taken`` columns."""
-        self._table, self._index, self._mode = in_use, index, how.tied
+        self._table = in_use if how.subsample is None else whole
+        self._index, self._mode = index, how.tied
         self.rules = Rules(
             read_formulas(how.derived, whole, index), read_shares(how.shares, whole, index)
         )
-        self._settled = self._declare()
+        self._applied = self._declare()
         self._candidates = [each for each in index.features if each.positions[0] in taken]
-        self._warned: set[tuple[str, ...]] = set()
-        is_too_wide = len(self._candidates) > MOST_COLUMNS
-        if self._mode == "auto" and is_too_wide:
-            raise ValueError(
-                f"tied='auto' searches at most {MOST_COLUMNS:,} columns. Declare the ties with "
-                "one_hot, derived or shares."
-            )
-        self._searches = self._mode != "ignore" and not is_too_wide
+        self._left: list[Found] = []  # by "auto", to the user
+        self._warned: set[Found] = set()
+        self._searches = self._mode != "ignore" and self._can_search()
         if self._mode == "auto":
             self._apply(self._find(None))
+
+    def _can_search(self) -> bool:
+        if len(self._candidates) > MOST_COLUMNS:
+            limit = f"tied={self._mode!r} searches at most {MOST_COLUMNS:,} columns. {_DECLARE}"
+            if self._mode == "auto":
+                raise ValueError(limit)
+            warn(f'{limit} tied="ignore" skips this check.')
+            return False
+        if self._mode == "auto" and self._is_too_short:
+            warn(
+                f"tied='auto' could not search {self._table.n_rows} rows: it needs {FEWEST_ROWS} "
+                f"for anything but dummies with a prefix. {_DECLARE}"
+            )
+        return True
+
+    @property
+    def _is_too_short(self) -> bool:
+        return self._table.n_rows < FEWEST_ROWS and len(self._candidates) > 1
 
     def report(self, features: Collection[Feature]) -> tuple[Tie, ...] | None:
         """List what is applied, and what these features break. Warn once of all the latter."""
         if not self._searches:
-            return tuple(self._settled) or None
-        ties = list(self._settled)
-        if self._mode == "warn":
-            ties += map(self._describe, self._find(None))
+            return tuple(self._applied) or None
+        ties = (*self._applied, *self._warn(features, [None]))
         self._searches = False  # nothing is left to find
-        broken = self._warn(ties, features)
-        return tuple(tie for tie in ties if tie.is_applied or tie in broken)
+        return ties or (None if self._is_too_short else ())
 
     def check(self, feature: Feature) -> None:
         """Warn if this feature is about to be moved without the columns that it is tied to."""
-        if self._searches and self._mode == "warn":
-            self._warn(map(self._describe, self._find(feature)), [feature])
-        elif self._searches:
-            self._warn(self._settled, [feature])
+        if self._searches:
+            followers = self.rules.changed_by(feature)[len(feature.positions) :]
+            self._warn([feature], [feature, *map(self._column, followers)])
 
-    def _warn(self, ties: Iterable[Tie], features: Collection[Feature]) -> list[Tie]:
-        names = {name for each in features for name in self._names([each])}
-        broken = [tie for tie in ties if not tie.is_applied and names.intersection(tie.columns)]
-        if new := [tie for tie in broken if tie.columns not in self._warned]:
-            self._warned.update(tie.columns for tie in new)
-            facts = [f"{excerpt(tie.columns)} {_WHAT_THEY_ARE[tie.kind]}" for tie in new[:5]]
-            facts += [f"and {len(new) - 5:,} more ties"] if len(new) > 5 else []
-            remedies = " and ".join(dict.fromkeys(tie.remedy for tie in new[:5]))
-            warn(
-                f"Tied columns are moved alone: {'; '.join(facts)}. Their effects rest on rows "
-                f"that cannot exist. To move them together, pass {remedies} to ALE. "
-                'tied="ignore" skips this check.'
-            )
-        return broken
+    def _warn(self, features: Collection[Feature], sought: list[Feature | None]) -> list[Tie]:
+        """List the ties that these features break, among those of the ``sought``, or of all."""
+        unapplied = self._left
+        if self._mode == "warn":
+            unapplied = list(dict.fromkeys(tie for each in sought for tie in self._find(each)))
+        stuck = self._contested([tie for tie in unapplied if not tie.formula])
+        remedy = self._remedy([tie for tie in unapplied if tie not in stuck])
+        moves = {each.name: set(self.rules.changed_by(each)) for each in features}
+        moved = set().union(*moves.values())
+        broken = [tie for tie in unapplied if moved & tie.positions]
+        if new := [tie for tie in broken if tie not in self._warned]:
+            self._warned.update(new)
+            warn(self._warning(new, remedy, stuck))
+        return [self._as_broken(tie, "" if tie in stuck else remedy, moves) for tie in broken]
+
+    # What is declared and found
 
     def _declare(self) -> list[Tie]:
         names, ties = self._index.column_names, []
@@ -105,104 +123,161 @@ class Ties:
 
     @cached_property
     def _search(self) -> Search:
-        sources = {at for formula in self.rules.formulas for at in formula.sources}
-        return Search(self._table, self._candidates, favoured=sources)
+        inputs: dict[int, set[int]] = {}  # of each derived column, also through others
+        for formula in self.rules.formulas:
+            further = (inputs.get(at, ()) for at in formula.sources)
+            inputs[formula.position] = set(formula.sources).union(*further)
+        derived = {self._column(at): inputs[at] for at in inputs}
+        favoured = self._shared().union(*inputs.values())
+        return Search(self._table, self._candidates, favoured, derived)
+
+    def _column(self, position: int) -> Feature:
+        return Feature(self._index.column_names[position], (position,))
+
+    def _contested(self, ties: list[Found]) -> set[Found]:
+        """Find those that cannot be applied without breaking another."""
+        claims = Counter(at for tie in ties for at in _claimed(tie))
+        claims.update(self._shared())
+        return {tie for tie in ties if any(claims[at] > 1 for at in _claimed(tie))}
+
+    def _shared(self) -> set[int]:
+        return {at for shares in self.rules.shares for at in shares.positions}
 
     def _find(self, feature: Feature | None) -> list[Found]:
-        if len(self._candidates) < 2:
+        """Find what the declared shares do not cover."""
+        if len(self._candidates) + len(self.rules.formulas) < 2:
             return []
-        declared = [set(shares.positions) for shares in self.rules.shares]
-        return [
-            tie
-            for tie in self._search.ties(feature)
-            if not any(_positions(tie.features) <= positions for positions in declared)
-        ]
+        found = self._search.ties(feature)
+        for shares in self.rules.shares:
+            covered = set(shares.positions)
+            found = [_without(tie, covered) for tie in found if not tie.positions <= covered]
+        return found
+
+    # What "auto" applies
 
     def _apply(self, found: list[Found]) -> None:
-        """Apply each tie that no other stands in the way of."""
-        others = [tie for tie in found if tie.kind != "dummies"]
-        claims = Counter(at for tie in others for at in _positions(tie.features))
-        claims.update(at for shares in self.rules.shares for at in shares.positions)
+        """Apply each tie that breaks no other."""
+        contested = self._contested(found)
         merged: dict[Feature, Feature] = {}
-        for tie in found:
+        # Functions come last, since it matters how their source moves.
+        for tie in sorted(found, key=lambda tie: tie.kind == "function"):
+            if tie.kind in ("linear", "derived") or tie in contested:
+                self._left.append(tie)
+                continue
             first, *rest = (merged.get(each, each) for each in tie.features)
-            described = self._describe(tie)
-            # A source can carry its dependants whatever else it is in, unless it is rescaled.
-            needed = rest if tie.kind == "function" else tie.features
-            is_contested = any(claims[at] > 1 for at in _positions(needed))
-            if tie.kind == "function":
-                rescaled = [set(shares.positions) for shares in self.rules.shares]
-                rescaled += [
-                    _positions(t.features) for t in others if t.kind in ("shares", "angle")
-                ]
-                is_contested |= any(first.positions[0] in each for each in rescaled)
+            name: str | None = first.name
             if tie.kind == "dummies":
                 merged[first] = self._index.merge(first)
-                described = replace(described, feature=merged[first].name)
-            elif tie.kind == "linear" or is_contested:
-                remedy = described.remedy if tie.kind == "linear" else self._by_hand(tie)
-                self._settled.append(replace(described, remedy=remedy))
-                continue
+                name = merged[first].name
             elif tie.kind == "angle":
                 angle = self._index.merge(_angle(tie))
-                described = replace(described, feature=angle.name)
+                merged |= dict.fromkeys(tie.features, angle)
+                name = angle.name
             elif tie.kind == "shares":
-                positions = sorted(_positions(tie.features))
+                positions, name = sorted(tie.positions), None
                 self.rules.shares.append(
                     Shares.of(self._table, positions, self._index.column_names)
                 )
             else:
-                self._carry(first, sorted(_positions(rest)))
-            self._settled.append(replace(described, is_applied=True))
+                self._carry(first, sorted(at for each in rest for at in each.positions))
+            self._applied.append(replace(self._describe(tie), feature=name, is_applied=True))
 
     def _carry(self, source: Feature, positions: list[int]) -> None:
-        self.rules.carried[source] = positions
-        column = read_feature(self._table, source)
+        computed = self._shared() | {formula.position for formula in self.rules.formulas}
+        if source.positions[0] in computed:
+            names = self._index.column_names
+            lookups = [Lookup(self._table, names[at], at, source.positions[0]) for at in positions]
+            self.rules.formulas = sources_first([*self.rules.formulas, *lookups])
+        else:
+            self.rules.carried.setdefault(source, []).extend(positions)
+        has_source = ~read_feature(self._table, source).missing
+        advice = f"ask for that, or make {source.name!r} follow it with derived"
+        if source in self._index.dependants:
+            advice = self._index.dependants[source].replace("it is", "which is", 1)
         for at in positions:
-            self._index.remove(at, f"it is a function of {source.name!r}")
-            if (self._table.column(at).missing & ~column.missing).any():
+            self._index.remove(at, f"it is a function of {source.name!r} ({advice})")
+            if (self._table.column(at).missing & has_source).any():
                 self.rules.gappy.add(at)
 
+    # What the user is told
+
+    def _warning(self, ties: list[Found], remedy: str, stuck: set[Found]) -> str:
+        facts = [self._fact(tie) for tie in ties[:_MOST_FACTS]]
+        if len(ties) > _MOST_FACTS:
+            facts.append(f"and {len(ties) - _MOST_FACTS:,} more ties")
+        sentences = [
+            f"Tied columns are moved alone: {'; '.join(facts)}.",
+            "Their effects rest on rows that cannot exist.",
+        ]
+        if not stuck.issuperset(ties):
+            beside = ", beside what you have declared" * any(t.is_declared for t in self._applied)
+            sentences.append(f"To move them together, pass {remedy} to ALE{beside}.")
+        if sources := [tie.features[0].name for tie in ties if tie in stuck]:
+            sentences.append(
+                f"No move keeps the ties of {excerpt(sources)}, which lay claim to a column of "
+                "another tie: fit the model without that column."
+            )
+        return " ".join([*sentences, 'tied="ignore" skips this check.'])
+
+    def _remedy(self, ties: list[Found]) -> str:
+        """Write the one line that mends all of these ties."""
+        shared = Counter(at for tie in ties if tie.kind == "shares" for at in tie.positions)
+        shared.update(self._shared())
+        formulas: dict[str, str] = {}
+        read: dict[Feature, set[Feature]] = {}  # by each formula, also through others
+        needs_auto = any(not tie.is_declared for tie in self._applied)
+        for tie in ties:
+            is_plain_sum = tie.kind == "shares" and all(shared[at] == 1 for at in tie.positions)
+            if not tie.formula or is_plain_sum:
+                needs_auto = True
+                continue
+            result, *others = tie.features
+            inputs = set(others).union(*(read.get(each, ()) for each in others))
+            if result not in read and result not in inputs:  # one formula each, and no circle
+                read = {f: each | inputs if result in each else each for f, each in read.items()}
+                read[result] = inputs
+                formulas[result.name] = tie.formula.format(*map(self._entry, others))
+        lambdas = ", ".join(f"{name!r}: lambda X: {formula}" for name, formula in formulas.items())
+        arguments = [_AUTO] if needs_auto else []
+        if formulas:
+            arguments.append(f"derived={{{lambdas}}}")
+        return ", ".join(arguments)
+
+    def _entry(self, feature: Feature) -> str:
+        (at,), labels = feature.positions, self._table.labels
+        return f"X[{labels[at]!r}]" if labels else f"X[:, {at}]"
+
+    def _fact(self, tie: Found) -> str:
+        first, *rest = (each.name for each in tie.features)
+        columns = excerpt(self._columns(tie))
+        return _FACTS[tie.kind].format(columns=columns, first=repr(first), rest=excerpt(rest))
+
+    def _as_broken(self, found: Found, remedy: str, moves: dict[str, set[int]]) -> Tie:
+        """Also name each feature that moves one of its columns, so that its curve is marked."""
+        tie, positions = self._describe(found), found.positions
+        movers = [name for name, moved in moves.items() if not moved.isdisjoint(positions)]
+        return replace(tie, columns=tuple(dict.fromkeys([*tie.columns, *movers])), remedy=remedy)
+
     def _describe(self, found: Found) -> Tie:
-        columns = self._names(found.features)
-        feature, remedy = None, 'tied="auto"'
+        feature = None
         if found.kind in ("dummies", "function"):
             feature = found.features[0].name
         elif found.kind == "angle":
             feature = _angle(found).name
-        elif found.kind == "linear":
-            remedy = self._formula(found)
         return Tie(
             kind=found.kind,
-            columns=columns,
+            columns=self._columns(found),
             feature=feature,
             is_applied=False,
             is_declared=False,
-            remedy=remedy,
+            remedy=_AUTO,
         )
 
-    def _by_hand(self, found: Found) -> str:
-        columns = self._names(found.features)
-        if found.kind == "shares":
-            return f"shares={list(columns)!r}"
-        return "derived={" + ", ".join(f"{name!r}: lambda X: ..." for name in columns[1:]) + "}"
-
-    def _formula(self, found: Found) -> str:
-        assert found.linear is not None
-        total, *parts = found.features
-        labels = self._table.labels
-        terms = []
-        for part, slope in zip(parts, found.linear.slopes, strict=True):
-            (at,) = part.positions
-            entry = f"X[{labels[at]!r}]" if labels else f"X[:, {at}]"
-            factor = f"{slope:.10g} * "
-            terms.append({"1 * ": "", "-1 * ": "-"}.get(factor, factor) + entry)
-        if found.linear.intercept:
-            terms.append(f"{found.linear.intercept:.10g}")
-        return f"derived={{{total.name!r}: lambda X: {' + '.join(terms).replace('+ -', '- ')}}}"
-
-    def _names(self, features: Iterable[Feature]) -> tuple[str, ...]:
-        return tuple(self._index.column_names[at] for each in features for at in each.positions)
+    def _columns(self, tie: Found) -> tuple[str, ...]:
+        positions = [at for each in tie.features for at in each.positions]
+        if tie.kind in ("shares", "derived"):  # what the formula gives comes last
+            positions.append(positions.pop(0))
+        return tuple(self._index.column_names[at] for at in positions)
 
 
 def _declared(kind: str, columns: list[str], feature: str | None, remedy: str) -> Tie:
@@ -216,8 +291,18 @@ def _declared(kind: str, columns: list[str], feature: str | None, remedy: str) -
     )
 
 
-def _positions(features: Iterable[Feature]) -> set[int]:
-    return {at for feature in features for at in feature.positions}
+def _claimed(tie: Found) -> list[int]:
+    """List the columns that must be in no other tie. A source can carry whatever else it is in."""
+    features = tie.features[1:] if tie.kind in ("function", "dummies") else tie.features
+    return [at for each in features for at in each.positions]
+
+
+def _without(tie: Found, shares: set[int]) -> Found:
+    """Leave out of a share's functions the other shares, which are rescaled."""
+    source, *rest = tie.features
+    if tie.kind != "function" or source.positions[0] not in shares:
+        return tie
+    return tie._replace(features=(source, *(f for f in rest if f.positions[0] not in shares)))
 
 
 def _angle(found: Found) -> Feature:

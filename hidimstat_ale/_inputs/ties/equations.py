@@ -15,6 +15,7 @@ from hidimstat_ale._types import Array
 # What the other columns leave of a column's SD, in a relation that is worth confirming.
 _LEFT_OVER = 0.06
 _LEFT_OVER_OF_SUMS = 0.25  # whole percentages are coarse
+_EXACT = 1e-4  # with less, a column adds nothing to explain others by
 _MOST_FACTORS = 3
 _FEWEST_MARKED = 10  # rows in which a product with a flag is not zero
 _MOST_MARKED = 40  # of those rows, to propose its factors
@@ -206,16 +207,18 @@ def _regressions(features: list[Feature], columns: list[Array]) -> Iterator[_Reg
         return
     products = values @ values.T + 1e-11 * np.eye(len(kept))
     left = cholesky(products, lower=True).diagonal()
-    basis, fitted = np.flatnonzero(left > _LEFT_OVER), np.flatnonzero(left <= _LEFT_OVER_OF_SUMS)
+    basis, fitted = np.flatnonzero(left > _EXACT), np.flatnonzero(left <= _LEFT_OVER_OF_SUMS)
     if not len(fitted):
         return
+    # The start of this inverse is the inverse for the first columns alone, (basis, basis).
     factor = cholesky(products[np.ix_(basis, basis)], lower=True)
+    inverse = solve_triangular(factor, np.eye(len(basis)), lower=True)
+    inflations = np.cumsum(inverse**2, axis=0)  # of each slope's variance, by collinearity
     is_before = basis[:, None] < fitted  # (basis, fitted)
-    halfway = solve_triangular(factor, products[np.ix_(basis, fitted)], lower=True)
-    all_slopes = solve_triangular(factor.T, halfway * is_before)
+    all_slopes = inverse.T @ (inverse @ products[np.ix_(basis, fitted)] * is_before)
     for last, slopes, size in zip(fitted, all_slopes.T, is_before.sum(axis=0), strict=True):
-        noise = left[last] / np.sqrt(max(values.shape[1] - size, 1))
-        is_term = np.abs(slopes) > max(5 * noise, 1e-5)
+        errors = left[last] * np.sqrt(inflations[size - 1] / (values.shape[1] - size))
+        is_term = np.abs(slopes) > np.maximum(5 * errors, 1e-5)
         terms = basis[is_term]
         in_units = slopes[is_term] * spreads[last] / spreads[terms]
         if len(terms):

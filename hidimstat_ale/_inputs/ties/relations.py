@@ -126,6 +126,13 @@ def is_function(source: Array, target: Array, *, is_ordered: bool, is_numeric: b
     return bool(2 * n_runs <= len(points) and (repeats_agree or evidence > _EVIDENCE))
 
 
+def count_spikes(changes: Array) -> Array:
+    """Count the single rows that break a rule, in the changes from row to row, (rows, ...)."""
+    directions = np.sign(changes)
+    turns = directions[1:] * directions[:-1] < 0
+    return np.sum(turns[1:] & turns[:-1], axis=0)
+
+
 def _n_turns(values: Array) -> int:
     changes = np.diff(values)
     return int(np.count_nonzero(np.diff(np.sign(changes[changes != 0]))))
@@ -147,9 +154,7 @@ def _is_smooth(points: Array, values: Array, error: float) -> bool:
     allowed = error * (1 + np.abs(weights).sum(axis=0)) + 0.2 * np.abs(cubic - line)
     fits = np.abs(values[inner] - cubic) <= allowed  # not at a kink, or in a thin tail
     changes = np.diff(values)
-    directions = np.sign(changes) * (np.abs(changes) > 2 * error)
-    turns = directions[1:] * directions[:-1] < 0
-    n_spikes = np.count_nonzero(turns[1:] & turns[:-1])  # single rows that break the rule
+    n_spikes = count_spikes(changes * (np.abs(changes) > 2 * error))
     is_flat = (below == above) & (below == values[inner])
     if is_flat.all():
         return False

@@ -17,6 +17,7 @@ from hidimstat_ale._types import Array
 MOST_COLUMNS = 2_000
 _FIRST_NEIGHBOURS = 32
 _ROUGHNESS = 0.4  # of a function along its source at most, where an unrelated column has 1
+_SPIKY = 0.05  # of the rows at most, at which a function turns and turns back
 
 Inputs = Mapping[Feature, set[int]]  # of each computed feature, the columns that it comes from
 
@@ -212,6 +213,11 @@ class Search:
                 total = np.fmax(gaps, 0).sum(axis=0)  # missing rows add nothing
                 most = (0.02 if has_repeats else _ROUGHNESS) * len(some) * by_chance[targets]
                 targets = targets[total <= most]
+            if len(targets) and is_ordered and not has_repeats:  # as the channels of a spectrum
+                along = by_row[np.ix_(orders[at, : n_known[at]], targets)]
+                targets = targets[
+                    relations.count_spikes(np.diff(along, axis=0)) <= _SPIKY * len(along)
+                ]
             if len(pairs) and len(targets):
                 proposed[source] = [features[target] for target in targets]
         return proposed

@@ -144,7 +144,7 @@ class Equations:
         is_zero = by_row == 0  # (rows, features)
         by_rarity = np.argsort(-is_zero.sum(axis=0), kind="stable")
         rarest_flags = by_rarity[are_flags[by_rarity]]
-        for at in np.flatnonzero(is_zero.any(axis=0)):
+        for at in np.flatnonzero(is_zero.any(axis=0)).tolist():
             marked = np.flatnonzero(np.abs(by_row[:, at]) > 0)[:_MOST_MARKED]
             if features[at] in self._derived or len(marked) < _FEWEST_MARKED / 2:
                 continue
@@ -261,7 +261,8 @@ def _weighted_sum(slopes: Array, intercept: float) -> str:
 
 
 def _product_of_powers(scale: float, powers: list[int]) -> str:
-    above, below = [] if scale == 1 else [f"{scale:.10g}"], []
+    above = [] if scale == 1 else [f"{scale:.10g}"]
+    below: list[str] = []
     for at, power in enumerate(powers):
         term = f"{{{at}}}" if abs(power) == 1 else f"{{{at}}} ** {abs(power)}"
         (above if power > 0 else below).append(term)

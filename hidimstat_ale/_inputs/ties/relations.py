@@ -208,7 +208,7 @@ def linear_relation(columns: Array) -> Linear | None:
         allowed = errors[-1] + np.abs(slopes) @ errors[:-1]
         if (
             slopes.all()
-            and np.ptp(rest) <= 2.2 * allowed
+            and np.ptp(rest) <= min(2.2 * allowed, 2 * _COARSEST * spreads[-1])
             and rest.std() < _NEGLIGIBLE * spreads[-1]
         ):
             intercept = float(rest.mean())

@@ -110,7 +110,8 @@ class Search:
     ) -> list[Found]:
         """Take out flags that say whether a number is zero: either may be the other's source."""
         inputs = set().union(*computed.values())
-        columns, found = self._sample.columns, {}
+        columns = self._sample.columns
+        found: dict[Feature, Found] = {}
         for source, targets in proposed.items():
             if not is_quantity(columns[source]) or is_flag(columns[source]):
                 continue

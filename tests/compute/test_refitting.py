@@ -150,7 +150,7 @@ def test_sparse_refits_read_only_the_feature(monkeypatch):
         SparseTable, "entries", lambda table, at, rows: read.add(at) or entries(table, at, rows)
     )
     wide = sparse.csr_array((RNG.random((N, 50)) < 0.3) * 1.0)
-    curve = ALE(Ridge().fit(wide, Y)).compute(wide, 7, y=Y, **REFIT)
+    curve = ALE(Ridge().fit(wide, Y), tied="ignore").compute(wide, 7, y=Y, **REFIT)
     assert (curve.upper > curve.lower).all()
     assert read == {7}
 

@@ -45,10 +45,12 @@ class Equations:
     # Sums
 
     def sums(self, features: list[Feature]) -> Iterator[Found]:
-        values = self._sample.proposing
+        values = np.array([self._sample.proposing[each] for each in features])  # (features, rows)
+        if len(values) < 2:
+            return
         # Rounding is the smallest part of the widest column, so let the others explain that.
-        features = sorted(features, key=lambda f: (f in self._derived, np.nanstd(values[f])))
-        for fit in _regressions(features, [values[each] for each in features]):
+        order = np.lexsort((np.nanstd(values, axis=1), [f in self._derived for f in features]))
+        for fit in _regressions([features[at] for at in order], values[order]):
             parts = [each for each, slope in fit.slopes.items() if abs(slope + 1) < 0.5]
             shares = _in_order([*parts, fit.last])
             related = _in_order([*fit.slopes, fit.last])
@@ -100,7 +102,7 @@ class Equations:
         numbers = [each for each in features if each not in flags]
         # "age" should explain a product, rather than "age2", whose logarithm says the same.
         numbers.sort(key=lambda each: (each in self._derived, len(each.name)))
-        logs = [relations.log_size(self._sample.proposing[each]) for each in numbers]
+        logs = relations.log_size(np.array([self._sample.proposing[each] for each in numbers]))
         inputs: set[int] = set().union(*self._derived.values())
         for fit in _regressions(numbers, logs):
             slopes = {each: slope for each, slope in fit.slopes.items() if abs(slope) > 0.25}
@@ -145,19 +147,21 @@ class Equations:
         by_rarity = np.argsort(-is_zero.sum(axis=0), kind="stable")
         rarest_flags = by_rarity[are_flags[by_rarity]]
         for at in np.flatnonzero(is_zero.any(axis=0)).tolist():
-            marked = np.flatnonzero(np.abs(by_row[:, at]) > 0)[:_MOST_MARKED]
+            marked = np.flatnonzero(np.abs(by_row[:, at]) > 0)
             if features[at] in self._derived or len(marked) < _FEWEST_MARKED / 2:
                 continue
             is_on = ~is_zero[marked].any(axis=0)
             gates = rarest_flags[is_on[rarest_flags] & (rarest_flags != at)][:_MOST_GATES]
             if not len(gates):
                 continue
+            marked = marked[:_MOST_MARKED]
             factors = gates if are_flags[at] else _in_line_with(by_row[marked], at)
-            # If the product is zero though the flag is 1, the factor must be at its zero.
             proposed = (
                 (features[at], features[factor], features[gate])
                 for gate in gates
-                for factor in _constant(by_row, is_zero[:, at] & (by_row[:, gate] == 1), factors)
+                for factor in _at_zero(
+                    by_row, is_zero[:, at] & (by_row[:, gate] == 1), factors, marked
+                )
                 if factor != gate
             )
             for tied in filter(self._is_wanted, proposed):
@@ -184,18 +188,17 @@ class Equations:
         return np.column_stack([self._sample.confirming(each) for each in features])
 
 
-def _regressions(features: list[Feature], columns: list[Array]) -> Iterator[_Regression]:
+def _regressions(features: list[Feature], values: Array) -> Iterator[_Regression]:
     """Fit each column on those before it. A Cholesky factor's diagonal is what they leave."""
     if len(features) < 2:
         return
-    values = np.array(columns)  # (features, rows)
-    gaps = np.isnan(values)
+    gaps = np.isnan(values)  # (features, rows)
     by_gaps = np.argsort(gaps.sum(axis=1), kind="stable")
     n_complete = np.count_nonzero(~np.logical_or.accumulate(gaps[by_gaps]), axis=1)
     kept = np.sort(by_gaps[n_complete >= FEWEST_ROWS + np.arange(len(features))])
     if len(kept) < 2:
         return
-    values = values[kept][:, ~gaps[kept].any(axis=0)]
+    values = values[kept].compress(~gaps[kept].any(axis=0), axis=1)
     values -= values.mean(axis=1, keepdims=True)
     sizes = np.maximum(np.abs(values).max(axis=1), np.finfo(float).tiny)
     values /= sizes[:, None]  # so that squares cannot overflow
@@ -236,14 +239,12 @@ def _in_line_with(rows: Array, at: int) -> Array:
     return np.flatnonzero(np.abs(correlations) > 0.9)  # missing values blur it
 
 
-def _constant(by_row: Array, rows: Array, columns: Array) -> Array:
-    """Keep the columns that have at most one value in these rows."""
-    values = by_row[np.ix_(rows, columns)]
-    lowest, highest = (
-        np.fmin.reduce(values, initial=np.inf),
-        np.fmax.reduce(values, initial=-np.inf),
-    )
-    return columns[lowest >= highest]
+def _at_zero(by_row: Array, rows: Array, factors: Array, marked: Array) -> Array:
+    """Keep the factors that could make a product zero in these rows, and not in the marked ones."""
+    values = by_row[np.ix_(rows, factors)]
+    lowest = np.fmin.reduce(values, initial=np.inf)
+    has_one_value = lowest >= np.fmax.reduce(values, initial=-np.inf)
+    return factors[has_one_value & (by_row[np.ix_(marked, factors)] != lowest).all(axis=0)]
 
 
 def _in_order(features: Collection[Feature]) -> list[Feature]:

@@ -79,17 +79,9 @@ class Search:
         functions = self._functions(proposed, computed, in_sums.union(self._favoured))
 
         dependants = {each for tie in functions for each in tie.features[1:]}
-        if dependants.intersection(terms):  # a column's near copies can hide its relations
-            free = [each for each in terms if each not in dependants]
-            of_free = list(filter(self._is_new, equations.sums(free)))
-            covered = {tie.features[0] for tie in of_free}
-            sums = of_free + [
-                tie
-                for tie in sums
-                if tie.kind != "function"
-                and tie.features[0] not in covered
-                and dependants.intersection(tie.features)
-            ]
+        sums = [
+            tie for tie in sums if tie.kind != "function" or dependants.isdisjoint(tie.features)
+        ]
         angles = [tie for tie in angles if dependants.isdisjoint(tie.features)]
         formulas = [  # one source that carries all of a formula's columns keeps it true
             tie

@@ -8,7 +8,7 @@ import numpy as np
 
 from hidimstat_ale._findings import phrases
 from hidimstat_ale._findings.phrases import Change, Finding
-from hidimstat_ale._results import wording
+from hidimstat_ale._results import summary, wording
 from hidimstat_ale._results.effects import Curve, beyond_rounding, point_weights
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._results.metadata import Rule
@@ -64,9 +64,10 @@ def differing_regions(review: ExplanationData) -> Iterator[Finding]:
     found = []
     for curve in divided:
         regions = dict(zip(curve.details.rules, (curve.regions or {}).values(), strict=True))
-        contrasts = [_contrast(regions, rules) for rules in combinations(regions, 2)]
-        best = max(filter(None, contrasts), key=lambda contrast: contrast.size, default=None)
-        if best is not None:
+        tried = [_contrast(regions, rules) for rules in combinations(regions, 2)]
+        if contrasts := list(filter(None, tried)):
+            sizes = [contrast.size for contrast in contrasts]
+            best = contrasts[summary.first_highest(sizes, review.context.noise.max())]
             found.append(
                 Finding((curve.feature,), _sentence(best), gaps[curve], changes=best.changes)
             )
@@ -86,13 +87,14 @@ def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast
     both = np.array([curve.values for curve in pair])  # (2, points, outputs)
     both = both - np.average(both, axis=1, weights=common)[:, None]
     sizes = np.sqrt(common @ (both[0] - both[1]) ** 2)
-    output = int(np.argmax(sizes))
+    noise = pair[0].details.context.noise.max()
+    output = summary.first_highest(sizes, noise)
     first, second = both[..., output]
 
     stretches = _stretches(pair, first - second)
     # Quote points with many rows if they show the difference, and else any that both regions have.
     for least in (np.median(common[common > 0]) / 4, 0):
-        points = _widest_parting(first - second, stretches, common > least)
+        points = _widest_parting(first - second, stretches, common > least, noise)
         changes = both[:, points[1], output] - both[:, points[0], output]
         if np.ptp(changes) > _LEAST_DIFFERENCE * np.abs(changes).max():
             break
@@ -120,15 +122,14 @@ def _stretches(pair: list[Curve], gaps: Array) -> Array:
     return np.concatenate([[0], np.cumsum(is_inferred & is_sizeable)])
 
 
-def _widest_parting(gaps: Array, stretches: Array, is_usable: Array) -> list[int]:
+def _widest_parting(gaps: Array, stretches: Array, is_usable: Array, noise: float) -> list[int]:
     """Find the two usable points of one stretch between which the gap changes most."""
     candidates = []
     for stretch in np.unique(stretches[is_usable]):
         candidates.append(np.flatnonzero(is_usable & (stretches == stretch)))
-    widest = max(candidates, key=lambda points: np.ptp(gaps[points]))
-    lowest = int(widest[gaps[widest].argmin()])
-    highest = int(widest[gaps[widest].argmax()])
-    return sorted([lowest, highest])
+    widths = [np.ptp(gaps[points]) for points in candidates]
+    widest = candidates[summary.first_highest(widths, noise)]
+    return sorted(widest[summary.extremes(gaps[widest], noise)].tolist())
 
 
 def _sentence(contrast: _Contrast) -> str:

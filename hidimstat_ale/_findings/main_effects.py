@@ -52,7 +52,7 @@ def effect_of(
     curve: Curve, ties: Sequence[Tie] | None = None, *, explains_floor: bool = False
 ) -> Finding:
     size = beyond_rounding(curve.importance, curve)
-    output = int(np.argmax(curve.importance))
+    output = summary.main_output(curve)
     clauses = [_course(curve, output) if size else _no_effect(curve)]
     if size:
         clauses += _beyond_window(curve, output)
@@ -89,7 +89,7 @@ def _no_effect(curve: Curve) -> _Clause:
 def _course(curve: Curve, output: int) -> _Clause:
     """Give the direction and size."""
     name, varies = wording.feature_name(curve, curve.feature), _varies(curve)
-    values = curve.values[:, output]
+    values, noise = curve.values[:, output], curve.details.context.noise[output]
     if varies and phrases.is_out_of_reach(curve, output, np.ptp(values)):
         return _sum_of_steps(curve, name, output)
     shape = summary.shape_of(values[:, None], curve.counts, curve.details.context.noise[[output]])
@@ -103,12 +103,12 @@ def _course(curve: Curve, output: int) -> _Clause:
     points = summary.quotable_points(curve, output)
     if len(values) == 2 or (is_ordered and _runs_end_to_end(values[points], shape)):
         return _from_end_to_end(curve, changing, output, points)
-    lowest, highest = points[[values[points].argmin(), values[points].argmax()]]
+    lowest, highest = points[summary.extremes(values[points], noise)]
     scope = ""
     if curve.kind == "continuous":
         first, last = wording.end_names(curve, output, [0, -1, lowest, highest])[:2]
         scope = f"from {first} to {last}, "
-    elif np.ptp(values[points]) < np.ptp(values):
+    elif np.ptp(values[points]) < np.ptp(values) - noise:
         amount = wording.amount_name(curve)
         scope = (
             f"among levels with at least {wording.percent(summary.RARE_LEVEL)} of the {amount}, "
@@ -120,8 +120,8 @@ def _course(curve: Curve, output: int) -> _Clause:
 
 def _sum_of_steps(curve: Curve, name: str, output: int) -> _Clause:
     """Describe a curve that spans more than the model does: no row could make such a change."""
-    values = curve.values[:, output]
-    start, end = sorted([int(values.argmin()), int(values.argmax())])
+    noise = curve.details.context.noise[output]
+    start, end = sorted(summary.extremes(curve.values[:, output], noise))
     steps = Change(curve, output, start, end)
     text = (
         f"{phrases.from_to(steps)}, the local effects of {name} on "
@@ -156,7 +156,8 @@ def _from_end_to_end(curve: Curve, changing: str, output: int, points: Array) ->
     changes = _from_reference(whole)
     text = f"{changing} {_each_of(changes)}"
 
-    start, end = points[summary.largest_setback(curve.values[points, output])]
+    noise = curve.details.context.noise[output]
+    start, end = points[summary.largest_setback(curve.values[points, output], noise)]
     setback = Change(curve, output, start, end)
     least = _WORTH_A_CLAUSE * abs(whole.size)
     if curve.details.context.link is not None:
@@ -212,7 +213,7 @@ def _beyond_window(curve: Curve, output: int) -> Iterator[_Clause]:
     noise = curve.details.context.noise[[output]]
     shape = summary.shape_of(shown[:, None], curve.counts, noise)
     margin = max(_WORTH_A_CLAUSE * np.ptp(shown), noise[0])
-    extremes = [int(shown.argmin()), int(shown.argmax())]
+    extremes = summary.extremes(shown, noise[0])
     first, last = wording.end_names(curve, output, [0, -1, *extremes])[:2]
     sides = {
         "lower": (f"below {first}", shown[0], full.values[grid < curve.grid[0], output], -1),
@@ -239,7 +240,7 @@ def _in_tail(curve: Curve, whole: Curve, output: int, side: str) -> Iterator[_Cl
     outside = np.arange(edge, -1, -1) if side == "lower" else np.arange(edge, len(whole.grid))
     distances = np.abs(whole.values[outside, output] - whole.values[edge, output])
     noise = curve.details.context.noise[output]
-    furthest = int(outside[np.argmax(distances >= distances.max() - noise)])
+    furthest = int(outside[summary.first_highest(distances, noise)])
     change = Change(whole, output, edge, furthest)
     is_possible = not (_varies(curve) and phrases.is_out_of_reach(curve, output, change.size))
     if furthest != edge and is_possible:
@@ -292,7 +293,7 @@ def tails(review: ExplanationData) -> Iterator[Finding]:
     ]
     n_alone = phrases.n_told_alone(len(hidden), _MOST_TAILS)
     for curve, tail in hidden[:n_alone]:
-        first, last = wording.end_names(curve, int(curve.importance.argmax()), [0, -1])
+        first, last = wording.end_names(curve, summary.main_output(curve), [0, -1])
         beyond = {"lower": f"below {first}", "upper": f"above {last}"}
         where = " and ".join(beyond[side] for side in tail.sides)
         message = (

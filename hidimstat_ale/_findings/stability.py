@@ -65,8 +65,8 @@ def _other_direction(curve: Curve, output: int) -> str | None:
     points = summary.quotable_points(curve, output)
     values = curve.values[points, output]
     if np.ptp(values) <= noise:  # the folds cancel
-        values = folds[np.ptp(folds, axis=1).argmax(), points]
-    start, end = sorted(points[[values.argmin(), values.argmax()]])
+        values = folds[summary.first_highest(np.ptp(folds, axis=1), noise), points]
+    start, end = sorted(points[summary.extremes(values, noise)])
     changes = folds[:, end] - folds[:, start]
     n_rising, n_falling = np.sum(changes > noise), np.sum(changes < -noise)
     if max(n_rising, n_falling) == len(folds):

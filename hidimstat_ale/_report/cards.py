@@ -206,7 +206,7 @@ def _tables(curve: Curve) -> list[Table]:
 
 def _only_output(curve: Curve) -> int | None:
     """Choose the one output to show, if there are too many to show all."""
-    return int(curve.importance.argmax()) if len(curve.outputs) > MOST_OUTPUTS else None
+    return summary.main_output(curve) if len(curve.outputs) > MOST_OUTPUTS else None
 
 
 def _most_divided(curve: Curve, subsets: Mapping[Any, Curve] | None) -> int:

@@ -1,5 +1,7 @@
 """How much each feature of a review matters, and in which direction."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.optimize import isotonic_regression
 
@@ -104,6 +106,21 @@ def is_coarse(curve: Curve, greatest: float = 0.0) -> bool:
     return beyond_rounding(curve.details.roughness, curve) > least
 
 
+def first_highest(values: Array | Sequence[float], noise: float) -> int:
+    """Find the first value within rounding of the highest, so that rounding never chooses."""
+    return int(np.argmax(np.asarray(values) >= np.max(values) - noise))
+
+
+def extremes(values: Array, noise: float) -> list[int]:
+    """Find the lowest and the highest value: on a plateau, its first."""
+    return [first_highest(-values, noise), first_highest(values, noise)]
+
+
+def main_output(curve: Curve) -> int:
+    """Find the output that a feature moves most. It moves two classes alike."""
+    return first_highest(curve.importance, curve.details.context.noise.max())
+
+
 def quotable_points(curve: Curve, output: int) -> Array:
     """List the positions that a sentence chooses from: no rare level, unless much depends on it."""
     values = curve.values[:, output]
@@ -116,20 +133,20 @@ def quotable_points(curve: Curve, output: int) -> Array:
 
 def quoted_levels(curve: Curve) -> Array:
     """List the positions of the levels that a curve's sentence may name. Figures draw them all."""
-    output = int(curve.importance.argmax())
+    output = main_output(curve)
     points = quotable_points(curve, output)
-    values = curve.values[points, output]
-    named = [values.argmin(), values.argmax()]
+    values, noise = curve.values[points, output], curve.details.context.noise[output]
+    named = extremes(values, noise)
     if curve.details.margin.is_ordered:
-        named += [0, -1, *largest_setback(values)]
+        named += [0, -1, *largest_setback(values, noise)]
     return np.unique(points[named])
 
 
-def largest_setback(values: Array) -> list[int]:
+def largest_setback(values: Array, noise: float) -> list[int]:
     """Find the ends of the largest move against the direction from the first value to the last."""
     rising = values * np.sign(values[-1] - values[0])
-    end = int(np.argmax(np.maximum.accumulate(rising) - rising))
-    return [end - int(rising[end::-1].argmax()), end]
+    end = first_highest(np.maximum.accumulate(rising) - rising, noise)
+    return [end - first_highest(rising[end::-1], noise), end]
 
 
 def _interacts(review: ExplanationData, curve: Curve) -> bool:

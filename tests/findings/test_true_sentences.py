@@ -233,3 +233,12 @@ def test_a_named_level_is_in_the_figure(rng, n_levels):
     }
     assert named == {"shop0", "shop1"}
     assert named <= drawn
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_plateau_is_named_by_its_first_level(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"x": np.tile(np.arange(7), 40), "other": rng.normal(size=280)})
+    steps = np.array([0.1, 0.7, 0.3, 0.7, -0.2, 0.7, -0.2])
+    review = ALE(lambda X: steps[X["x"]] + X["other"] / 3).explain(X, ["x"], **QUICK)
+    assert "lowest for 4 and highest for 1," in said(review, "effect")

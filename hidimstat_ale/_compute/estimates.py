@@ -150,7 +150,7 @@ class SurfaceEstimate:
 
 def estimate_surface(job: Job, term: Term, totals: SurfaceTotals) -> SurfaceEstimate:
     first, second = term.plans
-    cells = filled_cells(job.planning, term, totals.sums)
+    cells = filled_cells(job.source.probes, term, totals.sums)
     values = accumulate_surface(term.grids, cells, totals.sums)
     estimate = SurfaceEstimate(
         term=term,

@@ -16,13 +16,13 @@ from weakref import WeakValueDictionary
 import numpy as np
 from tqdm import tqdm
 
+from hidimstat_ale._compute import probing
 from hidimstat_ale._compute.drawing import Draw, Drawn, draw_rows
 from hidimstat_ale._compute.planning import Placements, Plan, Planner
 from hidimstat_ale._engines.evaluator import Evaluator
 from hidimstat_ale._engines.predict import PredictEngine
 from hidimstat_ale._engines.protocol import AtPoints
 from hidimstat_ale._engines.threads import allowed_threads
-from hidimstat_ale._estimate import empty_cells
 from hidimstat_ale._estimate.bands import BandRule
 from hidimstat_ale._estimate.cross import CrossEffects
 from hidimstat_ale._estimate.links import (
@@ -64,7 +64,6 @@ class Block:
     clusters: Groups | None
     resampler: Resampler
     n_all_rows: int  # of the table that they are part of
-    probe_rows: Array  # the few on which the model is asked about cells that hold no row
 
     @classmethod
     def read(cls, estimator: Any, X: Any, options: Options) -> Self:
@@ -83,7 +82,6 @@ class Block:
             clusters=None,
             resampler=resampler,
             n_all_rows=data.n_rows,
-            probe_rows=empty_cells.probe_rows(data.n_rows, data.weights),
         )
         return block.with_clusters(clusters)
 
@@ -122,6 +120,13 @@ class Block:
     @cached_property
     def _threads(self) -> int:
         return allowed_threads(self.response.model, self.options.n_jobs)
+
+    @cached_property
+    def probe_rows(self) -> Array:
+        """The few on which the model is asked about cells that hold no row."""
+        if self.data.n_rows <= probing.N_PROBES:
+            return np.arange(self.data.n_rows)
+        return probing.probe_rows(self.data, probing.ranges_of(self.data))
 
     @cached_property
     def placements(self) -> Placements:
@@ -241,6 +246,10 @@ class RowSource(Protocol):
         """A fair sample, for what needs single rows: searches, R², PDP and checks."""
 
     @property
+    def probes(self) -> Block:
+        """Rows whose ``probe_rows`` are those of the whole table."""
+
+    @property
     def n_rows(self) -> int:
         """All rows that count."""
 
@@ -256,7 +265,7 @@ class InMemory:
     """Rows in memory are one block, which is also its own sample."""
 
     def __init__(self, block: Block, n_partitions: int | None = None) -> None:
-        self.planning = self.sample = block
+        self.planning = self.sample = self.probes = block
         self.n_rows = block.data.n_rows
         self.gathered = Gathering(n_partitions, n_rows=None)
 

@@ -20,7 +20,6 @@ from hidimstat_ale._dask.partitions import (
     take,
     weighted_rows,
 )
-from hidimstat_ale._estimate.empty_cells import PROBE_FRACTIONS
 from hidimstat_ale._estimate.levels import MAX_LEVELS
 from hidimstat_ale._inputs.columns import Column, UnreadableError
 from hidimstat_ale._inputs.features import Feature, read_feature
@@ -181,38 +180,18 @@ def _distinct(part: Part) -> Part:
     return take(part, np.flatnonzero(~pd.DataFrame(part).duplicated()))
 
 
-class Gathered(NamedTuple):
-    """Rows that were fetched from the partitions."""
-
-    sample: Part
-    probes: Part  # the rows that probe empty cells
-
-
 def gather(
     parts: list[Any], census: Census, weight: int | None, rows: Array, progress: Progress
-) -> Gathered:
-    """Fetch the rows at these sorted positions, and the rows that probe empty cells."""
-    weight_starts = np.cumsum([0, *census.weights])
-    probes = PROBE_FRACTIONS * weight_starts[-1]
+) -> Part:
+    """Fetch the rows at these sorted positions."""
     tasks = []
     for at, part in enumerate(parts):
-        own_rows = _within(rows, *census.starts[at : at + 2])
-        own_probes = _within(probes, *weight_starts[at : at + 2])
-        tasks.append(delayed(_fetch)(part, weight, census.sizes[at], own_rows, own_probes))
-    sampled, probing = zip(*run("Sampling rows", progress, tasks, operator.add), strict=True)
-    return Gathered(stack(sampled), stack(probing))
+        first, last = np.searchsorted(rows, census.starts[at : at + 2])
+        own_rows = rows[first:last] - census.starts[at]
+        tasks.append(delayed(_fetch)(part, weight, census.sizes[at], own_rows))
+    return stack(run("Sampling rows", progress, tasks, operator.add))
 
 
-def _within(positions: Array, start: float, stop: float) -> Array:
-    """Keep the sorted positions that fall in a partition, counted from its start."""
-    first, last = np.searchsorted(positions, [start, stop])
-    return positions[first:last] - start
-
-
-def _fetch(
-    part: Part, weight: int | None, size: int, rows: Array, probes: Array
-) -> list[tuple[Part, Part]]:
-    part, weights = reread(part, weight, size)
-    cumulative = np.arange(1, size + 1) if weights is None else np.cumsum(weights)
-    probe_rows = np.searchsorted(cumulative[:-1], probes, side="right")
-    return [(take(part, rows), take(part, probe_rows))]
+def _fetch(part: Part, weight: int | None, size: int, rows: Array) -> list[Part]:
+    part, _ = reread(part, weight, size)
+    return [take(part, rows)]

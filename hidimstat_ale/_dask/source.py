@@ -1,5 +1,6 @@
 """A Dask collection as a ``RowSource``: each partition is summed where it lies."""
 
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from dask.base import compute
 from dask.delayed import delayed
 
 from hidimstat_ale._compute.job import Block, Gathering, InMemory, Progress, RowSource
+from hidimstat_ale._compute.probing import Ranges, probe_rows, ranges_of
 from hidimstat_ale._dask.partitions import (
     Part,
     as_one_task,
@@ -79,16 +81,12 @@ def open_dask(
     size = options.subsample or min(GATHERED_ROWS, _GATHERED_ENTRIES // header.shape[1])
     gathered = gather(parts, census, weight, options.sample_rows(n_rows, size), progress)
     if covering is None or n_rows <= size:
-        block = Block.read(estimator, gathered.sample, options)
+        block = Block.read(estimator, gathered, options)
         check_converted_text(block)
         return InMemory(block, n_partitions=len(parts) if covering else None)
 
-    rows = stack([_with_covering_rows(gathered.sample, census.covering, covering), gathered.probes])
-    planning = replace(
-        Block.read(estimator, rows, options),
-        n_all_rows=n_rows,
-        probe_rows=np.arange(len(rows) - len(gathered.probes), len(rows)),
-    )
+    rows = _with_covering_rows(gathered, census.covering, covering)
+    planning = replace(Block.read(estimator, rows, options), n_all_rows=n_rows)
     if not (is_settled or set(planning.data.index.features) <= set(index.features)):
         return open_dask(estimator, X, options, progress, planning.data.index)
     check_converted_text(planning)
@@ -142,6 +140,10 @@ class _PartitionReader:
         part, _ = reread(part, self.weight, size)
         return task(self.read(part, resampler))
 
+    def probes(self, ranges: Ranges, part: Part, size: int) -> list[Part]:
+        part, _ = reread(part, self.weight, size)
+        return [take(part, probe_rows(self.read(part, self.like.resampler).data, ranges))]
+
 
 @dataclass(frozen=True, eq=False)
 class Partitioned:
@@ -158,6 +160,19 @@ class Partitioned:
     @property
     def n_rows(self) -> int:
         return self.planning.n_all_rows
+
+    @cached_property
+    def probes(self) -> Block:
+        """Read ``X`` once more, and choose among the probe rows of all partitions."""
+        reader, ranges = self.reader, ranges_of(self.planning.data)
+        shared = as_one_task(reader), as_one_task(ranges)
+        each = zip(self.parts, self.census.sizes, strict=True)
+        tasks = [
+            delayed(_PartitionReader.probes)(*shared, part, size) for part, size in each if size
+        ]
+        candidates = stack(run("Choosing rows for empty cells", self.progress, tasks, operator.add))
+        (chosen,) = reader.probes(ranges, candidates, len(candidates))
+        return reader.read(chosen, reader.like.resampler)
 
     def add_up(self, task: Callable[[Block], T]) -> T:
         reader, shared_task = as_one_task(self.reader), as_one_task(with_callers_settings(task))
@@ -200,7 +215,6 @@ def _without_rows(block: Block) -> Block:
         groups=block.groups and block.groups._replace(codes=NO_ROWS),
         clusters=block.clusters and block.clusters._replace(codes=NO_ROWS),
         resampler=replace(block.resampler, weights=None, clusters=None),
-        probe_rows=NO_ROWS,
     )
 
 

@@ -6,17 +6,6 @@ from scipy.spatial import KDTree
 from hidimstat_ale._estimate.surface import GridPair
 from hidimstat_ale._types import Array
 
-# Where the probe rows lie among all rows, as fractions. They are the same in every job.
-PROBE_FRACTIONS = np.sort(np.random.default_rng(0).random(8))
-
-
-def probe_rows(n_rows: int, weights: Array | None) -> Array:
-    """Choose rows by weight, so that whole weights choose as repeated rows would."""
-    if weights is None:
-        return (PROBE_FRACTIONS * n_rows).astype(np.intp)
-    cumulative = np.cumsum(weights)
-    return np.searchsorted(cumulative, PROBE_FRACTIONS * cumulative[-1], side="right")
-
 
 def corners_of(is_empty: Array) -> Array:
     """Mark the corners, (points, points), of these cells, (steps, steps)."""

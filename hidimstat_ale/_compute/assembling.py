@@ -31,15 +31,15 @@ _SIDE_MATTERS = 0.005  # less would not show in a percentage
 
 
 def assemble_curve(job: Job, estimate: CurveEstimate) -> Curve:
+    """Add, to what subsets and folds have too, the details of the curve of all rows."""
     rules = write_rules(job.data, estimate.term.regions)
     curve = _with_subsets(job, estimate, rules)
-    shape = "none"
-    if estimate.plan.margin.is_ordered:
-        values, weight = estimate.values[_ALL_ROWS], estimate.rows.weight[_ALL_ROWS]
-        shape = shape_of(values[:-1], weight[:-1], job.context.noise)
     plan, steps = estimate.plan, estimate.rows.steps
     assert steps is not None
     weight = estimate.rows.weight[_ALL_ROWS]
+    shape = "none"
+    if plan.margin.is_ordered:
+        shape = shape_of(estimate.values[_ALL_ROWS, :-1], weight[:-1], job.context.noise)
     details = replace(
         curve.details,
         shape=shape,

@@ -57,7 +57,7 @@ def with_refit_bands(
         refitter=refitter,
         strata=_strata(job, refitter),
         compared_rows=job.sample_rows(_MOST_ROWS_COMPARED),
-        curves=[replace(curve.term, bins=None) for curve in curves],
+        curves=[curve.term for curve in curves],
         surfaces=[surface.term for surface in surfaces if surface.term.has_band],
     )
 
@@ -135,7 +135,6 @@ class _Refit:
             raise
         block = replace(self.block, response=self.block.response.of_another(model))
 
-        # Average over the drawn rows. The others serve where those leave a bin empty.
         effects = []
         for term, totals in zip(self.curves, sum_terms(self.curves, block, drawn), strict=True):
             effects.append(curve_replicates(block, term, totals))

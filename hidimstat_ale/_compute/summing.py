@@ -74,54 +74,64 @@ CurveTotals = Totals[CurveSums, RowSums]
 SurfaceTotals = Totals[SurfaceSums, CrossRowSums]
 
 
-def sum_terms(terms: Sequence[Term], block: Block, drawn: Array | None = None) -> tuple[Any, ...]:
+def sum_terms(
+    terms: Sequence[Term], block: Block, training: Array | None = None
+) -> tuple[Any, ...]:
     """Give the ``Totals`` of each term over a block's rows.
 
-    The replicates are those of the bootstrap. A refit or a fold has one instead, of the rows that
-    it learnt from, with their ``drawn`` weights.
+    For a refit or a fold, pass the ``training`` weights, (rows,), of the rows that it learnt from.
     """
     totals: list[Totals[Any, Any]] = []
     for chunk in chunks(block, terms, as_term=lambda term: term):
-        totals += _sum_chunk(chunk, block, drawn)
+        if training is None:
+            totals += _sum_all_rows(chunk, block)
+        else:
+            totals += _sum_training_rows(chunk, block, training)
     return tuple(totals)
 
 
-def _sum_chunk(terms: list[Term], block: Block, drawn: Array | None) -> list[Totals[Any, Any]]:
+def _sum_all_rows(terms: list[Term], block: Block) -> list[Totals[Any, Any]]:
     measured = block.effects([term.plans for term in terms])
     divided = list(map(partial(_divide, block), terms, measured))
+    by_fold = [_sum_training_rows(terms, each.block, each.training_weights) for each in block.folds]
     replicates: dict[Effects, tuple[Any, ...]] = {}
-    by_fold: list[list[Any]] = []
-    if drawn is not None:
-        replicates = {effects: (effects.sums(drawn[:, None]),) for effects in divided}
-    elif block.folds:
-        unobserved = [replace(term, bins=None) for term in terms]
-        by_fold = [
-            _sum_chunk(unobserved, each.block, each.training_weights) for each in block.folds
-        ]
-    elif block.options.bootstraps:
+    if block.options.bootstraps and not block.folds:
         banded = [effects for term, effects in zip(terms, divided, strict=True) if term.has_band]
         replicates = _bootstrap(block, banded)
 
     weights, plain = block.data.weights, block.plain
 
     def add_up(effects: Effects) -> Totals[Any, Any]:
-        rows: Any = effects.row_sums(weights if drawn is None else drawn, plain)
-        if isinstance(effects, LocalEffects) and drawn is None:
-            rows = replace(rows, steps=_step_sums(block, effects))
+        rows: Any = effects.row_sums(weights, plain)
+        if isinstance(effects, LocalEffects):
+            rows = replace(rows, steps=_sum_single_steps(block, effects))
         sums: Any = effects.sums(weights)
         return Totals(sums, rows, replicates.get(effects, ()))
 
     totals = in_threads(add_up, divided, block.threads_for(block.data.n_rows))
     for at, (term, effects) in enumerate(zip(terms, divided, strict=True)):
         observed: tuple[ObservedSums, ...] = ()
-        if term.bins and isinstance(effects, LocalEffects) and drawn is None:
+        if term.bins and isinstance(effects, LocalEffects):
             observed = term.bins.sums(block, effects.divisions)
         folds = tuple(own[at] for own in by_fold)
         totals[at] = replace(totals[at], observed=observed, folds=folds)
     return totals
 
 
-def _step_sums(block: Block, effects: LocalEffects) -> StepSums:
+def _sum_training_rows(terms: list[Term], block: Block, training: Array) -> list[Totals[Any, Any]]:
+    """Make the training rows the one replicate. All rows serve where those leave a bin empty."""
+    measured = block.effects([term.plans for term in terms])
+    plain = block.plain  # after the effects, with which the trees give it
+    totals: list[Totals[Any, Any]] = []
+    for term, undivided in zip(terms, measured, strict=True):
+        effects: Any = _divide(block, term, undivided)
+        replicate = effects.sums(training[:, None])
+        rows = effects.row_sums(training, plain)
+        totals.append(Totals(effects.sums(block.data.weights), rows, (replicate,)))
+    return totals
+
+
+def _sum_single_steps(block: Block, effects: LocalEffects) -> StepSums:
     """Go in runs of rows, since this takes several arrays as long as them."""
     runs = (slice(at, at + _ROWS_PER_RUN) for at in range(0, block.data.n_rows, _ROWS_PER_RUN))
     sums = (

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hidimstat_ale._compute.dataset import Dataset
 from hidimstat_ale._compute.ranking import Rankings
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._estimate.rounding import without_rounding
-from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._types import Array, UnexplainableError
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses nothing

@@ -17,8 +17,11 @@ import numpy as np
 from tqdm import tqdm
 
 from hidimstat_ale._compute import probing
+from hidimstat_ale._compute.dataset import Dataset
 from hidimstat_ale._compute.drawing import Draw, Drawn, draw_rows
+from hidimstat_ale._compute.groups import Groups, read_clusters, read_groups
 from hidimstat_ale._compute.planning import Placements, Plan, Planner
+from hidimstat_ale._compute.refitting import Refitter
 from hidimstat_ale._engines.evaluator import Evaluator
 from hidimstat_ale._engines.predict import PredictEngine
 from hidimstat_ale._engines.protocol import AtPoints
@@ -35,12 +38,9 @@ from hidimstat_ale._estimate.links import (
 from hidimstat_ale._estimate.local import LocalEffects, Subsets
 from hidimstat_ale._estimate.observed import Outcomes, origin_of
 from hidimstat_ale._estimate.resampling import Resampler
-from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature
-from hidimstat_ale._inputs.groups import Groups, read_clusters, read_groups
 from hidimstat_ale._inputs.options import Options
 from hidimstat_ale._models import fitted_schema, wrappers
-from hidimstat_ale._models.refitting import Refitter
 from hidimstat_ale._models.response import Response
 from hidimstat_ale._results.metadata import Context, FoldFacts
 from hidimstat_ale._types import Advance, Array, ignore_progress

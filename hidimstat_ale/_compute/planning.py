@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 import pandas as pd
 
+from hidimstat_ale._compute.dataset import Dataset
 from hidimstat_ale._compute.ranking import Rankings
 from hidimstat_ale._engines.protocol import MovableFeature
 from hidimstat_ale._estimate import levels
@@ -17,7 +18,6 @@ from hidimstat_ale._estimate.edges import quantile_edges, repair_edges, with_edg
 from hidimstat_ale._estimate.grid import Grid
 from hidimstat_ale._estimate.surface import MAX_CELLS
 from hidimstat_ale._inputs.columns import Column
-from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.earlier_grids import EarlierGrids
 from hidimstat_ale._inputs.features import Feature, excerpt
 from hidimstat_ale._inputs.options import MAX_BINS, Options, is_sequence

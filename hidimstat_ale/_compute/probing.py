@@ -9,9 +9,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from hidimstat_ale._compute.dataset import Dataset
 from hidimstat_ale._estimate.distribution import distance
 from hidimstat_ale._estimate.levels import MAX_LEVELS
-from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._types import Array, UnexplainableError
 

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+from hidimstat_ale._compute.dataset import Dataset
 from hidimstat_ale._engines.threads import in_threads
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._inputs.columns import Column
-from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._types import Array, UnexplainableError
 

@@ -15,6 +15,7 @@ from hidimstat_ale._compute.estimates import (
     with_surface_band,
 )
 from hidimstat_ale._compute.job import Block, Job
+from hidimstat_ale._compute.refitting import Refitter
 from hidimstat_ale._compute.summing import Term, sum_terms
 from hidimstat_ale._engines.workers import WorkerPool, split
 from hidimstat_ale._estimate import statistics
@@ -22,7 +23,6 @@ from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._estimate.levels import FEW_VALUES, has_usable_levels
 from hidimstat_ale._estimate.resemblance import refits_resemble
 from hidimstat_ale._inputs.columns import Column, read_column
-from hidimstat_ale._models.refitting import Refitter
 from hidimstat_ale._types import Array, UnexplainableError, warn
 
 _TASKS_PER_WORKER = 4  # each carries X; fewer would leave the progress bar still

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from hidimstat_ale._compute.dataset import Dataset
 from hidimstat_ale._compute.search import SearchRows
 from hidimstat_ale._engines.threads import in_threads
 from hidimstat_ale._estimate.heterogeneity import Coarse, Variation
 from hidimstat_ale._estimate.local import LocalEffects, Subsets
 from hidimstat_ale._estimate.splits import Cut, Node, exact_cut
 from hidimstat_ale._inputs.columns import Column
-from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._results.metadata import Condition, Rule
 from hidimstat_ale._results.wording import level_names

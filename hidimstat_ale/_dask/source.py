@@ -11,6 +11,7 @@ import pandas as pd
 from dask.base import compute
 from dask.delayed import delayed
 
+from hidimstat_ale._compute.groups import Groups, labels_of, read_groups
 from hidimstat_ale._compute.job import Block, Gathering, InMemory, Progress, RowSource
 from hidimstat_ale._compute.probing import Ranges, probe_rows, ranges_of
 from hidimstat_ale._dask.partitions import (
@@ -30,7 +31,6 @@ from hidimstat_ale._estimate.resampling import Resampler
 from hidimstat_ale._estimate.sums import add
 from hidimstat_ale._inputs.earlier_grids import EarlierGrids
 from hidimstat_ale._inputs.features import Feature, FeatureIndex
-from hidimstat_ale._inputs.groups import Groups, labels_of, read_groups
 from hidimstat_ale._inputs.lazy import named_columns
 from hidimstat_ale._inputs.options import Options, is_sequence
 from hidimstat_ale._inputs.rows import warn_if_amounts

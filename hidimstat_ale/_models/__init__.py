@@ -1,1 +1,1 @@
-"""What a fitted model is, declares and returns, and how to fit it again."""
+"""What a fitted model is, declares and returns."""

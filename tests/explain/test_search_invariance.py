@@ -146,7 +146,9 @@ def test_values_within_rounding_are_never_parted(rng, dtype):
             is_inside = X.eval(rule) if " in " not in rule else None
             assert len(rule) < 24
             assert is_inside is None or is_inside.groupby(exact).nunique().max() == 1
-    observed = ALE(lambda X: X["sin"] + X["cos"]).compute(X, "cos", observed=True, y=X["a"])
+    observed = ALE(lambda X: X["sin"] + X["cos"], tied="ignore").compute(
+        X, "cos", observed=True, y=X["a"]
+    )
     assert_allclose(observed.details.observed.weight, np.bincount(exact)[::-1])
 
 

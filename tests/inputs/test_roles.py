@@ -9,8 +9,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from hidimstat_ale import ALE, Explanation
-from hidimstat_ale._inputs.dataset import Dataset
-from hidimstat_ale._inputs.groups import read_clusters
+from hidimstat_ale._compute.dataset import Dataset
+from hidimstat_ale._compute.groups import read_clusters
 from hidimstat_ale._inputs.options import Options
 from hidimstat_ale._models.response import Response
 

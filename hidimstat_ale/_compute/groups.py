@@ -7,8 +7,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+from hidimstat_ale._compute.dataset import Dataset
 from hidimstat_ale._inputs.columns import Column, UnreadableError, read_column
-from hidimstat_ale._inputs.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.options import is_sequence
 from hidimstat_ale._inputs.tables import Table

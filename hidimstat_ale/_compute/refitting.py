@@ -16,7 +16,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import has_fit_parameter
 
-from hidimstat_ale._inputs.dataset import Dataset
+from hidimstat_ale._compute.dataset import Dataset
 from hidimstat_ale._inputs.features import Feature, excerpt
 from hidimstat_ale._inputs.options import is_integer, is_sequence
 from hidimstat_ale._inputs.tables import SparseTable

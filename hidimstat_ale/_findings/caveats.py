@@ -323,7 +323,7 @@ def _likely_causes(review: ExplanationData, misfitting: list[str]) -> str:
 
 def _misfit_along(review: ExplanationData, feature: str, means: ObservedMeans) -> Finding:
     output = int(means.p_value.argmin())
-    entry = _surest_gap(means, output)
+    entry = summary.surest_gap(means)
     name = review.context.words.feature(feature)
     if entry == len(means.values):
         place = "where it is missing"
@@ -342,15 +342,6 @@ def _misfit_along(review: ExplanationData, feature: str, means: ObservedMeans) -
         f"{place} ({amount}), {_both_means(review, means, entry, output)}{caveat}."
     )
     return Finding((feature,), message, _misfit_size(review, means, output, about_mean=True))
-
-
-def _surest_gap(means: ObservedMeans, output: int) -> int:
-    """Find the entry with the largest gap, beside the interval's arm that points to the model."""
-    gaps = (means.observed - means.predicted)[:, output]
-    bounds = np.where(gaps > 0, means.lower[:, output], means.upper[:, output])
-    arms = np.abs(means.observed[:, output] - bounds)
-    arms = np.maximum(arms, 1e-9 * np.abs(gaps).max())
-    return int(np.argmax(np.abs(gaps) / arms))
 
 
 def _both_means(review: ExplanationData, means: ObservedMeans, entry: int, output: int) -> str:

@@ -12,12 +12,13 @@ from hidimstat_ale._results import summary, wording
 from hidimstat_ale._results.effects import Curve, beyond_rounding, point_weights
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._results.metadata import Rule
-from hidimstat_ale._results.subsets import region_gap, short_rule
+from hidimstat_ale._results.subsets import parting_levels, region_gap, short_rule
 from hidimstat_ale._types import Array
 
 _MOST_PAIRS = 3
 _MOST_CURVES = 2
 _LEAST_OVERLAP = 0.1  # of two regions' distributions
+_LEAST_ROWS = 10  # of a region, at a level that is named and for a step between levels
 _SMALL_STEP = 0.02  # as a share of all that two regions' curves part
 _OPPOSED = -0.5  # a correlation between two regions' curves
 _LEAST_DIFFERENCE = 0.25  # between the two changes that are quoted, as a share of the larger
@@ -64,19 +65,29 @@ def differing_regions(review: ExplanationData) -> Iterator[Finding]:
     found = []
     for curve in divided:
         regions = dict(zip(curve.details.rules, (curve.regions or {}).values(), strict=True))
-        tried = [_contrast(regions, rules) for rules in combinations(regions, 2)]
+        row_weight = _weight_of_a_row(review, curve)
+        enough = _LEAST_ROWS * row_weight
+        tried = [_contrast(curve, regions, rules, enough) for rules in combinations(regions, 2)]
         if contrasts := list(filter(None, tried)):
             sizes = [contrast.size for contrast in contrasts]
             best = contrasts[summary.first_highest(sizes, review.context.noise.max())]
-            found.append(
-                Finding((curve.feature,), _sentence(best), gaps[curve], changes=best.changes)
-            )
+            message = _sentence(best, row_weight)
+            found.append(Finding((curve.feature,), message, gaps[curve], changes=best.changes))
     found.sort(key=lambda finding: -finding.size)
     yield from found[:_MOST_CURVES]
 
 
-def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast | None:
-    """Compare two regions where both have rows; elsewhere a curve is only inferred."""
+def _weight_of_a_row(review: ExplanationData, curve: Curve) -> float:
+    """Give what an average row adds to a categorical curve's counts."""
+    if review.settings.weight_type in (None, "frequency"):
+        return 1.0
+    return float(curve.counts.sum() + curve.n_missing) / review.n_rows
+
+
+def _contrast(
+    whole: Curve, regions: dict[Rule, Curve], rules: tuple[Rule, Rule], enough: float
+) -> _Contrast | None:
+    """Compare two regions where both have rows: at levels, a weight of ``enough``."""
     pair = [regions[rule] for rule in rules]
     if not all(curve.counts.any() for curve in pair):
         return None
@@ -91,10 +102,18 @@ def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast
     output = summary.first_highest(sizes, noise)
     first, second = both[..., output]
 
-    stretches = _stretches(pair, first - second)
+    is_usable = common > 0
+    if whole.kind == "categorical":
+        is_usable = np.minimum(*(curve.counts for curve in pair)) >= enough
+        is_usable &= np.isin(np.arange(len(common)), parting_levels(whole))
+    if not is_usable.any():
+        return None
+    stretches = _stretches(pair, first - second, enough)
     # Quote points with many rows if they show the difference, and else any that both regions have.
     for least in (np.median(common[common > 0]) / 4, 0):
-        points = _widest_parting(first - second, stretches, common > least, noise)
+        if not (is_chosen := is_usable & (common > least)).any():
+            continue
+        points = _widest_parting(first - second, stretches, is_chosen, noise)
         changes = both[:, points[1], output] - both[:, points[0], output]
         if np.ptp(changes) > _LEAST_DIFFERENCE * np.abs(changes).max():
             break
@@ -112,14 +131,14 @@ def _contrast(regions: dict[Rule, Curve], rules: tuple[Rule, Rule]) -> _Contrast
     return _Contrast(float(sizes[output]), tuple(stated), reverses)
 
 
-def _stretches(pair: list[Curve], gaps: Array) -> Array:
-    """Number the points, (points,), anew after each sizeable step that a region only infers."""
-    is_inferred = np.zeros(len(gaps) - 1, dtype=bool)
-    for curve in pair:
-        is_empty = curve.counts == 0
-        is_inferred |= is_empty if curve.kind == "continuous" else is_empty[:-1] & is_empty[1:]
+def _stretches(pair: list[Curve], gaps: Array, enough: float) -> Array:
+    """Number the points, (points,), anew after each sizeable step that lacks a region's rows."""
+    counts = np.array([curve.counts for curve in pair])  # (2, bins or levels)
+    is_thin = counts == 0
+    if pair[0].kind == "categorical":  # the rows of both levels take a step
+        is_thin = counts[:, :-1] + counts[:, 1:] < enough
     is_sizeable = np.abs(np.diff(gaps)) > _SMALL_STEP * np.ptp(gaps)
-    return np.concatenate([[0], np.cumsum(is_inferred & is_sizeable)])
+    return np.concatenate([[0], np.cumsum(is_thin.any(axis=0) & is_sizeable)])
 
 
 def _widest_parting(gaps: Array, stretches: Array, is_usable: Array, noise: float) -> list[int]:
@@ -132,7 +151,7 @@ def _widest_parting(gaps: Array, stretches: Array, is_usable: Array, noise: floa
     return sorted(widest[summary.extremes(gaps[widest], noise)].tolist())
 
 
-def _sentence(contrast: _Contrast) -> str:
+def _sentence(contrast: _Contrast, row_weight: float) -> str:
     larger, smaller = contrast.changes
     curve = larger.curve
     words = curve.details.context.words
@@ -140,7 +159,22 @@ def _sentence(contrast: _Contrast) -> str:
     return (
         f"The effect of {words.feature(curve.feature)} "
         f"{'reverses' if contrast.reverses else 'differs'} between subgroups: on average, changing "
-        f"it from {start} to {end} {phrases.does(larger)} where "
-        f"{short_rule(larger.region, words)}, but {phrases.does(smaller, again=True)} where "
-        f"{short_rule(smaller.region, words)}."
+        f"it from {start} to {end} {phrases.does(larger)} {_where(larger, row_weight)}, "
+        f"but {phrases.does(smaller, again=True)} {_where(smaller, row_weight)}."
     )
+
+
+def _where(change: Change, row_weight: float) -> str:
+    """Name a change's region, and the rows at its rarer level if they are few."""
+    curve = change.curve
+    text = f"where {short_rule(change.region, curve.details.context.words)}"
+    if curve.kind != "categorical":
+        return text
+    rarer = min(change.start, change.end, key=lambda at: curve.counts[at])
+    if curve.counts[rarer] >= phrases.FEW_ROWS * row_weight:
+        return text
+    amount = f"{wording.count(curve.counts[rarer])} rows"
+    if row_weight != 1:
+        amount = f"{wording.percent(curve.counts[rarer] / curve.counts.sum())} of the weight"
+    (name,) = wording.end_names(curve, change.output, [rarer])
+    return f"{text} (with only {amount} at {name})"

@@ -14,7 +14,7 @@ from hidimstat_ale._types import Array
 
 _LEAST_SHARE = 0.1  # of the largest effect
 _MOST_NAMES = 5
-_FEW_ROWS = 30
+FEW_ROWS = 30
 _BEYOND_RANGE = 1.25  # a feature that is nearly all of a model may exceed its range a little
 
 
@@ -116,7 +116,7 @@ def from_to(change: Change) -> str:
 def if_few(curve: Curve, amount: float) -> str:
     """Write " (3 rows)" where a statement rests on few, and otherwise nothing."""
     if not curve.details.context.is_weighted:
-        return f" ({wording.counted(round(amount), 'row')})" if amount < _FEW_ROWS else ""
+        return f" ({wording.counted(round(amount), 'row')})" if amount < FEW_ROWS else ""
     share = amount / (curve.counts.sum() + curve.n_missing)
     return f" ({wording.percent(share)} of the weight)" if share < summary.RARE_LEVEL else ""
 

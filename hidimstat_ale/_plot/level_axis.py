@@ -26,6 +26,7 @@ from hidimstat_ale._plot.feature_axis import (
 from hidimstat_ale._plot.series import Trace, View
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.subsets import parting_levels
 from hidimstat_ale._results.summary import quoted_levels
 from hidimstat_ale._types import Array
 
@@ -42,7 +43,7 @@ def shown_points(curve: Curve, most: int) -> Array:
     centred = np.where(np.abs(centred) > details.context.noise, centred, 0)
     mean_squares = np.square(centred).mean(axis=1) if details.emphasis is None else details.emphasis
     reference = [] if details.reference is None else [details.reference]
-    named = [*reference, int(curve.counts.argmax()), *quoted_levels(curve)]
+    named = [*reference, int(curve.counts.argmax()), *quoted_levels(curve), *parting_levels(curve)]
     shown = level_ticks.levels_that_matter(curve.counts, mean_squares, most, named)
     if not details.margin.is_ordered:
         shown = shown[np.argsort(-curve.values[shown, 0], kind="stable")]

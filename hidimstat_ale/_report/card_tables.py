@@ -11,6 +11,7 @@ from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve, point_weights
 from hidimstat_ale._results.metadata import ObservedMeans
 from hidimstat_ale._results.subsets import aligned
+from hidimstat_ale._results.summary import surest_gap
 from hidimstat_ale._types import Array
 
 _MOST_POINTS = 15
@@ -76,7 +77,7 @@ def group_names(curve: Curve, labels: Sequence[Any]) -> list[str]:
 def observed_table(feature: str, means: ObservedMeans, like: Curve, output: int) -> Table:
     """List observed and predicted means. ``like`` is any curve of the review, for its words."""
     words = like.details.context.words
-    shown = np.sort(np.argsort(-means.weight, kind="stable")[:_MOST_LEVELS])
+    shown = np.union1d(np.argsort(-means.weight, kind="stable")[:_MOST_LEVELS], surest_gap(means))
     parts = (means.observed, means.lower, means.upper, means.predicted)
     values = np.array([part[shown, output] for part in parts])  # (4, entries)
     observed, lower, upper, predicted = wording.number_columns(values)
@@ -88,7 +89,9 @@ def observed_table(feature: str, means: ObservedMeans, like: Curve, output: int)
     ]
     caption = f"{wording.observed_label(like, output)}."
     if len(shown) < len(means.weight):
-        caption += f" The {len(shown)} commonest of {len(means.weight):,} levels."
+        caption += (
+            f" The {_MOST_LEVELS} commonest of {len(means.weight):,} levels, and the worst fit."
+        )
     if means.are_bins:
         caption += " Each line is a bin, named by its mean."
         names = wording.value_names(means.values, are_levels=False)

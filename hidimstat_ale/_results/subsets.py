@@ -11,6 +11,9 @@ from hidimstat_ale._results.metadata import Condition, DisplayNames, Rule
 from hidimstat_ale._results.wording import level_names
 from hidimstat_ale._types import Array
 
+_ALWAYS_DRAWN = 16  # levels, even on a report's card
+_PARTING_LEVELS = 10  # among more, which leaves room for those of the other sentences
+
 
 def rule_text(rule: Rule, words: DisplayNames) -> str:
     """Write a region's rule. With no words of the user's, it is the key in ``Curve.regions``."""
@@ -83,6 +86,21 @@ def region_gap(curve: Curve) -> float:
             squares += weights @ np.mean(gaps**2, axis=1)
             weight += weights.sum()
     return float(np.sqrt(squares / weight)) if weight else 0.0
+
+
+def parting_levels(curve: Curve) -> Array:
+    """List the levels that a sentence on regions may name. A figure of regions draws them all."""
+    if not curve.regions:
+        return np.empty(0, dtype=int)
+    squares = np.zeros(len(curve.grid))
+    for region in curve.regions.values():
+        if region.counts.any():
+            gaps = region.values - curve.values
+            gaps -= np.average(gaps, axis=0, weights=region.counts)
+            squares += region.counts * np.mean(gaps**2, axis=1)
+    most = len(squares) if len(squares) <= _ALWAYS_DRAWN else _PARTING_LEVELS
+    shares = np.round(squares / (squares.max() or 1), 6)  # rounding must not choose
+    return np.argsort(-shares, kind="stable")[:most]
 
 
 def shifted(curve: Curve, shift: Array) -> Curve:

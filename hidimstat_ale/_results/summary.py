@@ -7,6 +7,7 @@ from scipy.optimize import isotonic_regression
 
 from hidimstat_ale._results.effects import Curve, beyond_rounding, overall, point_weights
 from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.metadata import ObservedMeans
 from hidimstat_ale._results.subsets import region_gap
 from hidimstat_ale._types import Array
 
@@ -132,14 +133,28 @@ def quotable_points(curve: Curve, output: int) -> Array:
 
 
 def quoted_levels(curve: Curve) -> Array:
-    """List the positions of the levels that a curve's sentence may name. Figures draw them all."""
+    """List the positions of the levels that an effect or a misfit may name. Figures draw all."""
     output = main_output(curve)
     points = quotable_points(curve, output)
     values, noise = curve.values[points, output], curve.details.context.noise[output]
     named = extremes(values, noise)
     if curve.details.margin.is_ordered:
         named += [0, -1, *largest_setback(values, noise)]
-    return np.unique(points[named])
+    quoted = points[named].tolist()
+    if (means := curve.details.observed) is not None:
+        worst = means.values[surest_gap(means) :][:1]  # none, if it is the missing value
+        quoted += [at for level in worst for at, own in enumerate(curve.grid) if own == level]
+    return np.unique(quoted)
+
+
+def surest_gap(means: ObservedMeans) -> int:
+    """Find the entry with the largest gap, beside the interval's arm that points to the model."""
+    output = int(means.p_value.argmin())
+    gaps = (means.observed - means.predicted)[:, output]
+    bounds = np.where(gaps > 0, means.lower[:, output], means.upper[:, output])
+    arms = np.abs(means.observed[:, output] - bounds)
+    arms = np.maximum(arms, 1e-9 * np.abs(gaps).max() or 1)
+    return int(np.argmax(np.abs(gaps) / arms))
 
 
 def largest_setback(values: Array, noise: float) -> list[int]:

@@ -11,6 +11,7 @@ from sklearn.ensemble import IsolationForest
 
 from hidimstat_ale import ALE, Explanation
 from hidimstat_ale._findings import find, phrases
+from hidimstat_ale._plot.level_axis import shown_levels
 from hidimstat_ale._results.metadata import DisplayNames, Partner
 
 END = r"(\S+?)(?: \([^)]*\))?"
@@ -242,3 +243,42 @@ def test_a_plateau_is_named_by_its_first_level(seed):
     steps = np.array([0.1, 0.7, 0.3, 0.7, -0.2, 0.7, -0.2])
     review = ALE(lambda X: steps[X["x"]] + X["other"] / 3).explain(X, ["x"], **QUICK)
     assert "lowest for 4 and highest for 1," in said(review, "effect")
+
+
+def shops(rng, counts):
+    """Give rows, and a model in which ``on`` turns the effects of their shops around."""
+    names = [f"shop{at}" for at in range(len(counts))]
+    effects = pd.Series(rng.normal(size=len(counts)), index=names)
+    X = pd.DataFrame({"shop": np.repeat(names, counts)})
+    X["on"] = np.arange(len(X)) % 2
+    return X, effects, lambda X: X["shop"].map(effects) * (3 * X["on"] - 1)
+
+
+@pytest.mark.parametrize("weight", [None, 1000.5])
+def test_a_subgroups_change_rests_on_enough_rows(rng, weight):
+    X, effects, model = shops(rng, [6, 6, 24, 24, 24])
+    effects[:] = [-5, 5, -1, 0, 1]
+    options = QUICK | {"regions": True, "grid_points": {"shop": list(effects.index)}}
+    X = pd.concat([X, X.tail(72)])  # 3 rows of each subgroup in the first two shops, else 24
+    weights = None if weight is None else np.full(len(X), weight)
+    message = said(ALE(model).explain(X, sample_weight=weights, **options), "regions")
+    assert "from shop2 to shop4 raises the prediction by 4.00 where on = 1" in message
+    assert f"(with only {'31% of the weight' if weight else '24 rows'} at shop2)" in message
+
+
+def test_a_subgroups_change_does_not_cross_a_thin_step(rng):
+    X, effects, model = shops(rng, [100, 100, 2, 2, 100])
+    effects[:] = [0, 1, 2, 3, 4]
+    review = ALE(model).explain(X, grid_points={"shop": list(effects.index)}, regions=True, **QUICK)
+    assert "from shop0 to shop1 " in said(review, "regions")
+
+
+def test_the_levels_of_subgroups_and_misfits_are_on_the_card(rng):
+    X, effects, model = shops(rng, np.full(40, 30))
+    plain = effects.abs().idxmin()  # it would be the last to be drawn
+    y = model(X) + 3 * (X["shop"] == plain) + rng.normal(size=len(X))
+    review = ALE(model).explain(X, y=y, observed=True, regions=True, **QUICK)
+    named = set(re.findall(r"(?:from|to|for) (shop\d+)", said(review, "regions")))
+    assert len(named) == 2
+    assert f"for {plain} " in said(review, "misfit")
+    assert named | {plain} <= set(shown_levels(review["shop"], 16))

@@ -26,7 +26,7 @@ _GROSS = 0.2  # a gap between two means, as a share of the larger
 _MOST_TIES = 4
 _TIES = {
     "dummies": "dummies of one feature",
-    "function": "functions of the first",
+    "function": "fixed by {source}",
     "angle": "the sine and cosine of one angle",
     "shares": "shares with a constant sum",
     "linear": "in an exact linear relation",
@@ -46,14 +46,16 @@ def tied(review: ExplanationData) -> Iterator[Finding]:
             by_remedy.setdefault(tie.remedy, []).append(tie)
     for remedy, ties in by_remedy.items():
         parts = [
-            f"{phrases.feature_listing(tie.columns, words)} ({_TIES[tie.kind]})"
+            f"{phrases.feature_listing(tie.columns, words)} "
+            f"({_TIES[tie.kind].format(source=words.feature(tie.feature or tie.columns[0]))})"
             for tie in ties[:_MOST_TIES]
         ]
         if len(ties) > _MOST_TIES:
             parts.append(f"{len(ties) - _MOST_TIES:,} more")
+        advice = f"Write ALE(model, {remedy})." if remedy else "No move keeps all of these ties."
         message = (
             f"These columns cannot move alone: {'; '.join(parts)}. Their curves and importances "
-            f"rest on rows that cannot exist, so do not read them. Write ALE(model, {remedy})."
+            f"rest on rows that cannot exist, so do not read them. {advice}"
         )
         columns = dict.fromkeys(name for tie in ties for name in tie.columns)
         yield Finding(tuple(columns), message, math.inf)

@@ -77,7 +77,8 @@ def ties(review: ExplanationData) -> Table | None:
     rows = []
     for tie in review.ties:
         if not tie.is_applied:
-            treatment = f"Moved alone, onto rows that cannot exist. To mend that: {tie.remedy}"
+            treatment = "Moved alone, onto rows that cannot exist."
+            treatment += f" To mend that: {tie.remedy}" if tie.remedy else ""
         elif tie.kind == "shares":
             treatment = f"Moved together. {methods.SHARES_OVERLAP}"
         elif tie.feature is None:

@@ -109,7 +109,7 @@ def _notes(review: ExplanationData, curve: Curve, output: int) -> list[str]:
         if is_moved:
             others = [words.feature(name) for name in tie.columns if name != curve.feature]
             notes.append(f"Moved with {wording.listed(others, _MOST_LEVELS)}.")
-        elif tie.kind == "derived" and curve.feature in tie.columns:
+        elif tie.kind == "derived" and tie.is_applied and curve.feature in tie.columns:
             notes.append("Columns derived from it were recomputed.")
     if curve.n_missing:
         notes.append("Missing values are not checked.")

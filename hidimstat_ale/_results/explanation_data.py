@@ -28,7 +28,7 @@ class Tie:
     feature: str | None  # the one feature that they are, or would be
     is_applied: bool  # if not, their curves rest on rows that cannot exist
     is_declared: bool  # by the user; otherwise it was found
-    remedy: str  # the argument of ``ALE`` that moves them together, ready to paste
+    remedy: str  # the arguments of ``ALE`` that move them together, to paste; empty if none can
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

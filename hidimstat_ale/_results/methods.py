@@ -13,7 +13,7 @@ _TIES = {
     "angle": "the sine and cosine of one angle",
     "shares": "shares of a constant sum",
     "linear": "in an exact linear relation",
-    "derived": "related by a given formula",
+    "derived": "related by a formula",
 }
 REFITS_DIFFER = "The refits do not resemble the model, so the bands and p-values do not hold."
 WIDE_FOR_TREES = (
@@ -32,7 +32,9 @@ def methods(review: ExplanationData) -> str:
 def tie_text(review: ExplanationData, tie: Tie) -> str:
     """Write "age and age2 (fixed by age)"."""
     names = [review.context.words.feature(name) for name in tie.columns]
-    relation = _TIES[tie.kind].format(source=names[0])
+    relation = _TIES[tie.kind].format(
+        source=review.context.words.feature(tie.feature or tie.columns[0])
+    )
     return f"{wording.listed(names, _MOST_NAMES)} ({relation})"
 
 
@@ -123,6 +125,8 @@ def _ties(review: ExplanationData) -> Iterator[str]:
         )
     if not ties:
         yield "Each feature was moved with the others held fixed."
+    if review.ties is None:
+        yield "Tied columns were not looked for."
 
 
 def _further_effects(review: ExplanationData) -> Iterator[str]:

@@ -215,7 +215,7 @@ class Ties:
         if sources := [tie.features[0].name for tie in ties if tie in stuck]:
             sentences.append(
                 f"No move keeps the ties of {excerpt(sources)}, which lay claim to a column of "
-                "another tie: fit the model without that column."
+                "another tie: declare that column in derived, or fit the model without it."
             )
         return " ".join([*sentences, 'tied="ignore" skips this check.'])
 

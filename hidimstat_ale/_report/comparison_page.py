@@ -82,15 +82,19 @@ def _mark(feature: ComparedFeature, largest: float) -> str:
 
 def _model_table(comparison: ComparisonData) -> Table:
     baseline = comparison.reviews[comparison.baseline]
-    mean_name = page.mean_prediction(baseline).name
+    are_known = all(page.plain_mean(each) is not None for each in comparison.reviews.values())
+    mean_name = "Mean" if are_known else page.mean_prediction(baseline).name
     first = baseline.curves[0]
     caption = f"Response: {wording.response_name(first)}"
     if len(first.outputs) > 1:
         names = [wording.output_name(first, at) for at in range(len(first.outputs))]
         caption += f", for {wording.listed(names, _MOST_MEANS)}"
+    if not are_known:
+        caption += f".{page.typical_note(baseline)}"
     rows = []
     for model, review in comparison.reviews.items():
-        means = page.mean_prediction(review).values
+        means = page.plain_mean(review) if are_known else page.mean_prediction(review).values
+        assert means is not None
         row = [
             f"{model} (baseline)" if model == comparison.baseline else str(model),
             page.model_name(review),

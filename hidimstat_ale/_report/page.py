@@ -129,10 +129,30 @@ def mean_prediction(review: ExplanationData, of: Curve | None = None) -> Mean:
     """Give the mean over all rows, or over those ``of`` a group's curve."""
     mean = (of or review.curves[0]).mean_prediction
     if review.context.link == "log":
-        return Mean("Geometric mean", np.exp(mean))
+        return Mean("Typical prediction, not the mean", np.exp(mean))
     if review.context.link == "logit":
-        return Mean("Mean, taken in log odds", expit(mean))
+        return Mean("Typical probability, not the mean", expit(mean))
     return Mean("Mean", mean)
+
+
+def plain_mean(review: ExplanationData) -> Array | None:
+    """Give the mean response, (outputs,). With a link, only observed means have kept it."""
+    if review.context.link is None:
+        return review.curves[0].mean_prediction
+    overall = review.observed_overall  # of a classifier's probability, whatever its response is
+    if overall is None or review.context.scale not in ("prediction", "probability"):
+        return None
+    means: Array = overall.predicted[0]
+    return means
+
+
+def typical_note(review: ExplanationData) -> str:
+    """Say what ``mean_prediction`` gives with a link."""
+    scale = "in log odds" if review.context.link == "logit" else "on the log scale"
+    return (
+        f" Typical values are averaged {scale}, so neither they nor their ratios are those of "
+        "the means. Pass observed=True for the means."
+    )
 
 
 def settings(review: ExplanationData) -> dict[str, str]:

@@ -117,7 +117,7 @@ def groups(review: ExplanationData) -> Table | None:
 
     caption = f"Response: {wording.response_name(like)}."
     if review.context.link is not None and review.observed_overall is None:
-        caption += " Taken on the link's scale, these are not the plain means."
+        caption += page.typical_note(review)
     if len(labels) < len(parts):
         caption += f" The {len(labels)} largest of {len(parts):,} groups."
     if n_outputs > cards.MOST_OUTPUTS:

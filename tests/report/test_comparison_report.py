@@ -90,3 +90,15 @@ def test_the_figure_of_a_comparison_is_on_one_level(comparison):
     assert [new[at] for at in shared] == pytest.approx([old[at] for at in shared])
     with pytest.raises(KeyError, match="'gone' is no shared feature"):
         comparison.plot(["gone"])
+
+
+@pytest.mark.parametrize("observed", [True, False])
+def test_a_mean_is_a_mean_with_a_link(observed):
+    X = pd.DataFrame({"a": [0, 1] * 50, "y": [0, 0, 0, 1] * 25})
+    options = {"link": "logit", "y": "y", "observed": True} if observed else {"link": "logit"}
+    old = ALE(lambda X: 0.01 + 0.49 * X.a).explain(X, ["a"], **options)
+    new = ALE(lambda X: 0.1 + 0.4 * X.a).explain(X, ["a"], **options)
+    html = compare({"old": old, "new": new}).to_html()
+    cells = parse(html).texts("td")
+    assert ({"0.255", "0.300"} <= set(cells)) == observed
+    assert ("Typical probability, not the mean" in html) != observed

@@ -352,7 +352,7 @@ def _both_means(review: ExplanationData, means: ObservedMeans, entry: int, outpu
     curve = review.curves[0]
     subject = "mean"
     if review.context.words.response is not None:
-        subject = f"mean of {wording.response_name(curve, output)}"
+        subject = f"mean {wording.response_name(curve, output)}"
     elif review.context.scale != "prediction":
         subject = f"share of {wording.class_name(curve, output)}"
     elif len(curve.outputs) > 1:

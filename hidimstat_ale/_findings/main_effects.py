@@ -26,7 +26,7 @@ _NEAR_COPY = 0.9  # likewise
 
 
 class _Clause(NamedTuple):
-    """Part of a sentence, and its facts. It starts with a word of ours, not with a name."""
+    """A sentence, and its facts. It starts with a word of ours, not with a name."""
 
     text: str
     changes: tuple[Change, ...] = ()
@@ -44,7 +44,7 @@ def largest_effects(review: ExplanationData) -> Iterator[Finding]:
 
 
 def describe(curve: Curve, ties: Sequence[Tie] | None = None) -> str:
-    """Say in one sentence what a feature does to the output that it moves most."""
+    """Say what a feature does to the output that it moves most."""
     return effect_of(curve, ties).message
 
 
@@ -61,10 +61,10 @@ def effect_of(
     remarks = [_missing(curve, output), _evidence(curve, explains_floor)] if size else []
     if any(t.kind == "shares" and t.is_applied and curve.feature in t.columns for t in ties or ()):
         remarks.insert(0, "the other shares make room in proportion, so their curves overlap")
-    sentence = "; ".join([*(clause.text for clause in clauses), *filter(None, remarks)])
+    texts = [*(clause.text for clause in clauses), *filter(None, remarks)]
     return Finding(
         (curve.feature,),
-        f"{sentence[0].upper()}{sentence[1:]}.",
+        " ".join(f"{text[0].upper()}{text[1:]}." for text in texts),
         size,
         changes=tuple(change for clause in clauses for change in clause.changes),
         partner=next(filter(None, (clause.partner for clause in clauses)), None),
@@ -139,7 +139,7 @@ def _near_copy(curve: Curve) -> Iterator[_Clause]:
     """Warn that in the data a feature hardly changes by itself."""
     partner = curve.details.partner
     if partner is not None and partner.association >= _NEAR_COPY:
-        text = f"{_moves_with(curve, partner)}, and is held fixed at each small step"
+        text = f"note that {_moves_with(curve, partner)}, and is held fixed at each small step"
         yield _Clause(text, partner=partner)
 
 
@@ -202,13 +202,25 @@ def _runs_end_to_end(values: Array, shape: str) -> bool:
 
 
 def _beyond_window(curve: Curve, output: int) -> Iterator[_Clause]:
-    """Say what a reader of the window would miss on each side: a tail, a peak, or a reversal."""
-    tail, full = curve.details.tail, curve.details.full_range
-    if tail is not None:
-        for side in tail.sides:
-            yield from _in_tail(curve, tail.whole, output, side)
+    """Say what a reader of the window would miss: the larger tail, a peak, or a reversal."""
+    changes = _in_tails(curve, output)
+    news = _news_beyond(curve, output)
+    parts, stated = [], []
+    if changes:
+        sizes = [abs(change.size) for change in changes.values()]
+        side = list(changes)[summary.first_highest(sizes, curve.details.context.noise[output])]
+        stated.append(changes[side])
+        parts.append(_tail_text(curve, changes[side]))
+        news.pop(side, None)
+    if parts := parts + list(news.values()):
+        yield _Clause(f"beyond the usual window, {', and '.join(parts)}", tuple(stated))
+
+
+def _news_beyond(curve: Curve, output: int) -> dict[str, str]:
+    """Say for each side of the window whether the curve turns back there, or goes further."""
+    full = curve.details.full_range
     if full is None or curve.kind == "categorical":
-        return
+        return {}
     shown, (grid,) = curve.values[:, output], full.grids
     noise = curve.details.context.noise[[output]]
     shape = summary.shape_of(shown[:, None], curve.counts, noise)
@@ -219,35 +231,46 @@ def _beyond_window(curve: Curve, output: int) -> Iterator[_Clause]:
         "lower": (f"below {first}", shown[0], full.values[grid < curve.grid[0], output], -1),
         "upper": (f"above {last}", shown[-1], full.values[grid > curve.grid[-1], output], 1),
     }
+    found = {}
     for side, (where, edge, beyond, outwards) in sides.items():
-        if not len(beyond) or (tail is not None and side in tail.sides):
+        if not len(beyond):
             continue
         if _runs_end_to_end(shown, shape):
             course = outwards * np.sign(shown[-1] - shown[0])
             has_news, news = np.min(course * (beyond - edge)) < -margin, "it turns back"
-        elif beyond.max() > shown.max() + margin / 5:
-            has_news, news = True, "it is higher still"
         else:
-            has_news, news = beyond.min() < shown.min() - margin / 5, "it is lower still"
+            excess = {"higher": beyond.max() - shown.max(), "lower": shown.min() - beyond.min()}
+            ways = [way for way in excess if excess[way] > margin / 5]
+            has_news = bool(ways)
+            news = f"it is {ways[0]} still" if len(ways) == 1 else "it goes both higher and lower"
         if has_news:
-            yield _Clause(f"{where}, beyond the usual window, {news}")
+            found[side] = f"{where} {news}"
+    return found
 
 
-def _in_tail(curve: Curve, whole: Curve, output: int, side: str) -> Iterator[_Clause]:
-    """State the largest change from the window's edge outwards."""
-    at = 0 if side == "lower" else -1
-    edge = int(np.flatnonzero(whole.grid == curve.grid[at])[0])
-    outside = np.arange(edge, -1, -1) if side == "lower" else np.arange(edge, len(whole.grid))
-    distances = np.abs(whole.values[outside, output] - whole.values[edge, output])
-    noise = curve.details.context.noise[output]
-    furthest = int(outside[summary.first_highest(distances, noise)])
-    change = Change(whole, output, edge, furthest)
-    is_possible = not (_varies(curve) and phrases.is_out_of_reach(curve, output, change.size))
-    if furthest != edge and is_possible:
-        rows = whole.counts[min(edge, furthest) : max(edge, furthest)].sum()
-        average = " on average" if _varies(curve) else ""
-        text = f"{phrases.from_to(change)}{phrases.if_few(whole, rows)} {phrases.does(change)}"
-        yield _Clause(f"beyond the usual window, changing it {text}{average}", (change,))
+def _in_tails(curve: Curve, output: int) -> dict[str, Change]:
+    """Find the largest change from the window's edge outwards, on each side that has a tail."""
+    tail, noise = curve.details.tail, curve.details.context.noise[output]
+    if tail is None:
+        return {}
+    whole, changes = tail.whole, {}
+    for side in tail.sides:
+        edge = int(np.flatnonzero(whole.grid == curve.grid[0 if side == "lower" else -1])[0])
+        outside = np.arange(edge, -1, -1) if side == "lower" else np.arange(edge, len(whole.grid))
+        distances = np.abs(whole.values[outside, output] - whole.values[edge, output])
+        furthest = int(outside[summary.first_highest(distances, noise)])
+        change = Change(whole, output, edge, furthest)
+        is_possible = not (_varies(curve) and phrases.is_out_of_reach(curve, output, change.size))
+        if furthest != edge and is_possible:
+            changes[side] = change
+    return changes
+
+
+def _tail_text(curve: Curve, change: Change) -> str:
+    low, high = sorted([change.start, change.end])
+    few = phrases.if_few(change.curve, change.curve.counts[low:high].sum())
+    average = " on average" if _varies(curve) else ""
+    return f"changing it {phrases.from_to(change)}{few} {phrases.does(change)}{average}"
 
 
 def _missing(curve: Curve, output: int) -> str | None:

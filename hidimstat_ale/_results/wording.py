@@ -1,6 +1,7 @@
 """How results are named and how numbers are written, in findings, figures and reports."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from hidimstat_ale._types import Array
 MISSING = "(missing)"
 NO_VALUE = "–"  # noqa: RUF001
 _END_ERROR = 0.002  # what rounding an end may do to a change, as a share of it
+_CHANCE_OF = re.compile(r"(?:the |predicted )*(?:probability|chance|risk|likelihood) of (.+)", re.I)
 _ONE_OUTPUT = {
     "prediction": "prediction",
     "probability": "P({})",
@@ -69,7 +71,7 @@ def linked_name(effect: Curve | Surface, output: int | None = None) -> str:
     """Name what effects and importances are measured in: "log odds of yes"."""
     link = effect.details.context.link
     if link == "logit":
-        return f"log odds of {_event(effect, output)}"
+        return f"log odds {_event(effect, output)}"
     name = response_name(effect, output)
     return f"log {name}" if link == "log" else name
 
@@ -78,7 +80,7 @@ def effect_label(effect: Curve | Surface, output: int | None = None) -> str:
     """Label the axis on which a figure shows an effect."""
     link = effect.details.context.link
     if link == "logit":
-        return f"Odds ratio of {_event(effect, output)}"
+        return f"Odds ratio {_event(effect, output)}"
     name = response_name(effect, output)
     return f"Ratio of {name}" if link == "log" else f"Change in {name}"
 
@@ -89,18 +91,22 @@ def observed_label(effect: Curve, output: int | None = None) -> str:
     if context.words.response is not None:
         return f"Mean {response_name(effect, output)}"
     if context.scale in ("probability", "share"):
-        return f"Share of {_event(effect, output)}"
+        return f"Share {_event(effect, output)}"
     return "Mean response"
 
 
 def _event(effect: Curve | Surface, output: int | None) -> str:
-    """Name what a probability is of."""
+    """Say what a probability is of, to follow "odds": "of yes", or "for default risk"."""
     context = effect.details.context
-    if context.words.response is not None or context.scale not in ("probability", "share"):
-        return response_name(effect, output)
+    name = response_name(effect, output)
+    if context.words.response is not None:  # it may name the event, or its probability
+        chance = _CHANCE_OF.fullmatch(name)
+        return f"of {chance[1]}" if chance else f"for {name}"
+    if context.scale not in ("probability", "share"):
+        return f"of {name}"
     if len(effect.outputs) > 1 and output is None:
-        return "each class"
-    return class_name(effect, output or 0)
+        return "of each class"
+    return f"of {class_name(effect, output or 0)}"
 
 
 def class_name(effect: Curve | Surface, output: int) -> str:
@@ -200,6 +206,15 @@ def level_names(levels: Sequence[Any]) -> list[str]:
     """Write levels briefly, but never so that two look alike."""
     brief = [_brief(level) for level in levels]
     return brief if _are_distinct(brief) else [_exact(level) for level in levels]
+
+
+def exact_value(label: Any) -> str:
+    """Write a value with all of its digits, since rounding would move rows across a cut."""
+    if isinstance(label, np.floating):
+        return str(label + 0).removesuffix(".0")  # adding 0 turns -0.0 into 0.0
+    if isinstance(label, pd.Timestamp):  # with its time zone
+        return str(label)
+    return level_names([label])[0]
 
 
 def _brief(level: Any) -> str:

@@ -74,7 +74,7 @@ def test_a_feature_that_matters_only_by_being_missing(X):
     X.loc[::5, "a"] = np.nan
     (message,) = messages(ALE(lambda X: 2 * X["a"].isna()).explain(X), "effect").values()
     assert "is flat" in message
-    assert "a missing value raises the prediction by 2.00" in message
+    assert "A missing value raises the prediction by 2.00" in message
 
 
 def test_a_reversal_is_told_with_its_numbers(X, rng):
@@ -121,7 +121,7 @@ def test_an_effect_in_the_tail(rng):
     assert np.ptp(review["age"].values) == 0
     assert "100% comes from what it does below 25," in messages(review, "tail")["age",]
     assert messages(review, "effect")["age",] == (
-        "The effect of age is flat from 25 to 77; beyond the usual window, changing it from 25 to "
+        "The effect of age is flat from 25 to 77. Beyond the usual window, changing it from 25 to "
         "22 raises the prediction by 1.00."
     )
     assert review.summary()["shape"].tolist() == ["decreasing"]

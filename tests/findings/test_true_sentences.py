@@ -86,7 +86,7 @@ def test_stated_facts_hold_for_the_model(seed):
             else:
                 assert "average" in finding.message
                 assert moves.min() < size < moves.max(), finding.message
-            if "beyond the usual window" not in finding.message:
+            if "Beyond the usual window" not in finding.message:
                 assert np.isin(change.ends, review[feature].grid).all()
         if finding.kind == "effect" and finding.features[0] in (options["reference"] or ()):
             assert finding.changes[0].ends[0] == options["reference"][finding.features[0]]
@@ -161,9 +161,7 @@ def test_a_few_rows_keep_on_average(rng):
 def test_a_peak_beyond_the_window_is_said(rng):
     X = pd.DataFrame({"age": rng.uniform(0, 80, 1000)})
     message = said(ALE(lambda X: (X["age"] - 50) ** 2).explain(X, **QUICK), "effect")
-    assert re.search(
-        r"highest at (\S+), .*below \1, beyond the usual window, it is higher", message
-    )
+    assert re.search(r"highest at (\S+), .*Beyond the usual window, below \1 it is higher", message)
 
 
 def test_a_reversal_on_the_way_is_stated():
@@ -177,7 +175,7 @@ def test_a_reversal_on_the_way_is_stated():
 def test_thin_evidence_is_given_with_its_rows(X):
     X.loc[:2, "a"] = np.nan
     review = ALE(lambda X: X["a"].fillna(20)).explain(X, **QUICK)
-    assert "a missing value (3 rows) raises" in said(review, "effect")
+    assert "A missing value (3 rows) raises" in said(review, "effect")
 
 
 def test_a_gross_gap_is_said_once(X, rng):
@@ -282,3 +280,32 @@ def test_the_levels_of_subgroups_and_misfits_are_on_the_card(rng):
     assert len(named) == 2
     assert f"for {plain} " in said(review, "misfit")
     assert named | {plain} <= set(shown_levels(review["shop"], 16))
+
+
+@pytest.mark.parametrize(
+    ("response", "odds"), [("Probability of denial", "of denial"), ("PD", "for PD")]
+)
+def test_any_response_has_odds(X, response, odds):
+    review = ALE(lambda X: expit(X["a"])).explain(X, ["a"], link="logit", **QUICK)
+    assert f"multiplies the odds {odds} by" in said(review.relabel(response=response), "effect")
+
+
+def test_a_finding_comes_in_short_sentences_and_keeps_its_reversals(rng):
+    X = pd.DataFrame({"a": rng.uniform(0, 100, 2000)})
+    X["b"] = X["a"] + rng.normal(size=2000)
+    knots, values = [0, 4, 40, 50, 96, 100], [8, 0, 0.6, 0.49, 1.4, 12]
+    ale = ALE(lambda X: np.interp(X["a"], knots, values))
+    review = ale.explain(X, ["a"], grid_resolution=40, **QUICK)
+    course, beyond, partner = said(review, "effect").split(". ")
+    assert "though the stretch" in course
+    assert len(list(stated_changes(beyond))) == 1
+    assert "turns back" in beyond
+    assert "b moves with it" in partner
+
+
+def test_a_tail_that_goes_both_ways_is_said_to():
+    X = pd.DataFrame({"a": np.linspace(0, 100, 2001)})
+    knots, values = [0, 2, 5, 50, 95, 100], [-3, 3, 0, 1, 0, 30]
+    ale = ALE(lambda X: np.interp(X["a"], knots, values))
+    review = ale.explain(X, grid_resolution=100, percentiles=(5, 95), **QUICK)
+    assert "it goes both higher and lower" in said(review, "effect")

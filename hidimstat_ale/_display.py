@@ -11,7 +11,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import issparse
 
+from hidimstat_ale._compute.checks import check_grids
 from hidimstat_ale._compute.pipeline import compute_effects
+from hidimstat_ale._inputs.earlier_grids import EarlierGrids
 from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._inputs.options import Options, check_choice, check_integer, is_sequence
 from hidimstat_ale._opening import open_job
@@ -145,7 +147,7 @@ class ALEDisplay:
             "ax": ax,
             "n_cols": n_cols,
             "line_kw": line_kw,
-            "mesh_kw": mesh_kw or contour_kw,
+            "mesh_kw": {**(contour_kw or {}), **(mesh_kw or {})},
             "ice_lines_kw": ice_lines_kw,
             "pd_line_kw": pd_line_kw,
             "figsize": figsize,
@@ -168,6 +170,8 @@ class ALEDisplay:
             if "grid_points" in options:
                 raise ValueError("Pass custom_values or grid_points, not both.")
             options["grid_points"] = custom_values
+        if review := getattr(options.get("grid_points"), "_review", None):  # of an Explanation
+            options["grid_points"] = EarlierGrids.of(review)
         if categorical_features is not None:
             if "feature_type" in options:
                 raise ValueError("Pass categorical_features or feature_type, not both.")
@@ -176,7 +180,9 @@ class ALEDisplay:
         options |= {"feature_names": feature_names, "one_hot": one_hot}
         asked = "ice" if has_ice else pdp
         settings = Options(target=target, sample_weight=sample_weight, pdp=asked, **options)
-        effects = compute_effects(open_job(estimator, X, settings), wanted)
+        job = open_job(estimator, X, settings)
+        effects = compute_effects(job, wanted)
+        check_grids(job.sample, effects)
         _warn_of_few_rows(settings.subsample, X)
         if has_ice:
             effects = [_of_kind(*each, pdp=pdp) for each in zip(effects, kinds, strict=True)]
@@ -201,6 +207,9 @@ class ALEDisplay:
         letters: bool = False,
         p_values: bool = False,
         folds: bool = False,
+        pdp_lim: Mapping[int, tuple[float, float]] | None = None,
+        contour_kw: Mapping[str, Any] | None = None,
+        heatmap_kw: Mapping[str, Any] | None = None,
     ) -> Self:
         """Draw the effects, without the model.
 
@@ -217,7 +226,8 @@ class ALEDisplay:
         line_kw : dict, optional
             Passed to :func:`seaborn.lineplot`.
         mesh_kw : dict, optional
-            Passed to :meth:`matplotlib.axes.Axes.pcolormesh`.
+            Passed to :meth:`matplotlib.axes.Axes.pcolormesh`. ``levels`` is a number of colours,
+            which is raised to an odd one.
         sharey : bool, default=True
             Give all curves one range, so that their sizes compare. With False, each fills its
             panel.
@@ -241,12 +251,19 @@ class ALEDisplay:
         folds : bool, default=False
             Draw :attr:`Curve.folds` as thin lines, in place of any ICE lines. ``ice_lines_kw``
             styles them.
+        pdp_lim : dict, optional
+            ``{1: (low, high)}``, the limits of the curves' values. As in scikit-learn they are of
+            predictions, so without a link or ``centered``, ``prediction_level`` is then True by
+            default.
+        contour_kw, heatmap_kw : dict, optional
+            scikit-learn's names for ``mesh_kw``.
 
         Returns
         -------
         ALEDisplay
             This display.
         """
+        mesh_kw = {**(heatmap_kw or {}), **(contour_kw or {}), **(mesh_kw or {})}
         _check_drawing(locals())
         from hidimstat_ale._plot.arguments import check_folds
         from hidimstat_ale._plot.overview import OverviewOptions, plot_overview
@@ -255,10 +272,13 @@ class ALEDisplay:
         line_kw = dict(line_kw or {})
         curves = [each for each in self.effects if isinstance(each, Curve)]
         check_folds(folds, has_folds=any(curve.folds for curve in curves))
+        if pdp_lim and prediction_level is None:
+            prediction_level = all(curve.details.context.link is None for curve in curves)
         options = OverviewOptions(
             label=line_kw.pop("label", label),
             styles=Styles(line=line_kw, pdp=pd_line_kw or {}, thin=ice_lines_kw or {}),
-            mesh_kw=mesh_kw or {},
+            mesh_kw=mesh_kw,
+            limits=pdp_lim[1] if pdp_lim else None,
             baseline=choose_baseline(curves, prediction_level, centered=centered),
             figsize=figsize,
             sharey=sharey,
@@ -294,6 +314,7 @@ def _check_drawing(given: Mapping[str, Any]) -> None:
     if given["centered"] and given["prediction_level"]:
         raise ValueError("Pass centered=True or prediction_level=True, not both.")
     arguments.check_figsize(given["ax"], given["figsize"])
+    arguments.check_limits(given.get("pdp_lim"))
     arguments.check_mesh_style(given["mesh_kw"] or {})
     for name in ("line_kw", "ice_lines_kw", "pd_line_kw"):
         arguments.check_line_style(given[name] or {})

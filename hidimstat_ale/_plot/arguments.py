@@ -1,9 +1,9 @@
 """Refuse what cannot be drawn before the model is asked, and say what to write instead."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from inspect import signature
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -55,8 +55,24 @@ def check_line_style(names: Iterable[str], options: Iterable[str] = ()) -> None:
         _refuse_others(unknown, seaborn.lineplot, options)
 
 
-def check_mesh_style(names: Iterable[str], options: Iterable[str] = ()) -> None:
-    unknown = [name for name in names if not hasattr(QuadMesh, f"set_{name}")]
+def check_limits(pdp_lim: Any) -> None:
+    if pdp_lim is None:
+        return
+    if not isinstance(pdp_lim, Mapping) or list(pdp_lim) != [1] or np.shape(pdp_lim[1]) != (2,):
+        raise ValueError(
+            f"pdp_lim must be {{1: (low, high)}}, got {pdp_lim!r:.60}. A surface is the "
+            "interaction alone, so limits of predictions do not fit it: give mesh_kw vmin and vmax."
+        )
+
+
+def check_mesh_style(style: Mapping[str, Any], options: Iterable[str] = ()) -> None:
+    levels = style.get("levels")
+    if levels is not None and not (isinstance(levels, Integral) and int(levels) > 1):
+        raise ValueError(
+            f"levels must be a number of colours, 2 or more, got {levels!r:.60}. A surface is the "
+            "interaction alone, so levels of predictions do not fit it. For its own, pass a norm."
+        )
+    unknown = [name for name in style if name != "levels" and not hasattr(QuadMesh, f"set_{name}")]
     _refuse_others(unknown, Axes.pcolormesh, options)
 
 

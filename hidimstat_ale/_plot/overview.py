@@ -50,6 +50,7 @@ class OverviewOptions:
     p_values: bool = False
     mesh_kw: Mapping[str, Any] = field(default_factory=dict)
     sharey: bool = True
+    limits: tuple[float, float] | None = None  # of the curves' values
     regions: bool = True
     observed: bool = True
     folds: bool = False
@@ -119,10 +120,18 @@ def _draw_items(
     view = View(baseline=options.baseline, folds=options.folds, may_grow=may_grow)
     lines = np.full(axes.shape, None)
     panels: dict[int, Panel] = {}
+    has_curves = any(isinstance(item.effect, Curve) for item in items)
     for (effect, output), at in zip(items, places, strict=True):
         ax = axes.flat[at]
         if isinstance(effect, Surface):
-            draw_surface(ax, effect, output, mesh_kw=options.mesh_kw, may_grow=view.may_grow)
+            draw_surface(
+                ax,
+                effect,
+                output,
+                mesh_kw=options.mesh_kw,
+                may_grow=view.may_grow,
+                notes_no_band=at == places[0] and not has_curves,  # or they say it
+            )
             continue
         panel = Panel.on(ax)
         needs_axes = effect.details.observed is not None and not (panel and panel.observed)
@@ -139,6 +148,9 @@ def _draw_items(
     if options.sharey:
         share_extent([*earlier, *panels.values()])
         _label_only_the_left(panels, axes)
+    if options.limits is not None:
+        for panel in panels.values():
+            (panel.ax.set_xlim if panel.side.sideways else panel.ax.set_ylim)(options.limits)
     drawn: list[Legend] = []
     for _, panel in sorted(panels.items()):
         if panel.legend not in drawn:

@@ -165,10 +165,15 @@ def _ice(curve: Curve, output: int, baseline: Baseline) -> tuple[list[Trace], Tr
     if baseline == "start":
         shifts = -lines[:, 0]
     own = Trace(ice.own_values, on_axis(curve, ice.own_responses[:, output] + shifts))
-    if curve.kind == "continuous":
-        inside = (curve.grid[0] <= own.at) & (own.at <= curve.grid[-1])
-        own = Trace(own.at[inside], own.values[inside])
-    return [Trace(curve.grid, line) for line in on_axis(curve, lines + shifts[:, None])], own
+    traces = [Trace(curve.grid, line) for line in on_axis(curve, lines + shifts[:, None])]
+    if curve.kind == "categorical":
+        return traces, own
+    inside = (curve.grid[0] <= own.at) & (own.at <= curve.grid[-1])
+    for row in np.flatnonzero(inside):  # a line passes through its row's own point
+        place = np.searchsorted(curve.grid, own.at[row])
+        at = np.concatenate([curve.grid[:place], own.at[[row]], curve.grid[place:]])
+        traces[row] = Trace(at, np.insert(traces[row].values, place, own.values[row]))
+    return traces, Trace(own.at[inside], own.values[inside])
 
 
 def _folds(curve: Curve, output: int, baseline: Baseline) -> list[Trace]:

@@ -47,7 +47,7 @@ def plot_surface(
                 f"One ax has room for one surface, but there are {n_outputs} outputs. "
                 f"Choose one, as with target={surface.outputs[0]!r}, or leave ax out."
             )
-        draw_surface(ax, surface, 0, mesh_kw=mesh_kw)
+        draw_surface(ax, surface, 0, mesh_kw=mesh_kw, notes_no_band=True)
         return np.array([ax])
     columns = 2 if n_outputs == 4 else min(n_outputs, 3)
     rows = -(-n_outputs // columns)
@@ -72,6 +72,7 @@ def plot_surface(
                 mesh_kw=mesh_kw,
                 strips=(top, right),
                 may_grow=figsize is None,
+                notes_no_band=output == 0,
             )
         grow_for_labels(figure, axes[1::2, ::2])
     return axes
@@ -87,6 +88,7 @@ def draw_surface(
     mesh_kw: Mapping[str, Any] | None = None,
     strips: tuple[Axes, Axes] | None = None,
     may_grow: bool = False,
+    notes_no_band: bool = False,
 ) -> None:
     """Draw the mesh. Without ``strips``, the distributions go inside the Axes."""
     for earlier in ax.collections:
@@ -120,6 +122,8 @@ def draw_surface(
     bar.outline.set_linewidth(0.5)
     marked = {"grey: no data": empty, "faded: may be chance": faded}
     notes = [note for note, where in marked.items() if where.any()]
+    if notes_no_band and (no_band := surface.details.context.no_band_note):
+        notes.append(no_band)
     _label_colour_bar(bar, surface, output, notes)
     if is_flat:
         bar.set_ticks(on_axis(surface, np.zeros(1)).tolist())
@@ -172,7 +176,10 @@ def _colours(surface: Surface, limit: float, mesh_kw: Mapping[str, Any]) -> dict
         style = {"vmin": low, "vmax": high, **style}
         if surface.details.context.link is not None:
             style["norm"] = LogNorm(style.pop("vmin"), style.pop("vmax"))
-    style["cmap"] = mpl.colormaps.get_cmap(style["cmap"]).with_extremes(bad=_EMPTY)
+    colours = mpl.colormaps.get_cmap(style["cmap"])
+    if n_steps := style.pop("levels", None):
+        colours = colours.resampled(n_steps | 1)  # an odd number has a step for no effect
+    style["cmap"] = colours.with_extremes(bad=_EMPTY)
     return style
 
 

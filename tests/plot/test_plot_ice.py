@@ -32,7 +32,7 @@ def test_lines_are_those_of_scikit_learn(centered):
     assert_allclose(theirs["grid_values"][0], grid)
     lines = theirs["individual"][0]
     starts = lines[:, 0] * centered
-    drawn = np.array([line.get_ydata() for line in thin_lines(ax)])
+    drawn = np.array([np.interp(grid, *line.get_data()) for line in thin_lines(ax)])
     assert_allclose(np.sort(drawn, axis=0), np.sort(lines - starts[:, None], axis=0), atol=1e-9)
     pdp = lines_by_label(ax)["PDP"].get_ydata()
     assert_allclose(pdp, theirs["average"][0] - starts.mean(), atol=1e-9)
@@ -106,3 +106,36 @@ def test_ice_lines_of_levels():
     factors = [{"x": 1, "y": 2, "z": 5}[label.get_text()] for label in ax.get_xticklabels()]
     drawn = np.array([line.get_ydata() for line in thin_lines(ax)])
     assert_allclose(np.sort(drawn, axis=0), np.outer(np.sort(X["b"]), factors))
+
+
+def test_each_line_passes_through_its_dot():
+    ax = ALE(lambda X: np.sin(2 * X["a"]) + X["b"]).plot(X, "a", pdp="ice")[1]
+    (dots,) = [line for line in ax.lines if line.get_marker() == "o"]
+    corners = {tuple(point) for line in thin_lines(ax) for point in line.get_xydata()}
+    assert set(map(tuple, dots.get_xydata())) <= corners
+
+
+def test_limits_and_levels_of_scikit_learn():
+    display = ALEDisplay.from_estimator(MODEL, X, ["a", ("a", "b")], contour_kw={"levels": 4})
+    assert display.axes_[0, 1].collections[0].cmap.N == 5
+    display.plot(pdp_lim={1: (90, 110)}, heatmap_kw={"cmap": "PuOr"})
+    assert display.axes_[0, 0].get_ylim() == (90, 110)
+    assert 90 < display.lines_[0, 0].get_ydata().min() < 110
+    assert display.axes_[0, 1].collections[0].cmap.name == "PuOr"
+    for refused in ({"pdp_lim": {2: (90, 110)}}, {"contour_kw": {"levels": [90, 110]}}):
+        with pytest.raises(ValueError, match="interaction alone"):
+            display.plot(**refused)
+
+
+def test_a_display_takes_earlier_grids_and_warns_of_coarse_ones():
+    earlier = ALE(MODEL).explain(X, ["a"], grid_resolution=3, confidence_level=0)
+    display = ALEDisplay.from_estimator(MODEL, X, ["a"], grid_points=earlier)
+    assert_allclose(display.effects[0].grid, earlier["a"].grid)
+    with pytest.warns(UserWarning, match="too coarse"):
+        ALEDisplay.from_estimator(lambda X: np.sin(40 * X["a"]), X, ["a"], grid_resolution=3)
+
+
+def test_a_surface_says_why_folds_give_no_band():
+    surface = ALE.from_folds([MODEL, MODEL]).compute(X, ["a", "b"])
+    for figure in (surface.plot()[0, 0].figure, ALEDisplay(surface).plot().figure_):
+        assert sum("no band" in ax.get_ylabel() for ax in figure.axes) == 1

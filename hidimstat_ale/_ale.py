@@ -79,7 +79,8 @@ class ALE:
         """Explain the mean of a cross-validation's models, with bands that need no refits.
 
         The mean is taken on the link's scale. Bands include the error of learning, and
-        ``observed=True`` uses out-of-fold predictions. Pass the verbs the ``X`` that was split.
+        ``observed=True`` uses out-of-fold predictions. Pass the verbs the ``X`` that was split,
+        with its rows in the same order: that cannot be checked.
 
         Parameters
         ----------

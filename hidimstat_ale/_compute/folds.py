@@ -65,19 +65,25 @@ class FoldBlock(Block):
         is_train, is_test = self.splits.is_train, self.splits.is_test
         if not (is_train.any(axis=1).all() and is_test.any()):
             raise ValueError("subsample and sample_weight leave a fold no rows. Keep more rows.")
-        if self.clusters is None:
-            return
+        if self.clusters is not None and self._n_straddling:
+            band = "" if self.why_no_band else ", and the band is too narrow"
+            warn(
+                f"{self._n_straddling:,} of {len(self.clusters.labels):,} clusters "
+                f"({self.clusters.name!r}) straddle the folds: a model was tested on a cluster "
+                f"that it had learnt from. The predictions then look too good{band}. Split by "
+                "cluster, as GroupKFold does."
+            )
+
+    @cached_property
+    def _n_straddling(self) -> int | None:
+        """Count the clusters that some model was both fitted and tested on."""
+        if self.splits is None or self.clusters is None:
+            return None
         codes = self.clusters.codes
         straddling = set()
-        for train, test in zip(is_train, is_test, strict=True):
+        for train, test in zip(self.splits.is_train, self.splits.is_test, strict=True):
             straddling |= set(np.intersect1d(codes[train], codes[test]))
-        if straddling:
-            warn(
-                f"{len(straddling):,} of {len(self.clusters.labels):,} clusters "
-                f"({self.clusters.name!r}) straddle the folds: a model was tested on a cluster "
-                "that it had learnt from. The band is then too narrow, and the predictions look "
-                "too good. Split by cluster, as GroupKFold does."
-            )
+        return len(straddling)
 
     @cached_property
     def folds(self) -> tuple[Fold, ...]:
@@ -99,6 +105,7 @@ class FoldBlock(Block):
             why_no_band=self.why_no_band,
             is_out_of_fold=self.splits is not None,
             unseen_levels=self._unseen_levels,
+            n_straddling=self._n_straddling,
         )
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from hidimstat_ale._inputs.features import excerpt
 from hidimstat_ale._models import fitted_schema, wrappers
-from hidimstat_ale._types import Array
+from hidimstat_ale._types import Array, warn
 
 _WHAT_TO_PASS = (
     "Pass the result of cross_validate(..., return_estimator=True, return_indices=True), or a list "
@@ -41,6 +41,11 @@ class Splits:
         if (is_train & is_test).any():
             fold, row = np.argwhere(is_train & is_test)[0]
             raise ValueError(f"Split {fold} has row {row} in both its train and its test rows.")
+        if n_models > 2 and is_train.sum(axis=0).max() == 1 and is_test.mean() > 0.5:
+            warn(
+                "No two splits share a training row, and each tests on most rows. If they are "
+                "(test, train), the band is far too narrow: pass them as (train, test)."
+            )
         return cls(is_train, is_test)
 
     def for_table(self, n_rows: int) -> Self:
@@ -112,6 +117,11 @@ class CrossValidation:
         models = tuple(models)
         if len(models) < 2:
             raise ValueError(f"from_folds needs at least 2 models, got {len(models)}.")
+        if len(set(map(id, models))) < len(models):
+            raise ValueError(
+                "The same model is listed twice, so it holds only its last fit. Fit a "
+                "sklearn.base.clone of it for each fold."
+            )
         return cls(models, None if splits is None else Splits.read(splits, len(models)))
 
     def __repr__(self) -> str:

@@ -35,6 +35,7 @@ class FoldFacts:
     why_no_band: str | None  # a clause, if the splits cannot give one
     is_out_of_fold: bool  # whether observed means are set against out-of-fold predictions
     unseen_levels: Mapping[str, tuple[Any, ...]]  # by feature, those that some fold never saw
+    n_straddling: int | None = None  # clusters that a model was both fitted and tested on
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -166,6 +166,13 @@ def test_a_level_that_a_fold_never_saw_is_named(X, y, unknown):
         assert np.isfinite(curve.upper).all()
 
 
+def test_swapped_splits_are_suspected(X, y):
+    results = validate(LinearRegression(), X, y)
+    swapped = [(test, train) for train, test in ms.KFold(5).split(X)]
+    with pytest.warns(UserWarning, match="pass them as .train, test"):
+        ALE.from_folds(results["estimator"], swapped)
+
+
 def test_bad_input_says_what_to_pass(X, y):
     results = validate(LinearRegression(), X, y)
     models = results["estimator"]
@@ -173,6 +180,7 @@ def test_bad_input_says_what_to_pass(X, y):
     cases = {
         "return_estimator=True": lambda: ALE.from_folds({"test_score": [1, 2]}),
         "return_indices=True": lambda: ALE.from_folds({"estimator": models}),
+        "listed twice": lambda: ALE.from_folds([models[0]] * 5),
         "several models": lambda: ALE.from_folds(quadratic()),
         "5 models but 3 splits": lambda: ALE.from_folds(models, ms.KFold(3).split(X)),
         "cv.split": lambda: ALE.from_folds(models, ms.KFold(5)),

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import config_context
@@ -208,6 +209,8 @@ def test_loaded_xgboost_needs_its_settings(tmp_path):
 @pytest.mark.parametrize("is_routed", [False, True])
 @pytest.mark.parametrize("where", ["alone", "last step", "first step"])
 def test_clusters_are_the_groups_of_a_splitter(where, is_routed):
+    if is_routed and where == "first step" and sklearn.__version__.startswith("1.6."):
+        pytest.skip("This Pipeline's own fit cannot route groups to RFECV.")
     site = np.arange(N) // 10
     search = GridSearchCV(Ridge(), {"alpha": [1, 9]}, cv=GroupKFold(2))
     model, argument = {

@@ -171,11 +171,33 @@ def test_newer_version_is_refused():
         lambda saved: saved["surfaces"][0]["features"].pop(),
     ],
 )
-def test_damage_is_refused(damage):
-    saved = json.loads(VERSION_1.read_text())
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_damage_is_refused(damage, version):
+    saved = json.loads((DATA / f"explanation_v{version}.json").read_text())
     damage(saved)
     with pytest.raises(ValueError, match="damaged"):
         Explanation.from_json(json.dumps(saved))
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_an_empty_list_of_output_names_is_refused(version):
+    saved = json.loads((DATA / f"explanation_v{version}.json").read_text())
+    saved["context"]["output_names"] = []
+    with pytest.raises(ValueError, match="damaged"):
+        Explanation.from_json(json.dumps(saved))
+
+
+def test_version_3_opens_whole_and_means_what_it_meant():
+    """It holds three folds of a linear model of 2 * x + 1 where city is "b", with dummies."""
+    path = DATA / "explanation_v3.json"
+    loaded = Explanation.from_json(path)
+    assert_holds(json.loads(loaded.to_json()), json.loads(path.read_text()))
+    rows = pd.DataFrame({"x": [0, 1], "city_a": [1, 0], "city_b": [0, 1], "city_c": 0})
+    terms = loaded.contributions(rows)
+    assert_allclose(terms[["x", "city"]].diff().iloc[1], [2, 1], atol=0.1)
+    assert loaded.directions({"x": "increasing"})["holds"].all()
+    assert len(loaded["x"].folds) == 3
+    assert "Bee" in loaded.to_html()
 
 
 @pytest.mark.parametrize("text", ["", "[]", "null", '{"format_version": 1, "cur', b"\x80\x04\x95"])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hidimstat_ale._findings import phrases
 from hidimstat_ale._findings.phrases import Finding
-from hidimstat_ale._results import summary, wording
+from hidimstat_ale._results import methods, summary, wording
 from hidimstat_ale._results.effects import beyond_rounding, overall
 from hidimstat_ale._results.explanation_data import ExplanationData, Tie
 from hidimstat_ale._results.metadata import ObservedMeans
@@ -24,14 +24,6 @@ _FALSE_ALARMS = 0.05  # the chance of any misfit for a correct model, shared amo
 _MOST_MISFITS = 3
 _GROSS = 0.2  # a gap between two means, as a share of the larger
 _MOST_TIES = 4
-_TIES = {
-    "dummies": "dummies of one feature",
-    "function": "fixed by {source}",
-    "angle": "the sine and cosine of one angle",
-    "shares": "shares with a constant sum",
-    "linear": "in an exact linear relation",
-    "derived": "derived from one another",
-}
 
 
 # What the curves cannot say
@@ -45,11 +37,7 @@ def tied(review: ExplanationData) -> Iterator[Finding]:
         if not tie.is_applied:
             by_remedy.setdefault(tie.remedy, []).append(tie)
     for remedy, ties in by_remedy.items():
-        parts = [
-            f"{phrases.feature_listing(tie.columns, words)} "
-            f"({_TIES[tie.kind].format(source=words.feature(tie.feature or tie.columns[0]))})"
-            for tie in ties[:_MOST_TIES]
-        ]
+        parts = [methods.tie_text(review, tie) for tie in ties[:_MOST_TIES]]
         if len(ties) > _MOST_TIES:
             parts.append(f"{len(ties) - _MOST_TIES:,} more")
         advice = f"Write ALE(model, {remedy})." if remedy else "No move keeps all of these ties."
@@ -75,7 +63,7 @@ def unlike_refits(review: ExplanationData) -> Iterator[Finding]:
     """Warn if the bands and p-values are those of some other model."""
     if review.context.refits_resemble_model is False:
         message = (
-            "The refits do not resemble the model, so the bands and p-values do not hold. "
+            f"{methods.REFITS_DIFFER} "
             "y may not be the target that it was fitted on, or its fit used something that refits "
             "lack, such as an offset."
         )

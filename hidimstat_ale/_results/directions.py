@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._results import wording
+from hidimstat_ale._results import summary, wording
 from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._types import Array
@@ -82,14 +82,11 @@ def _worst_reversal(curve: Curve, output: int, sign: int) -> Reversal | None:
         widest = curve if curve.details.tail is None else curve.details.tail.whole
         grid, values = widest.grid, widest.values[:, output]
 
+    noise = curve.details.context.noise[output]
     heights = sign * values
-    lost = np.maximum.accumulate(heights) - heights
-    if lost.max() <= curve.details.context.noise[output]:
+    if np.max(np.maximum.accumulate(heights) - heights) <= noise:
         return None
-    # Leave out the flat stretches at both ends.
-    flat = 1e-9 * lost.max()
-    end = np.flatnonzero(lost >= lost.max() - flat)[0]
-    start = np.flatnonzero(lost[:end] <= flat)[-1]
+    start, end = summary.largest_fall(heights, noise)
     return Reversal(grid[[start, end]], float(values[end] - values[start]))
 
 

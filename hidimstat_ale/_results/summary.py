@@ -159,9 +159,15 @@ def surest_gap(means: ObservedMeans) -> int:
 
 def largest_setback(values: Array, noise: float) -> list[int]:
     """Find the ends of the largest move against the direction from the first value to the last."""
-    rising = values * np.sign(values[-1] - values[0])
-    end = first_highest(np.maximum.accumulate(rising) - rising, noise)
-    return [end - first_highest(rising[end::-1], noise), end]
+    return largest_fall(values * np.sign(values[-1] - values[0]), noise)
+
+
+def largest_fall(values: Array, noise: float) -> list[int]:
+    """Find the ends of the largest fall, without the flat stretches beside it."""
+    lost = np.maximum.accumulate(values) - values
+    flat = min(noise, lost.max() / 4)  # a fall near rounding keeps two ends
+    end = first_highest(lost, flat)
+    return [end - first_highest(values[end::-1], flat), end]
 
 
 def _interacts(review: ExplanationData, curve: Curve) -> bool:

@@ -70,6 +70,12 @@ def unlike_refits(review: ExplanationData) -> Iterator[Finding]:
         yield Finding((), message, math.inf)
 
 
+def straddling(review: ExplanationData) -> Iterator[Finding]:
+    """Warn if the folds are not independent, since they share clusters."""
+    if text := methods.straddling_text(review):
+        yield Finding((), f"{text} Split by cluster, as GroupKFold does.", math.inf)
+
+
 def coarse(review: ExplanationData) -> Iterator[Finding]:
     """Name the features along which the model moves more than their grid can show."""
     greatest = overall(review.curves[0].importance)

@@ -72,6 +72,8 @@ def differing_regions(review: ExplanationData) -> Iterator[Finding]:
             sizes = [contrast.size for contrast in contrasts]
             best = contrasts[summary.first_highest(sizes, review.context.noise.max())]
             message = _sentence(best, row_weight)
+            if unseen := phrases.if_unseen(best.changes):
+                message += f" {unseen}."
             found.append(Finding((curve.feature,), message, gaps[curve], changes=best.changes))
     found.sort(key=lambda finding: -finding.size)
     yield from found[:_MOST_CURVES]

@@ -61,6 +61,7 @@ def effect_of(
     remarks = [_missing(curve, output), _evidence(curve, explains_floor)] if size else []
     if any(t.kind == "shares" and t.is_applied and curve.feature in t.columns for t in ties or ()):
         remarks.insert(0, "the other shares make room in proportion, so their curves overlap")
+    remarks.append(phrases.if_unseen(clauses[0].changes))
     texts = [*(clause.text for clause in clauses), *filter(None, remarks)]
     return Finding(
         (curve.feature,),
@@ -299,8 +300,8 @@ def _evidence(curve: Curve, explains_floor: bool) -> str | None:
     quoted = wording.quoted_p_value(p_value, n_refits)
     is_least = wording.is_least_p_value(p_value, n_refits)
     if p_value <= _SIGNIFICANT:
-        floor = f", {wording.p_value_floor(n_refits)}" if is_least and explains_floor else ""
-        return f"refits support an effect ({quoted}{floor})"
+        floor = f", the least that {n_refits:,} refits can show; raise n_bootstraps to go lower"
+        return f"refits support an effect ({quoted}{floor if is_least and explains_floor else ''})"
     if is_least:
         return f"{n_refits} refits are too few for a test ({quoted}; raise n_bootstraps)"
     return f"refits do not rule out no effect ({quoted})"

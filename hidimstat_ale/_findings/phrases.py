@@ -121,6 +121,22 @@ def if_few(curve: Curve, amount: float) -> str:
     return f" ({wording.percent(share)} of the weight)" if share < summary.RARE_LEVEL else ""
 
 
+def if_unseen(changes: Sequence[Change]) -> str | None:
+    """Write a sentence on the levels of these changes that some fold was not fitted on."""
+    names: dict[str, None] = {}
+    for change in changes:
+        curve, folds = change.curve, change.curve.details.context.folds
+        unseen = folds.unseen_levels.get(curve.feature, ()) if folds else ()
+        points = [at for at in (change.start, change.end) if curve.grid[at] in unseen]
+        names |= dict.fromkeys(wording.end_names(curve, change.output, points) if points else ())
+    if not names:
+        return None
+    return (
+        f"Some fold never saw {wording.listed(list(names), _MOST_NAMES)}, so the effect there is "
+        "partly what that model does with an unknown level"
+    )
+
+
 def does(change: Change, *, again: bool = False) -> str:
     """Say what a change does. ``again`` is for a sentence that has named the response."""
     text = difference_does(change.curve, change.output, change.size, again=again)
@@ -132,7 +148,10 @@ def interval(curve: Curve, difference: float, margin: float | None) -> str:
     details = curve.details
     if margin is None or details.deviations is None or margin <= details.context.noise.min():
         return ""
-    if details.context.link is None:  # "lowers by" has no sign
+    if details.context.link is None and margin > abs(difference):
+        low = f"from a fall of {wording.number(margin - difference)}"
+        high = f"a rise of {wording.number(margin + difference)}"
+    elif details.context.link is None:  # "lowers by" has no sign
         low, high = wording.numbers_apart(abs(difference) - margin, abs(difference) + margin)
     else:
         low, high = wording.ratios_apart(difference - margin, difference + margin)

@@ -3,7 +3,7 @@
 Observed and predicted means are no effects, so they stand apart, in an Axes beside it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -44,9 +44,10 @@ from hidimstat_ale._plot.series import (
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve, CurveDetails
 from hidimstat_ale._results.metadata import Margin, ObservedAlong, ObservedMeans
-from hidimstat_ale._types import Array
+from hidimstat_ale._types import Array, warn
 
 _PLOT_WIDTH = 4.2  # inches of the curve's Axes, less its labels
+LEAST_WITH_MEANS = (2.0, 1.4)  # inches for each Axes, with its labels and the legend of the means
 
 
 def plot_curve(
@@ -56,13 +57,20 @@ def plot_curve(
     figsize: Size | None = None,
     prediction_level: bool | None = None,
     folds: bool = False,
+    p_values: bool = False,
 ) -> Array:
     """Return the Axes: the strip if there is one, the curve's, and that of observed means."""
     check_place(ax, figsize)
     check_line_style(line_kw)
     check_folds(folds, has_folds=bool(curve.folds))
     baseline = choose_baseline([curve], prediction_level)
-    view = View(baseline=baseline, folds=folds, may_grow=ax is None and figsize is None)
+    heading = p_value_label(curve) if p_values else None
+    view = View(
+        baseline=baseline,
+        folds=folds,
+        may_grow=ax is None and figsize is None,
+        notes_no_band=ax is not None,
+    )
     has_observed = curve.details.observed is not None
     if ax is not None:
         panel = Panel.on(ax)
@@ -70,8 +78,12 @@ def plot_curve(
         panel = panel or Panel(ax, curve, view, Legend())
         panel.view = replace(panel.view, folds=folds)
         _draw_curve(panel, curve, line_kw, beside)
+        if heading:
+            ax.set_title(heading, loc="right", fontsize="small")
         return np.array([ax, panel.observed.side.ax] if has_observed else [ax])
 
+    if has_observed:
+        check_room_for_means(figsize, (2, 1))
     width = _PLOT_WIDTH if figsize is None else figsize[0] / (1 + has_observed) - 1.2
     levels_height = height_if_sideways(curve, width)
     sideways = levels_height > 0
@@ -85,8 +97,39 @@ def plot_curve(
         _draw_curve(panel, curve, line_kw, beside)
         if panel.prediction_axis is not None and not sideways:
             panel.prediction_axis.add_twin()
+        if heading:
+            (main if sideways else strip).set_title(heading, loc="right", fontsize="small")
+        note_no_band_below(figure, [curve])
         grow_for_labels(figure, np.array([[main, beside]]))
     return np.array([strip, main, beside] if has_observed else [strip, main])
+
+
+def p_value_label(curve: Curve) -> str:
+    value, context = curve.details.overall_p_value, curve.details.context
+    if value is None:
+        raise ValueError("p_values=True needs curves computed with uncertainty='refit'.")
+    if context.refits_resemble_model is False:
+        return "no valid p-value"
+    return wording.quoted_p_value(value, context.n_replicates)
+
+
+def note_no_band_below(figure: Any, curves: Sequence[Curve]) -> None:
+    """Say why folds gave no band under a figure of ours, where it crosses no curve."""
+    if note := next(filter(None, (each.details.context.no_band_note for each in curves)), None):
+        words = text.wrap_to(note, 0.95 * 72 * figure.get_figwidth(), text.REMARK_SIZE)
+        figure.supxlabel(words, fontsize=text.REMARK_SIZE)
+
+
+def check_room_for_means(figsize: Size | None, *grids: tuple[int, int]) -> None:
+    """Warn if none of these grids of Axes, as (columns, rows), is legible at the user's size."""
+    needed = np.multiply(grids, LEAST_WITH_MEANS)  # (grids, 2)
+    if figsize is not None and not (needed <= figsize).all(axis=1).any():
+        width, height = needed[0]
+        warn(
+            f"figsize is too small for curves with observed means, which need {width:g} by "
+            f"{height:g} inches. Enlarge it, draw fewer features, or leave the means out, as "
+            "explanation.plot(features, observed=False) does."
+        )
 
 
 def plot_observed(

@@ -11,7 +11,13 @@ from matplotlib.axes import Axes
 
 from hidimstat_ale._plot import level_ticks, text, ticks
 from hidimstat_ale._plot.arguments import check_place
-from hidimstat_ale._plot.curve_plot import add_observed
+from hidimstat_ale._plot.curve_plot import (
+    LEAST_WITH_MEANS,
+    add_observed,
+    check_room_for_means,
+    note_no_band_below,
+    p_value_label,
+)
 from hidimstat_ale._plot.layout import (
     PANEL_SIZE,
     Size,
@@ -83,15 +89,20 @@ def plot_overview(
     """Return the Axes and each one's first line, as arrays with None where there is none."""
     items = [item for effect in effects for item in _items(effect, options)]
     n_cols = min(n_cols, len(items))
+    curves = [item.effect for item in items if isinstance(item.effect, Curve)]
+    has_observed = any(curve.details.observed for curve in curves)
     if options.figsize is not None:
-        n_cols = int(np.clip(options.figsize[0] // _NARROWEST_PANEL, 1, n_cols))
+        narrowest = LEAST_WITH_MEANS[0] if has_observed else _NARROWEST_PANEL
+        n_cols = int(np.clip(options.figsize[0] // narrowest, 1, n_cols))
+    if has_observed:  # they go below their curves, or beside them
+        n_rows = -(-len(items) // n_cols)
+        check_room_for_means(options.figsize, (n_cols, 2 * n_rows), (2 * n_cols, n_rows))
     rows = [items[at : at + n_cols] for at in range(0, len(items), n_cols)]
     heights = [max(item.height for item in row) for row in rows]
     with grid_of_axes(ax, len(items), n_cols, heights, options.figsize) as axes:
         lines = _draw_items(items, axes, options, is_own_figure=ax is None)
-        if ax is None and options.p_values:
-            _explain_floor(axes.flat[0].figure, effects)
         if ax is None:
+            note_no_band_below(axes.flat[0].figure, curves)
             grow_for_labels(axes.flat[0].figure, axes)
     return axes, lines
 
@@ -117,7 +128,12 @@ def _draw_items(
     common.start_layer(options.label)
 
     may_grow = is_own_figure and options.figsize is None
-    view = View(baseline=options.baseline, folds=options.folds, may_grow=may_grow)
+    view = View(
+        baseline=options.baseline,
+        folds=options.folds,
+        may_grow=may_grow,
+        notes_no_band=not is_own_figure,
+    )
     lines = np.full(axes.shape, None)
     panels: dict[int, Panel] = {}
     has_curves = any(isinstance(item.effect, Curve) for item in items)
@@ -173,24 +189,7 @@ def _write_heading(
         letter = ascii_lowercase[number % 26] * (1 + number // 26)
         ax.set_title(letter, loc="left", pad=pad, fontweight="bold")
     if options.p_values and isinstance(effect, Curve):
-        ax.set_title(_p_value(effect), loc="right", pad=pad, fontsize="small")
-
-
-def _p_value(curve: Curve) -> str:
-    value, context = curve.details.overall_p_value, curve.details.context
-    if value is None:
-        raise ValueError("p_values=True needs curves computed with uncertainty='refit'.")
-    if context.refits_resemble_model is False:
-        return "no valid p-value"
-    return wording.quoted_p_value(value, context.n_replicates)
-
-
-def _explain_floor(figure: Any, effects: Sequence[Curve | Surface]) -> None:
-    at_floor = [each for each in effects if isinstance(each, Curve) and "≤" in _p_value(each)]
-    if at_floor:
-        n_refits = at_floor[0].details.context.n_replicates
-        note = f"≤: {wording.p_value_floor(n_refits or 0)}."
-        figure.supxlabel(note, fontsize="small", wrap=True)
+        ax.set_title(p_value_label(effect), loc="right", pad=pad, fontsize="small")
 
 
 def _new_panel(ax: Axes, curve: Curve, view: View, common: Legend, *, is_own_figure: bool) -> Panel:

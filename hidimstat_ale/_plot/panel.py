@@ -72,6 +72,7 @@ class Panel:
         self.value_label = ""
         self._noise = float(curve.details.context.noise.max())
         self._typical = 1.0 if self.shows_ratios else np.abs(curve.mean_prediction).max() or 1.0
+        self._is_ordered = curve.details.margin.is_ordered
         self._responses: dict[int, str] = {}  # by layer
         self._foreign_extent: tuple[float, ...] = ()
         if self.has_foreign_lines:
@@ -181,6 +182,9 @@ class Panel:
 
     def _draw_thin(self, series: Series, style: dict[str, Any]) -> None:
         name = style.pop("label", series.thin_name)
+        if series.own_points is None and not self._is_ordered:  # folds: a mark at each level
+            mark = "|" if self.side.sideways else "_"
+            style |= {"linestyle": "none", "marker": mark, "markersize": 12}
         for trace in series.thin:
             self.side.draw_behind(trace, style)
         key: dict[str, Any] = style | {"alpha": 0.6}
@@ -334,7 +338,10 @@ def _mark_reference(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> Non
     ways = [(1, 0), (-1, 0)] if side.sideways else [(1, 1), (-1, 1), (1, -1), (-1, -1)]
     gaps = [(9, 0)] if side.sideways else [(5, 6), (5, 20), (24, 3)]
     spots = [_Spot(point, "data", way, gap) for gap in gaps for way in ways]
-    _remark_clear_of(lines, side.ax, "reference", spots)
+    if side.sideways:
+        spots += [_Spot(point, "data", way, (2, 7)) for way in [(1, 1), (-1, 1), (1, -1), (-1, -1)]]
+    free = [0, 0, 1 - side.reserved, 1] if side.sideways else [0, side.reserved, 1, 1]
+    _remark_clear_of(lines, side.ax, "reference", spots, Bbox.from_extents(*free))
 
 
 def _note_tail(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> None:
@@ -354,7 +361,8 @@ def _note_tail(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> None:
 def _note_no_band(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> None:
     """Say why folds gave no band, once in a figure."""
     note, ax = curve.details.context.no_band_note, side.ax
-    said = [each.get_text().split() for other in ax.figure.axes for each in other.texts]
+    hosts = [ax.figure, *ax.figure.axes]
+    said = [each.get_text().split() for host in hosts for each in host.texts]
     if note is None or note.split() in said:
         return
     words = text.wrap_to(note, 0.6 * text.size_of(ax)[0], text.REMARK_SIZE)
@@ -376,8 +384,14 @@ class _Spot(NamedTuple):
     gap: tuple[float, float]  # in points
 
 
-def _remark_clear_of(lines: list[Line2D], ax: Axes, words: str, spots: list[_Spot]) -> None:
-    """Write at the first spot that lies inside the Axes and on the fewest lines."""
+def _remark_clear_of(
+    lines: list[Line2D], ax: Axes, words: str, spots: list[_Spot], free: Bbox | None = None
+) -> None:
+    """Write at the first spot that lies inside the Axes and on the fewest lines.
+
+    With ``free``, a part of the Axes, the words go there or nowhere.
+    """
+    room = ax.bbox if free is None else free.transformed(ax.transAxes)
     size = np.array([text.width(words, text.REMARK_SIZE), text.height(words, text.REMARK_SIZE)])
     pixels = ax.figure.dpi / 72
     paths = [line.get_transform().transform_path(line.get_path()) for line in lines]
@@ -386,10 +400,13 @@ def _remark_clear_of(lines: list[Line2D], ax: Axes, words: str, spots: list[_Spo
         frame = ax.transData if spot.coordinates == "data" else ax.transAxes
         middle = frame.transform(spot.point) + pixels * (spot.gap + size / 2) * spot.way
         box = Bbox([middle - pixels * size / 2, middle + pixels * size / 2])
-        is_outside = ax.bbox.count_contains(box.corners()) < 4
+        is_outside = room.count_contains(box.corners()) < 4
         return is_outside, sum(path.intersects_bbox(box, filled=False) for path in paths)
 
     spot = min(spots, key=faults)
+    is_outside, _ = faults(spot)
+    if free is not None and is_outside:
+        return
     across, up = spot.way
     placement = {
         "xytext": tuple(np.multiply(spot.gap, spot.way)),

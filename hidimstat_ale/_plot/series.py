@@ -164,6 +164,8 @@ def _ice(curve: Curve, output: int, baseline: Baseline) -> tuple[list[Trace], Tr
     shifts = np.full(len(lines), _shift(curve, baseline)[output])
     if baseline == "start":
         shifts = -lines[:, 0]
+    elif baseline == "effect" and curve.details.reference is not None:
+        shifts = -lines[:, curve.details.reference]
     own = Trace(ice.own_values, on_axis(curve, ice.own_responses[:, output] + shifts))
     traces = [Trace(curve.grid, line) for line in on_axis(curve, lines + shifts[:, None])]
     if curve.kind == "categorical":

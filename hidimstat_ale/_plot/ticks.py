@@ -109,16 +109,21 @@ class _Fitting:
 
     def __call__(self) -> Any:
         low, high = sorted(self.axis.get_view_interval())
-        ticks = np.array([])
+        ticks = widest = np.array([])
         for choice in self._choices(low, high):
             found, are_apart = self._try(np.asarray(choice, dtype=float))
             if are_apart and len(found) >= 2:
                 return found
             if len(found) >= min(2, len(ticks) + 1):
                 ticks = found
+            if len(found) >= 2 and (len(widest) == 0 or np.ptp(found) > np.ptp(widest)):
+                widest = found[[0, -1]]
         # One tick would give no scale, so try the outer two before that.
-        outer, are_apart = self._try(ticks[[0, -1]] if len(ticks) > 1 else ticks)
-        return outer if are_apart else ticks[len(ticks) // 2 :][:1]
+        for pair in (ticks[[0, -1]], widest) if len(ticks) > 1 else ():
+            outer, are_apart = self._try(pair)
+            if are_apart:
+                return outer
+        return ticks[len(ticks) // 2 :][:1]
 
     def _try(self, ticks: Array) -> tuple[Array, bool]:
         found, starts, ends = self._place(ticks)

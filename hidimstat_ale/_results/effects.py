@@ -203,6 +203,7 @@ class Curve(_Effect):
         figsize: tuple[float, float] | None = None,
         prediction_level: bool | None = None,
         folds: bool = False,
+        p_values: bool = False,
         **kwargs: Any,
     ) -> Array:
         """Draw the curve, without the model.
@@ -211,6 +212,8 @@ class Curve(_Effect):
         ----------
         ax, figsize, prediction_level, folds, **kwargs
             As for :meth:`ALE.plot`.
+        p_values : bool, default=False
+            Write the curve's p-value above it. It needs ``uncertainty="refit"``.
 
         Returns
         -------
@@ -219,7 +222,7 @@ class Curve(_Effect):
         """
         from hidimstat_ale._plot.curve_plot import plot_curve
 
-        return plot_curve(self, ax, kwargs, figsize, prediction_level, folds)
+        return plot_curve(self, ax, kwargs, figsize, prediction_level, folds, p_values)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each grid point and output.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.explanation_data import ExplanationData, Tie
 
-_CITATION = "Apley and Zhu, 2020, Journal of the Royal Statistical Society B 82(4), 1059-1086"
+_CITATION = "Apley and Zhu, 2020, Journal of the Royal Statistical Society B, 82, 1059-1086"
 _MOST_NAMES = 8
 _TIES = {
     "dummies": "dummies of one feature",
@@ -38,6 +38,18 @@ def tie_text(review: ExplanationData, tie: Tie) -> str:
     return f"{wording.listed(names, _MOST_NAMES)} ({relation})"
 
 
+def straddling_text(review: ExplanationData) -> str | None:
+    """Say what follows if a model was tested on a cluster that it was fitted on."""
+    folds = review.context.folds
+    if folds is None or not folds.n_straddling:
+        return None
+    bands = "the bands can be too narrow, and " if review.settings.uncertainty else ""
+    return (
+        f"The folds split {folds.n_straddling:,} of the {review.settings.n_clusters:,} clusters, "
+        f"so {bands}the folds can agree and predict better than they would on new clusters."
+    )
+
+
 def _estimator(review: ExplanationData) -> Iterator[str]:
     first = review.curves[0]
     model = review.context.words.model or review.model
@@ -45,8 +57,8 @@ def _estimator(review: ExplanationData) -> Iterator[str]:
     if len(first.outputs) > 1:
         response += f", {len(first.outputs):,} outputs"
     yield (
-        f"We described the fitted model ({model}; response: {response}) by the accumulated local "
-        f"effects (ALE; {_CITATION}) of {wording.counted(len(review.curves), 'feature')}."
+        f"We described the fitted model by the accumulated local effects (ALE; {_CITATION}) of "
+        f"{wording.counted(len(review.curves), 'feature')}. Model: {model}; response: {response}."
     )
     if review.context.link == "log":
         yield "Effects were computed on the log scale, and are shown as ratios."
@@ -146,6 +158,10 @@ def _further_effects(review: ExplanationData) -> Iterator[str]:
         yield "Observed and predicted means were compared along each feature."
         if review.context.is_out_of_fold:
             yield "These predictions were out-of-fold."
+            tested = review.observed_overall.weight.sum() / (review.curves[0].details.weight or 1)
+            if tested < 1 - 1e-6:
+                amount = wording.amount_name(review.curves[0])
+                yield f"The means cover only the tested {wording.percent(tested)} of the {amount}."
         elif review.context.folds is not None:
             yield "These predictions were the mean model's, and not out-of-fold."
 
@@ -156,16 +172,22 @@ def _inference(review: ExplanationData) -> Iterator[str]:
     if folds is not None:
         scale = ", on the scale of the link" if review.context.link else ""
         yield f"The model is the mean of the {folds.n_folds:,} models of a cross-validation{scale}."
+        if straddling := straddling_text(review):
+            yield straddling
+        elif folds.n_straddling == 0:
+            yield "The folds held out whole clusters."
     if not settings.uncertainty:
         reason = f": {folds.why_no_band}" if folds and folds.why_no_band else ""
         yield f"No bands were computed{reason}."
         return
     bands = f"Bands are {100 * settings.confidence_level:g}% {settings.band} intervals"
     units = "clusters" if settings.clusters else "rows"
-    if settings.uncertainty == "folds":
+    if folds is not None and settings.uncertainty == "folds":
+        n_independent = min(folds.n_folds, settings.n_clusters or folds.n_folds)
         yield (
-            f"{bands} from a jackknife over the folds; they include the error of learning the "
-            "model, but not a bias that all folds share."
+            f"{bands} from a jackknife over the folds, using Student's t with "
+            f"{wording.counted(n_independent - 1, 'degree')} of freedom; they include the error of "
+            "learning the model, but not a bias that all folds share."
         )
         yield WIDE_FOR_TREES
     elif settings.uncertainty == "refit":

@@ -317,11 +317,6 @@ def is_least_p_value(value: float, n_refits: int | None) -> bool:
     return n_refits is not None and value < 1.5 / (1 + n_refits)
 
 
-def p_value_floor(n_refits: int) -> str:
-    """Say why a p-value is a bound, and how to go lower."""
-    return f"the least that {n_refits:,} refits can show; raise n_bootstraps to go lower"
-
-
 def percent(share: float) -> str:
     """Round a share, but never to none or all of it."""
     if 0 < share < 0.01:

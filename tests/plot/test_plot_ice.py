@@ -1,5 +1,7 @@
 """ICE lines, and calls written for scikit-learn's PartialDependenceDisplay."""
 
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -136,6 +138,16 @@ def test_a_display_takes_earlier_grids_and_warns_of_coarse_ones():
 
 
 def test_a_surface_says_why_folds_give_no_band():
-    surface = ALE.from_folds([MODEL, MODEL]).compute(X, ["a", "b"])
+    surface = ALE.from_folds([MODEL, deepcopy(MODEL)]).compute(X, ["a", "b"])
     for figure in (surface.plot()[0, 0].figure, ALEDisplay(surface).plot().figure_):
         assert sum("no band" in ax.get_ylabel() for ax in figure.axes) == 1
+
+
+def test_each_line_is_zero_at_the_reference():
+    ax = ALE(MODEL).plot(X, "a", pdp="ice", reference=0)[1]
+    assert_allclose([np.interp(0, *line.get_data()) for line in thin_lines(ax)], 0, atol=1e-9)
+
+
+def test_a_curve_is_headed_by_its_p_value():
+    curve = ALE(MODEL).compute(X, "a", y=MODEL.predict(X), uncertainty="refit", n_bootstraps=20)
+    assert curve.plot(p_values=True)[0].get_title("right") == "p ≤ 0.048"

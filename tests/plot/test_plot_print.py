@@ -78,7 +78,7 @@ def test_letters_and_the_floor_of_a_p_value():
     display = ALEDisplay.from_estimator(LinearRegression().fit(rows, y), rows, [0, 1], **options)
     assert [ax.get_title("left") for ax in display.axes_.flat] == ["a", "b"]
     assert display.axes_[0, 0].get_title("right") == "p ≤ 0.048"
-    assert any("raise n_bootstraps" in words for words in texts(display.figure_))
+    assert not any("n_bootstraps" in words for words in texts(display.figure_))
 
 
 def test_a_shared_axis_has_one_label():

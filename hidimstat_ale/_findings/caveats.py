@@ -59,8 +59,8 @@ def _applied_shares(review: ExplanationData) -> list[Tie]:
     return [tie for tie in review.ties or () if tie.kind == "shares" and tie.is_applied]
 
 
-def unlike_refits(review: ExplanationData) -> Iterator[Finding]:
-    """Warn if the bands and p-values are those of some other model."""
+def doubtful_refits(review: ExplanationData) -> Iterator[Finding]:
+    """Warn if the bands and p-values are those of some other model, or folds share clusters."""
     if review.context.refits_resemble_model is False:
         message = (
             f"{methods.REFITS_DIFFER} "
@@ -68,10 +68,6 @@ def unlike_refits(review: ExplanationData) -> Iterator[Finding]:
             "lack, such as an offset."
         )
         yield Finding((), message, math.inf)
-
-
-def straddling(review: ExplanationData) -> Iterator[Finding]:
-    """Warn if the folds are not independent, since they share clusters."""
     if text := methods.straddling_text(review):
         yield Finding((), f"{text} Split by cluster, as GroupKFold does.", math.inf)
 

@@ -25,8 +25,7 @@ class Kind:
 # A key is the kind's name in ``Explanation.findings``, and its title in a report.
 KINDS = {
     "tied": Kind(caveats.tied, links_to="features", is_warning=True),
-    "refits": Kind(caveats.unlike_refits, is_warning=True),
-    "clusters": Kind(caveats.straddling, is_warning=True),
+    "refits": Kind(caveats.doubtful_refits, is_warning=True),
     "unexplained": Kind(caveats.unexplained, links_to="features", is_warning=True),
     "offsetting": Kind(caveats.offsetting, links_to="features", needs_card=True, is_warning=True),
     "coarse": Kind(caveats.coarse, links_to="features", needs_card=True, is_warning=True),

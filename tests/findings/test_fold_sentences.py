@@ -26,7 +26,7 @@ def explained(splits, **options):
 def test_folds_that_split_clusters_come_first():
     with pytest.warns(UserWarning, match="straddle"):
         review = explained(KFold(4), clusters=SITES)
-    assert review.findings()["kind"][0] == "clusters"
+    assert review.findings()["message"][0].startswith("The folds split")
     assert "split 12 of the 12 clusters, so the bands can be too narrow" in review.methods()
 
 

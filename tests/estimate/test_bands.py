@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import correlated, product
+from least_squares import Line
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.compose import make_column_transformer
@@ -44,7 +45,7 @@ def test_refit_covers_the_true_effect(rng):
     for seed in range(200):
         X = correlated(rng, 200, 0.5)
         y = X @ [2, -1] + 2 * rng.normal(size=200)
-        ale = ALE(LinearRegression().fit(X, y))
+        ale = ALE(Line().fit(X, y))
         for found, uncertainty in (refit, "refit"), (data, "data"):
             curve = ale.compute(X, 0, uncertainty=uncertainty, y=y, random_state=seed)
             found.append(covers(curve, 2 * curve.grid).mean())

@@ -3,24 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+from least_squares import Line
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import LinearRegression
 
 from hidimstat_ale import ALE
 
 SITE = np.arange(600) % 30
-
-
-class Line(RegressorMixin, BaseEstimator):
-    """Least squares without the checks of input, which would be most of a simulation's time."""
-
-    def fit(self, X, y):
-        self.coef_ = np.linalg.lstsq(X - X.mean(axis=0), y, rcond=None)[0]
-        return self
-
-    def predict(self, X):
-        return X @ self.coef_
+# A slope that is near 0 by chance makes honest refits look too large. Simulations count those.
+COUNTS_FALSE_ALARMS = pytest.mark.filterwarnings("ignore:The refits do not resemble the model")
 
 
 class Recorder(LinearRegression):
@@ -43,22 +34,28 @@ def holds_zero(curve):
     return np.mean((curve.lower <= 0) & (curve.upper >= 0))
 
 
+def false_alarms(curves):
+    return np.mean([not curve.details.context.refits_resemble_model for curve in curves])
+
+
 def refits(X, y, feature=0, model=Line, **options):
     ale = ALE(model().fit(X, y))
     return ale.compute(X, feature, uncertainty="refit", y=y, **{"random_state": 0} | options)
 
 
 @pytest.mark.simulation
+@COUNTS_FALSE_ALARMS
 def test_refit_band_of_a_site_level_feature(rng):
     by_row, by_site = [], []
     for seed in range(150):
         X = rng.normal(size=(30, 1))[SITE]
         y = rng.normal(size=30)[SITE] + rng.normal(size=600)
-        by_site.append(holds_zero(refits(X, y, clusters=SITE, n_bootstraps=10, random_state=seed)))
+        by_site.append(refits(X, y, clusters=SITE, n_bootstraps=10, random_state=seed))
         if seed < 30:
-            by_row.append(holds_zero(refits(X, y, n_bootstraps=10, random_state=seed)))
-    assert 0.92 <= np.mean(by_site) <= 0.98
-    assert np.mean(by_row) < 0.7
+            by_row.append(refits(X, y, n_bootstraps=10, random_state=seed))
+    assert 0.92 <= np.mean([holds_zero(curve) for curve in by_site]) <= 0.98
+    assert np.mean([holds_zero(curve) for curve in by_row]) < 0.7
+    assert false_alarms(by_site + by_row) <= 0.02
 
 
 def test_data_band_counts_clusters(rng):
@@ -120,13 +117,15 @@ def test_refits_give_each_group_its_own_band(rng):
     ("slope", "runs", "least", "most"), [(0, 400, 0, 0.08), (0.4, 40, 0.75, 1)]
 )
 @pytest.mark.simulation
+@COUNTS_FALSE_ALARMS
 def test_p_value_has_its_size_and_power(rng, slope, runs, least, most):
-    p_values = []
+    curves = []
     for seed in range(runs):
         X = rng.normal(size=(300, 1))
         y = slope * X[:, 0] + rng.normal(size=300)
-        p_values.append(refits(X, y, random_state=seed).p_value[0])
-    assert least <= np.mean(np.array(p_values) <= 0.05) <= most
+        curves.append(refits(X, y, random_state=seed))
+    assert least <= np.mean([curve.p_value[0] <= 0.05 for curve in curves]) <= most
+    assert false_alarms(curves) <= 0.02
 
 
 def test_p_value_needs_refits_and_is_bounded_by_their_number(rng):

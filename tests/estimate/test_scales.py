@@ -53,7 +53,7 @@ def test_predictions_outside_the_domain_are_counted():
     with pytest.raises(ValueError, match="between 0 and 1, but those of 11 of 20 rows"):
         ALE(lambda X: X[:, 0] / 10).compute(X, 0, link="logit")
     with pytest.raises(ValueError, match="when 'X0' is varied"):
-        ALE(lambda X: 1 + X[:, 0] - X[:, 1]).compute(np.tile(X, 2), 0, link="log")
+        ALE(lambda X: 1 + X[:, 0] - X[:, 1], tied="ignore").compute(np.tile(X, 2), 0, link="log")
 
 
 def test_relativities_to_a_base_level(rng):

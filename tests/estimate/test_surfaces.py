@@ -6,10 +6,8 @@ import pytest
 from helpers import WHOLE, correlated, product
 from hypothesis import given
 from hypothesis import strategies as st
+from least_squares import Quadratic
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import LinearRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
 
 from hidimstat_ale import ALE
 
@@ -90,13 +88,12 @@ def test_pointwise_coverage_of_the_data_band(rng):
 @pytest.mark.simulation
 def test_pointwise_coverage_of_the_refit_band(rng):
     edges = dict.fromkeys([0, 1], np.linspace(-1, 1, 4))
-    model = make_pipeline(PolynomialFeatures(2), LinearRegression())
     hits = []
     for seed in range(60):
         X = rng.uniform(-1, 1, (200, 2))
         y = product(X) + rng.normal(size=200)
         options = {"uncertainty": "refit", "y": y, "n_bootstraps": 10, "random_state": seed}
-        surface = ALE(model.fit(X, y)).compute(X, [0, 1], grid_points=edges, **options)
+        surface = ALE(Quadratic().fit(X, y)).compute(X, [0, 1], grid_points=edges, **options)
         hits.append(coverage(surface, np.outer(*surface.grids)))
     assert 0.92 <= np.mean(hits) <= 0.98
 

@@ -11,7 +11,6 @@ from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from hidimstat_ale._compute.dataset import Dataset
 from hidimstat_ale._compute.search import SearchRows
@@ -22,7 +21,7 @@ from hidimstat_ale._estimate.splits import Cut, Node, exact_cut
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._results.metadata import Condition, Rule
-from hidimstat_ale._results.wording import level_names
+from hidimstat_ale._results.wording import exact_value, level_names
 from hidimstat_ale._types import Array
 
 _DEPTH = 2
@@ -200,10 +199,4 @@ def _between(column: Column, branches: list[Branch]) -> str:
 
 
 def _written(column: Column, value: Any) -> str:
-    """Write a value with all of its digits, since rounding would move rows across the cut."""
-    (label,) = column.decode(np.array([value]))
-    if isinstance(label, np.floating):
-        return str(label + 0).removesuffix(".0")  # adding 0 turns -0.0 into 0.0
-    if isinstance(label, pd.Timestamp):  # with its time zone
-        return str(label)
-    return level_names([label])[0]
+    return exact_value(column.decode(np.array([value]))[0])

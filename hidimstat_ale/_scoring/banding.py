@@ -12,21 +12,12 @@ from hidimstat_ale._estimate.splits import roundest
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.features import excerpt
 from hidimstat_ale._inputs.options import is_sequence
-from hidimstat_ale._results.wording import level_names
+from hidimstat_ale._results.wording import exact_value, level_names
 from hidimstat_ale._scoring.locating import UNKNOWN, as_values_of, find_levels
 from hidimstat_ale._types import Array
 
 _CANDIDATE_EDGES = 200
 _COST_OF_A_DIGIT = 0.3  # in an edge, as a share of the penalty for its band
-
-
-def exact_value(label: Any) -> str:
-    """Write a value with all of its digits, since rounding would move rows across an edge."""
-    if isinstance(label, np.floating):
-        return str(label + 0).removesuffix(".0")  # adding 0 turns -0.0 into 0.0
-    if isinstance(label, pd.Timestamp):  # with its time zone
-        return str(label)
-    return level_names([label])[0]
 
 
 @dataclass(frozen=True, eq=False)

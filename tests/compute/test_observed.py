@@ -113,6 +113,7 @@ def outcomes(kind, score, rng):
 
 
 @pytest.mark.parametrize("kind", ["normal", "rare class", "claims", "clusters"])
+@pytest.mark.simulation
 def test_a_correct_model_rarely_gets_a_misfit(rng, kind):
     alarms = []
     for _ in range(20):

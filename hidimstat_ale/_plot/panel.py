@@ -26,6 +26,7 @@ from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._types import warn
 
 _TAIL_NOTES = {"lower": "← more{}", "upper": "more{} →"}
+_ROOM_BESIDE_MEANS = 110  # points; the labels of the means leave a narrower Axes no room for a word
 _ROOM_FOR_NOTES = 150  # points; a narrower Axes has the short form
 
 
@@ -334,14 +335,16 @@ def _mark_reference(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> Non
     ring = Line2D([point[0]], [point[1]], marker="o", markersize=11, linestyle="none", zorder=3)
     ring.set(markerfacecolor="none", markeredgecolor=text.ink(0.8), gid="reference")
     side.ax.add_artist(ring)
+    if curve.details.observed and text.size_of(side.ax)[0] < _ROOM_BESIDE_MEANS:
+        return
 
     ways = [(1, 0), (-1, 0)] if side.sideways else [(1, 1), (-1, 1), (1, -1), (-1, -1)]
     gaps = [(9, 0)] if side.sideways else [(5, 6), (5, 20), (24, 3)]
     spots = [_Spot(point, "data", way, gap) for gap in gaps for way in ways]
     if side.sideways:
         spots += [_Spot(point, "data", way, (2, 7)) for way in [(1, 1), (-1, 1), (1, -1), (-1, -1)]]
-    free = [0, 0, 1 - side.reserved, 1] if side.sideways else [0, side.reserved, 1, 1]
-    _remark_clear_of(lines, side.ax, "reference", spots, Bbox.from_extents(*free))
+    free = Bbox.from_extents(0, 0, 1 - side.reserved, 1) if side.sideways else None
+    _remark_clear_of(lines, side.ax, "reference", spots, free)
 
 
 def _note_tail(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> None:

@@ -51,9 +51,9 @@ def probe_rows(data: Dataset, ranges: Ranges) -> Array:
         tie_breaks += terms * np.log(at + 2)
     lots = scores * _TURNS % 1  # the fraction of a turn that is left over
 
-    rows = []
+    rows: list[int] = []
     while len(rows) < N_PROBES and (lowest := lots.min()) < 1:
         alike = np.flatnonzero(lots == lowest)
-        rows.append(alike[tie_breaks[alike].argmin()])
+        rows.append(int(alike[tie_breaks[alike].argmin()]))
         lots[alike] = 1
     return np.array(rows)

@@ -1,5 +1,6 @@
 """A paragraph for a paper, on how a review was computed. Each topic is a function in _TOPICS."""
 
+import re
 from collections.abc import Iterator
 
 from hidimstat_ale._results import wording
@@ -7,6 +8,7 @@ from hidimstat_ale._results.explanation_data import ExplanationData, Tie
 
 _CITATION = "Apley and Zhu, 2020, Journal of the Royal Statistical Society B, 82, 1059-1086"
 _MOST_NAMES = 8
+_TREE_NAMES = re.compile("Forest|Tree|Boost|Bagging|XGB|LGBM")
 _TIES = {
     "dummies": "dummies of one feature",
     "function": "fixed by {source}",
@@ -189,7 +191,8 @@ def _inference(review: ExplanationData) -> Iterator[str]:
             f"{wording.counted(n_independent - 1, 'degree')} of freedom; they include the error of "
             "learning the model, but not a bias that all folds share."
         )
-        yield WIDE_FOR_TREES
+        if "trees" in review.engine or _TREE_NAMES.search(review.model):
+            yield WIDE_FOR_TREES
     elif settings.uncertainty == "refit":
         yield (
             f"{bands} from {settings.n_bootstraps:,} refits of the model on random halves of the "

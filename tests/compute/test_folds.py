@@ -285,8 +285,11 @@ def test_the_band_and_the_observed_means_are_described(X, y):
     options = {"observed": True, "y": y, "interactions": None, "features": ["a"]}
     review = ALE.from_folds(results).explain(X, **options)
     for text in review.methods(), review.to_html():
-        assert all(words in text for words in ("jackknife", "too wide", "out-of-fold"))
+        assert all(words in text for words in ("jackknife", "out-of-fold"))
         assert "refit" not in text
+    assert "too wide" not in review.methods()
+    trees = validate(DecisionTreeRegressor(max_depth=2), X, y)
+    assert "too wide" in ALE.from_folds(trees).explain(X, **options).methods()
     assert "predicted out of fold" in words_in(review.plot().figure_)
     without_splits = ALE.from_folds(results["estimator"]).explain(X, **options)
     assert "not out-of-fold" in without_splits.methods()

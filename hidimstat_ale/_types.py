@@ -12,6 +12,7 @@ Array = NDArray[Any]
 Rows = Array | slice
 ALL_ROWS = slice(0, None)  # older narwhals refuses slice(None)
 NO_ROWS = np.empty(0, dtype=np.intp)
+FEWEST_ROWS_TO_HALVE = 50  # for a refit; half of fewer would be too few to learn from
 Advance = Callable[[float], None]  # told each further share of a task that is done
 
 

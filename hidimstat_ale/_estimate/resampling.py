@@ -14,11 +14,10 @@ import numpy as np
 from scipy import special
 
 from hidimstat_ale._estimate.local import Subsets
-from hidimstat_ale._types import Array
+from hidimstat_ale._types import FEWEST_ROWS_TO_HALVE, Array
 
 _BLOCK_ROWS = 16_384
 _DRAWS_PER_WORD = 4  # of 16 bits each
-_FEWEST_ROWS_TO_HALVE = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +103,7 @@ class Resampler:
         if self.clusters is not None:
             is_drawn = _half(stream, self.clusters.size)[self.clusters.codes]
             return is_drawn if copies is None else np.where(is_drawn, copies, 0)
-        if self.n_rows < _FEWEST_ROWS_TO_HALVE:  # half would be too few to learn from
+        if self.n_rows < FEWEST_ROWS_TO_HALVE:
             copies = np.ones(self.n_rows) if copies is None else copies
             return stream.multinomial(int(copies.sum()), copies / copies.sum())
         if copies is None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.explanation_data import ExplanationData, Tie
+from hidimstat_ale._types import FEWEST_ROWS_TO_HALVE
 
 _CITATION = "Apley and Zhu, 2020, Journal of the Royal Statistical Society B, 82, 1059-1086"
 _MOST_NAMES = 8
@@ -194,8 +195,12 @@ def _inference(review: ExplanationData) -> Iterator[str]:
         if "trees" in review.engine or _TREE_NAMES.search(review.model):
             yield WIDE_FOR_TREES
     elif settings.uncertainty == "refit":
+        # Files of version 1 have no p-values, and their refits never took halves.
+        may_halve = settings.clusters or review.n_rows >= FEWEST_ROWS_TO_HALVE
+        are_halves = may_halve and review.curves[0].p_value is not None
+        samples = "random halves" if are_halves else "bootstrap samples"
         yield (
-            f"{bands} from {settings.n_bootstraps:,} refits of the model on random halves of the "
+            f"{bands} from {settings.n_bootstraps:,} refits of the model on {samples} of the "
             f"{units}; they include the error of learning it, but not a bias that all refits share."
         )
     else:

@@ -148,6 +148,13 @@ def test_methods_say_what_was_used(X, rng):
         assert part in text
 
 
+@pytest.mark.parametrize(("n_rows", "samples"), [(49, "bootstrap samples"), (50, "random halves")])
+def test_methods_name_what_the_refits_learnt_from(X, n_rows, samples):
+    X = X[["a"]][:n_rows]
+    review = ALE(LinearRegression().fit(X, X.a)).explain(X, uncertainty="refit", y=X.a)
+    assert f"refits of the model on {samples} of the rows" in review.methods()
+
+
 @pytest.mark.parametrize("path", sorted(DATA.glob("explanation_v[12]*")), ids=lambda p: p.stem)
 def test_methods_of_older_files_guess_nothing(path):
     text = Explanation.from_json(path).methods()

@@ -132,7 +132,7 @@ class ALE:
         band: str = "pointwise",
         uncertainty: str = "data",
         y: Any = None,
-        pdp: bool = False,
+        pdp: bool | str = False,
         by: Any = None,
         subsample: int | None = None,
         batch_size: int | None = None,
@@ -195,8 +195,9 @@ class ALE:
             of learning. Only it gives :attr:`Curve.p_value`.
         y : str or array, optional
             The target, or the column of ``X`` that holds it, for refits and ``observed``.
-        pdp : bool, default=False
-            Also compute partial dependence, on the same grid and level.
+        pdp : bool or "ice", default=False
+            Also compute partial dependence, on the same grid and level. "ice" adds the lines of 100
+            single rows behind it, from the same model calls.
         by : str, int, list of str, or array of shape (n_rows,), optional
             Columns of ``X``, or a label for each row: also compute a curve for each group.
         subsample : int, optional
@@ -271,7 +272,7 @@ class ALE:
         band: str = "pointwise",
         uncertainty: str = "data",
         y: Any = None,
-        pdp: bool = False,
+        pdp: bool | str = False,
         by: Any = None,
         subsample: int | None = None,
         batch_size: int | None = None,
@@ -352,7 +353,7 @@ class ALE:
         band: str = "pointwise",
         uncertainty: str = "data",
         y: Any = None,
-        pdp: bool = False,
+        pdp: bool | str = False,
         by: Any = None,
         subsample: int | None = None,
         batch_size: int | None = None,

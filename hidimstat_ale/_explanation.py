@@ -1,7 +1,6 @@
 """The review of a whole model: its tables, figures, report and saved form."""
 
 import os
-import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, overload
@@ -21,7 +20,7 @@ from hidimstat_ale._results.metadata import DisplayNames
 from hidimstat_ale._results.methods import methods
 from hidimstat_ale._results.sentence_frame import SentenceFrame
 from hidimstat_ale._scoring.contributions import contributions, row_terms
-from hidimstat_ale._types import Array
+from hidimstat_ale._types import Array, warn
 
 
 class Explanation:
@@ -218,7 +217,7 @@ class Explanation:
         matplotlib.axes.Axes
             The Axes that was drawn on.
         """
-        from hidimstat_ale._plot.row_plot import plot_row
+        from hidimstat_ale._plot.bars import plot_row
 
         check_integer("n_terms", n_terms, 1)
         return plot_row(row_terms(self._review, X, predictions, row, target), n_terms, ax)
@@ -250,10 +249,7 @@ class Explanation:
         unknown = {each.curve.feature: each.note for each in checks if each.verdict == "unknown"}
         if unknown:
             reasons = " ".join(f"{name!r}: {note}" for name, note in unknown.items())
-            warnings.warn(
-                f"Some directions cannot be checked, so holds is False for them. {reasons}",
-                stacklevel=2,
-            )
+            warn(f"Some directions cannot be checked, so holds is False for them. {reasons}")
         return directions.to_frame(checks)
 
     def methods(self) -> str:
@@ -369,7 +365,7 @@ class Explanation:
         matplotlib.axes.Axes
             The Axes that was drawn on.
         """
-        from hidimstat_ale._plot.overview import plot_importance
+        from hidimstat_ale._plot.bars import plot_importance
 
         return plot_importance(self._review.curves, ax)
 

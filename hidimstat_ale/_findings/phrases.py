@@ -81,12 +81,6 @@ def n_told_alone(n_found: int, most: int) -> int:
     return n_found if n_found <= most + 1 else most
 
 
-def as_drawn(curve: Curve) -> Curve:
-    """Give the curve that a card shows: over its full range, if the window hides much of it."""
-    tail = curve.details.tail
-    return curve if tail is None else tail.whole
-
-
 def feature_listing(features: Sequence[str], words: DisplayNames) -> str:
     """Write "a, b and c"."""
     names = [words.feature(feature) for feature in features]

@@ -7,7 +7,7 @@ import numpy as np
 from hidimstat_ale._findings import phrases
 from hidimstat_ale._findings.phrases import Change, Finding
 from hidimstat_ale._results import summary, wording
-from hidimstat_ale._results.effects import Curve, point_weights
+from hidimstat_ale._results.effects import Curve, as_drawn, point_weights
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._types import Array
 
@@ -39,7 +39,7 @@ def _large_effects(review: ExplanationData) -> list[tuple[float, Curve, int]]:
     """List sizes, curves and outputs, largest first. Folds that cancel in the mean count too."""
     least = np.maximum(phrases.least_size(review), review.context.noise)  # (outputs,)
     large = []
-    for curve in map(phrases.as_drawn, phrases.readable_curves(review)):
+    for curve in map(as_drawn, phrases.readable_curves(review)):
         for output in range(len(curve.outputs)) if curve.folds and curve.counts.any() else ():
             size = float(np.linalg.norm(_centred_folds(curve, output), axis=1).mean())
             if size > least[output]:

@@ -1,4 +1,4 @@
-"""Many effects in one figure: as a grid of panels, or their importances as bars."""
+"""Many effects in one figure, as a grid of panels."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from hidimstat_ale._plot import level_ticks, text, ticks
-from hidimstat_ale._plot.arguments import check_place
 from hidimstat_ale._plot.curve_plot import (
     LEAST_WITH_MEANS,
     add_observed,
@@ -24,15 +22,13 @@ from hidimstat_ale._plot.layout import (
     grid_of_axes,
     grow_for_labels,
     keep_labels_clear,
-    new_figure,
     split,
 )
 from hidimstat_ale._plot.level_axis import height_if_sideways
 from hidimstat_ale._plot.panel import Panel, share_extent, share_labels
 from hidimstat_ale._plot.series import Baseline, Legend, Styles, View
 from hidimstat_ale._plot.surface_plot import draw_surface, extra_inches
-from hidimstat_ale._results import wording
-from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding
+from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._results.subsets import short_rule
 from hidimstat_ale._types import Array
 
@@ -233,36 +229,3 @@ def _may_be_the_same(one: str, other: str) -> bool:
     """Tell whether just one of two names is the stand-in for a column without a name."""
     is_stand_in = [re.fullmatch(r"X\d+", name) is not None for name in (one, other)]
     return is_stand_in[0] != is_stand_in[1]
-
-
-def plot_importance(curves: Sequence[Curve], ax: Axes | None) -> Axes:
-    check_place(ax)
-    names = [wording.feature_name(curve, curve.feature) for curve in curves[:MAX_FEATURES]]
-    if ax is None:
-        height = 1.0 + 1.2 * level_ticks.length_to_stack(names) / 72
-        with new_figure(5.6, height) as figure:
-            ax = figure.subplots()
-            _draw_bars(ax, curves, names, may_grow=True)
-            grow_for_labels(figure, np.array([[ax]]))
-    else:
-        _draw_bars(ax, curves, names, may_grow=False)
-        keep_labels_clear(ax)
-    return ax
-
-
-def _draw_bars(ax: Axes, curves: Sequence[Curve], names: list[str], *, may_grow: bool) -> None:
-    shown = curves[:MAX_FEATURES]
-    values = [beyond_rounding(curve.importance, curve) for curve in shown]
-    bars = ax.barh(range(len(shown)), values, height=0.7)
-    ax.set_ylim(len(shown) - 0.5, -0.5)
-    ax.set_xlim(0, 1.2 * max(values) or 1)
-    size = level_ticks.set_level_ticks(ax.yaxis, names, may_grow=may_grow)
-    ticks.fit_numbers(ax.xaxis)
-    ax.bar_label(bars, list(map(wording.number, values)), padding=3, fontsize=0.85 * size)
-    ax.yaxis.grid(False)
-    ax.tick_params(axis="y", length=0)
-    ax.spines[["top", "right"]].set_visible(False)
-    label = f"Importance: SD of the change in {wording.linked_name(curves[0])}"
-    ax.set_xlabel(text.wrap(label, 48), **text.literal(label))
-    if len(curves) > len(shown):
-        ax.set_ylabel(f"Top {len(shown)} of {len(curves):,} features")

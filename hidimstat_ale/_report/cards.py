@@ -9,12 +9,18 @@ from typing import Any, Literal
 import numpy as np
 
 from hidimstat_ale._findings import KINDS, Finding, describe
-from hidimstat_ale._findings.phrases import as_drawn
 from hidimstat_ale._plot.report_figures import effect_figure, observed_figure, surface_figure
 from hidimstat_ale._report import card_tables
 from hidimstat_ale._report.page import MOST_CARDS, Bar, Card, Link, Panel, Table
 from hidimstat_ale._results import summary, wording
-from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding, overall, point_weights
+from hidimstat_ale._results.effects import (
+    Curve,
+    Surface,
+    as_drawn,
+    beyond_rounding,
+    overall,
+    point_weights,
+)
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._results.metadata import Condition
 from hidimstat_ale._results.subsets import aligned, region_gap, rule_text, short_rule

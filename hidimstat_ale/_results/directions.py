@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._results import summary, wording
-from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.effects import Curve, as_drawn
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._types import Array
 
@@ -79,7 +79,7 @@ def _worst_reversal(curve: Curve, output: int, sign: int) -> Reversal | None:
     if full_range is not None:
         grid, values = full_range.grids[0], full_range.values[:, output]
     else:  # all that an older file has
-        widest = curve if curve.details.tail is None else curve.details.tail.whole
+        widest = as_drawn(curve)
         grid, values = widest.grid, widest.values[:, output]
 
     noise = curve.details.context.noise[output]

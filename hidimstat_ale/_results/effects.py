@@ -365,6 +365,12 @@ def transposed(surface: Surface) -> Surface:
     )
 
 
+def as_drawn(curve: Curve) -> Curve:
+    """Give a curve over its full range if the window hides much of it, as a card draws it."""
+    tail = curve.details.tail
+    return curve if tail is None else tail.whole
+
+
 def with_band_note(facts: str, context: Context) -> str:
     """End a repr with the reason why folds gave no band."""
     return "; ".join(filter(None, [facts, context.no_band_note]))

@@ -14,13 +14,12 @@ from hidimstat_ale._engines.protocol import AtPoints
 from hidimstat_ale._engines.workers import WorkerPool, bounded
 from hidimstat_ale._estimate.links import apply_link
 from hidimstat_ale._inputs.options import Options
-from hidimstat_ale._inputs.tables import Entries, Table
+from hidimstat_ale._inputs.tables import MANY_COLUMNS, Entries, Table
 from hidimstat_ale._models.response import Response
 from hidimstat_ale._types import Advance, Array
 
 BATCH_ENTRIES = 2**21  # 16 MB of floats
 _MAX_BATCH_ROWS = 2**16
-_MANY_COLUMNS = 100
 _TRIAL_STRIDE = 32
 _LEAST_TRIAL_ROWS = 32
 _WAVE_ROWS = 2**22  # handed to the workers at a time
@@ -64,7 +63,7 @@ class PredictEngine(MoveEngine):
         by_memory = int(np.clip(BATCH_ENTRIES // table.entries_per_row, 1, _MAX_BATCH_ROWS))
         self.batch_size = options.batch_size or by_memory
         # A model checks every column of a frame at each call, so a wide table gets fewer calls.
-        is_wide = table.n_columns >= _MANY_COLUMNS
+        is_wide = table.n_columns >= MANY_COLUMNS
         self._shared_rows = (options.batch_size or 2 * by_memory) if is_wide else 0
         self._pool = WorkerPool(response.model, options.n_jobs)
         self._plain: Array | None = None

@@ -14,6 +14,7 @@ from hidimstat_ale._inputs.columns import Column, read_column
 from hidimstat_ale._types import ALL_ROWS, NO_ROWS, Array, Rows
 
 Entries = Any  # part of a column in the table's own dtype: a NumPy array or a narwhals Series
+MANY_COLUMNS = 100
 _MOST_CODED_ENTRIES = 2**22  # kept by a table: about 40 MB
 _MOST_COPIED_ENTRIES = 2**22  # of a frame that is copied whole: 32 MB of floats
 _HOW_TO_FLATTEN = (
@@ -219,18 +220,42 @@ class PandasTable(FrameTable):
         return read_column(np.ascontiguousarray(self.data.to_native().iloc[:, position]))
 
     def batch(self, rows: Array, swaps: Mapping[int, Entries]) -> Any:
+        columns = {position: entries.to_native() for position, entries in swaps.items()}
+        if self._is_wide_array and all(each.dtype == self._dtypes[0] for each in columns.values()):
+            return self._batch_by_row(rows, columns)
         part = self._frame.take(rows)
         # Asked for all rows, take() may lend their memory, which a model could write into.
         if len(rows) == self.n_rows or not self._is_small:
             part = part.copy()
         part.index = pd.RangeIndex(len(rows))
-        for position, entries in swaps.items():
-            series = entries.to_native()
+        for position, series in columns.items():
             if _is_numpy_number(series.dtype) and series.dtype == self._dtypes[position]:
                 part.iloc[:, position] = series.to_numpy()  # in place, so the block stays whole
             else:
                 part.isetitem(position, series.set_axis(part.index).copy())
         return part
+
+    @cached_property
+    def _is_wide_array(self) -> bool:
+        """Whether it is no more than an array with many names."""
+        frame = self.data.to_native()
+        is_plain = type(frame) is pd.DataFrame and not frame.attrs
+        has_one_dtype = len(set(self._dtypes)) == 1 and _is_numpy_number(self._dtypes[0])
+        return self.n_columns >= MANY_COLUMNS and is_plain and has_one_dtype
+
+    @cached_property
+    def _by_row(self) -> Array:
+        return np.ascontiguousarray(self.data.to_native())
+
+    def _batch_by_row(self, rows: Array, columns: Mapping[int, pd.Series]) -> pd.DataFrame:
+        """Copy whole rows, which is several times faster than pandas' gathering by column."""
+        if self._is_small:
+            values = self._by_row.take(rows, axis=0)
+        else:
+            values = np.array(self._frame.take(rows), order="C")
+        for position, series in columns.items():
+            values[:, position] = series.to_numpy()
+        return pd.DataFrame(values, columns=self.data.to_native().columns.copy(), copy=False)
 
 
 def as_table(X: Any) -> Table:

@@ -10,10 +10,12 @@ from hidimstat_ale._inputs import tables
 rng = np.random.default_rng(0)
 
 
-@pytest.fixture(params=["small", "large"])
+@pytest.fixture(params=["small", "large", "small and wide", "large and wide"])
 def size(request, monkeypatch):
-    if request.param == "large":
+    if "large" in request.param:
         monkeypatch.setattr(tables, "_MOST_COPIED_ENTRIES", 0)
+    if "wide" in request.param:
+        monkeypatch.setattr(tables, "MANY_COLUMNS", 1)
 
 
 def mixed_frame():
@@ -34,16 +36,21 @@ def mixed_frame():
     return pd.concat(fragments, axis=1).set_axis([5, 5, 3, 2, 9, 0]).rename_axis(columns="name")
 
 
+def float_frame():
+    return mixed_frame()[["float", "other float"]]
+
+
+@pytest.mark.parametrize("make_frame", [mixed_frame, float_frame])
 @pytest.mark.parametrize("rows", [[0, 1, 2, 3, 4, 5], [4, 4, 1]])
-def test_a_swap_changes_only_the_entries_of_its_column(size, rows):
-    X, rows = mixed_frame(), np.array(rows)
+def test_a_swap_changes_only_the_entries_of_its_column(size, rows, make_frame):
+    X, rows = make_frame(), np.array(rows)
     table = tables.as_table(X)
     for position, name in enumerate(X):
         expected = X.iloc[rows].reset_index(drop=True)
         expected[name] = X[name].iloc[5 - rows].reset_index(drop=True)
         found = table.batch(rows, {position: table.entries(position, 5 - rows)})
         pd.testing.assert_frame_equal(found, expected, check_exact=True)
-    pd.testing.assert_frame_equal(X, mixed_frame())
+    pd.testing.assert_frame_equal(X, make_frame())
 
 
 def test_fractions_widen_a_column_of_integers(size):

@@ -1,9 +1,9 @@
 """Measure from_folds beside explaining its models one by one."""
 
-import time
+from functools import partial
 
 import numpy as np
-from measure import cost
+from measure import cost, medians
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_validate
@@ -19,11 +19,9 @@ CASES = {
 }
 
 
-def cpu_seconds(explainers, X, engine):
-    start = time.process_time()
+def explain_each(explainers, X, engine):
     for ale in explainers:
         ale.explain(X, engine=engine, random_state=0)
-    return time.process_time() - start
 
 
 def folds(repeats):
@@ -32,8 +30,10 @@ def folds(repeats):
     y = X[:, 0] * X[:, 1] + np.sin(X).sum(axis=1) + rng.normal(size=len(X))
     for name, (model, engine) in CASES.items():
         results = cross_validate(model, X, y, return_estimator=True, return_indices=True)
-        ways = [ALE(each) for each in results["estimator"]], [ALE.from_folds(results)]
-        turns = [[cpu_seconds(way, X, engine) for way in ways] for _ in range(repeats)]
-        apart, together = np.median(turns, axis=0)
+        tasks = {
+            "apart": partial(explain_each, list(map(ALE, results["estimator"])), X, engine),
+            "together": partial(explain_each, [ALE.from_folds(results)], X, engine),
+        }
+        apart, together = medians(tasks, repeats).values()
         work = f"`explain` of 5 folds, {name}, 5,000 x 8"
         yield cost(work, together, "their models one by one", apart, at_most=1.2)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import solve_triangular
 
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.ties import relations
@@ -209,12 +209,13 @@ def _regressions(features: list[Feature], values: Array) -> Iterator[_Regression
     if len(kept) < 2:
         return
     products = values @ values.T + 1e-11 * np.eye(len(kept))
-    left = cholesky(products, lower=True).diagonal()
-    basis, fitted = np.flatnonzero(left > _EXACT), np.flatnonzero(left <= _LEFT_OVER_OF_SUMS)
+    left = np.linalg.cholesky(products).diagonal()
+    fitted = np.flatnonzero(left <= _LEFT_OVER_OF_SUMS)
     if not len(fitted):
         return
+    basis = np.flatnonzero(left[: fitted[-1]] > _EXACT)
     # The start of this inverse is the inverse for the first columns alone, (basis, basis).
-    factor = cholesky(products[np.ix_(basis, basis)], lower=True)
+    factor = np.linalg.cholesky(products[np.ix_(basis, basis)])
     inverse = solve_triangular(factor, np.eye(len(basis)), lower=True)
     inflations = np.cumsum(inverse**2, axis=0)  # of each slope's variance, by collinearity
     is_before = basis[:, None] < fitted  # (basis, fitted)

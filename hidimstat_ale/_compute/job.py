@@ -25,7 +25,6 @@ from hidimstat_ale._compute.refitting import Refitter
 from hidimstat_ale._engines.evaluator import Evaluator
 from hidimstat_ale._engines.predict import PredictEngine
 from hidimstat_ale._engines.protocol import AtPoints
-from hidimstat_ale._engines.threads import allowed_threads
 from hidimstat_ale._estimate.bands import BandRule
 from hidimstat_ale._estimate.cross import CrossEffects
 from hidimstat_ale._estimate.links import (
@@ -48,7 +47,6 @@ from hidimstat_ale._types import Advance, Array, ignore_progress
 T = TypeVar("T")
 Effects = LocalEffects | CrossEffects
 MOST_DRAWN = 100_000  # rows, in any sample
-_FEWEST_ROWS_TO_THREAD = 10_000  # on fewer, threads mostly wait for the interpreter
 _PATIENCE = 2.0  # seconds before a progress bar shows
 _FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
@@ -112,14 +110,6 @@ class Block:
             n_independent = min(n_independent, len(self.clusters.labels))
         is_simultaneous = self.options.band == "simultaneous"
         return BandRule(self.options.confidence_level, is_simultaneous, n_independent - 1)
-
-    def threads_for(self, n_rows: int) -> int:
-        """Count the threads for work on so many rows at a time."""
-        return self._threads if n_rows >= _FEWEST_ROWS_TO_THREAD else 1
-
-    @cached_property
-    def _threads(self) -> int:
-        return allowed_threads(self.response.model, self.options.n_jobs)
 
     @cached_property
     def probe_rows(self) -> Array:
@@ -315,9 +305,7 @@ class Job:
     @cached_property
     def _draw(self) -> Draw:
         seed = 0 if self.options.random_state is None else self.options.seed
-        rankings = self.sample.placements.rankings
-        rankings.prepare(self.sample.threads_for(self.sample.data.n_rows))
-        return draw_rows(self.sample.data, rankings, seed, MOST_DRAWN)
+        return draw_rows(self.sample.data, self.sample.placements.rankings, seed, MOST_DRAWN)
 
     def sample_rows(self, size: int) -> Array:
         """Choose at most this many of the sample's rows."""

@@ -74,16 +74,12 @@ def measure_curves(
 ) -> Iterator[Measured[CurveEstimate, LocalEffects]]:
     grower = RegionGrower(search or SearchRows(job), count) if job.options.regions else None
 
-    def describe(terms: list[Term], effects: list[LocalEffects]) -> list[Term]:
+    def describe(term: Term, effects: LocalEffects) -> Term:
+        (plan,) = term.plans
         if grower:
-            found = grower.grow([term.plans[0].feature for term in terms], effects)
-            terms = [
-                replace(term, regions=regions or (), regions_were_searched=regions is not None)
-                for term, regions in zip(terms, found, strict=True)
-            ]
-        if job.options.observed:
-            terms = [replace(term, bins=Bins.along(job, term.plans[0])) for term in terms]
-        return terms
+            regions = grower.grow(plan.feature, effects)
+            term = replace(term, regions=regions or (), regions_were_searched=regions is not None)
+        return replace(term, bins=Bins.along(job, plan)) if job.options.observed else term
 
     alone = ([placed] for placed in features)
     return _measure(job, "ALE curves", alone, count, describe, estimate_curve)
@@ -92,15 +88,12 @@ def measure_curves(
 def measure_surfaces(
     job: Job, pairs: Iterable[list[Placed]], count: int
 ) -> Iterator[Measured[SurfaceEstimate, CrossEffects]]:
-    def with_room(term: Term) -> Term:
+    def describe(term: Term, effects: CrossEffects) -> Term:
         has_band = has_room_for_band(job.sample, term)
         if job.options.n_replicates and not has_band:
             names = " × ".join(plan.feature.name for plan in term.plans)
             warn(f"{names} has too many cells for a band. Lower n_bootstraps or grid_resolution.")
         return replace(term, has_band=has_band)
-
-    def describe(terms: list[Term], effects: list[CrossEffects]) -> list[Term]:
-        return list(map(with_room, terms))
 
     return _measure(job, "ALE surfaces", pairs, count, describe, estimate_surface)
 
@@ -110,7 +103,7 @@ def _measure(
     stage: str,
     planned: Iterable[list[Placed]],
     count: int,
-    describe: Callable[[list[Term], list[Any]], list[Term]],
+    describe: Callable[[Term, Any], Term],
     estimate: Callable[[Job, Term, Any], Estimate],
 ) -> Iterator[Measured[Estimate, Any]]:
     """Measure the sample, ``describe`` from that which sums each term needs, and sum all rows.
@@ -122,7 +115,7 @@ def _measure(
             terms = list(map(Term.of, chunk))
             plans = [term.plans for term in terms]
             effects = job.sample.effects(plans, portion(advance, len(chunk)))
-            terms = describe(terms, effects)
+            terms = list(map(describe, terms, effects))
             totals = job.source.add_up(partial(sum_terms, terms))
             for at, term in enumerate(terms):
                 yield Measured(estimate(job, term, totals[at]), effects[at])

@@ -4,17 +4,15 @@ They are found in the stored local effects of a bounded sample, with no model ca
 rules that a reader can apply to the data.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
-from operator import call
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hidimstat_ale._compute.dataset import Dataset
 from hidimstat_ale._compute.search import SearchRows
-from hidimstat_ale._engines.threads import in_threads
 from hidimstat_ale._estimate.heterogeneity import Coarse, Variation
 from hidimstat_ale._estimate.local import LocalEffects, Subsets
 from hidimstat_ale._estimate.splits import Cut, Node, exact_cut
@@ -55,25 +53,16 @@ class RegionGrower:
     sample: SearchRows
     n_curves: int = 1  # that it will be asked about
 
-    def grow(
-        self, features: Sequence[Feature], curves: Sequence[LocalEffects]
-    ) -> list[tuple[Region, ...] | None]:
-        """List the leaves of each curve's tree: none if it has no split, None if not searched."""
-        self.sample.prepare(curves)
-        found: list[tuple[Region, ...] | None] = [None] * len(curves)
-        searches = {}
-        for at, (feature, effects) in enumerate(zip(features, curves, strict=True)):
-            variation = self.sample.variation(effects)
-            if variation is None:
-                found[at] = ()
-            elif self._is_worth_a_search(variation):
-                others = dict(self._candidates)
-                others.pop(feature, None)
-                searches[at] = partial(self._search, variation, others)
-        grown = in_threads(call, list(searches.values()), self.sample.threads)
-        for at, regions in zip(searches, grown, strict=True):
-            found[at] = regions
-        return found
+    def grow(self, feature: Feature, effects: LocalEffects) -> tuple[Region, ...] | None:
+        """List the leaves of a curve's tree: none if it has no split, None if not searched."""
+        variation = self.sample.variation(effects)
+        if variation is None:
+            return ()
+        if not self._is_worth_a_search(variation):
+            return None
+        others = dict(self._candidates)
+        others.pop(feature, None)
+        return self._search(variation, others)
 
     def _is_worth_a_search(self, variation: Variation) -> bool:
         """Every curve is tried on every feature, so a wide table has time only for some.

@@ -1,6 +1,5 @@
 """The bounded sample in whose local effects regions and pairs are looked for."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -8,7 +7,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hidimstat_ale._compute.job import Job
-from hidimstat_ale._engines.threads import in_threads
 from hidimstat_ale._estimate import statistics
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._estimate.heterogeneity import Coarse, Variation, coarsen
@@ -41,7 +39,6 @@ class SearchRows:
         self.data = job.sample.data
         self._rankings = job.sample.placements.rankings
         self.drawn = job.draw(most_rows)
-        self.threads = job.sample.threads_for(len(self.drawn.rows))
         self.has_all_rows = self.drawn.has_all_rows and self.data.n_rows == job.source.n_rows
         self._variations: WeakKeyDictionary[LocalEffects, Variation | None] = WeakKeyDictionary()
 
@@ -53,19 +50,11 @@ class SearchRows:
 
     def variation(self, effects: LocalEffects) -> Variation | None:
         """Give how local effects differ between the rows; None if only by rounding."""
-        self.prepare([effects])
-        return self._variations[effects]
-
-    def prepare(self, curves: Sequence[LocalEffects]) -> None:
-        """Work out several variations side by side."""
-        noise = overall(self._job.context.noise)
-
-        def vary(effects: LocalEffects) -> Variation | None:
+        if effects not in self._variations:
             variation = Variation.of(effects.take(self.drawn.rows), self.drawn.weights)
-            return variation if variation.steps.varies(noise) else None
-
-        new = [effects for effects in curves if effects not in self._variations]
-        self._variations.update(zip(new, in_threads(vary, new, self.threads), strict=True))
+            varies = variation.steps.varies(overall(self._job.context.noise))
+            self._variations[effects] = variation if varies else None
+        return self._variations[effects]
 
     @cached_property
     def response_spread(self) -> float:

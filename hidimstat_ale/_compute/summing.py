@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from operator import methodcaller
 from typing import Any, Generic, Self, TypeVar
 
 from hidimstat_ale._compute.job import Block, Effects
@@ -15,7 +14,6 @@ from hidimstat_ale._compute.observed import Bins
 from hidimstat_ale._compute.planning import Placed, Plan
 from hidimstat_ale._compute.regions import MOST_REGIONS, Region, locate_rows
 from hidimstat_ale._engines import workers
-from hidimstat_ale._engines.threads import in_threads
 from hidimstat_ale._estimate.cross import CrossRowSums, SurfaceSums, corners
 from hidimstat_ale._estimate.local import CurveSums, LocalEffects, RowSums, StepSums, Subsets
 from hidimstat_ale._estimate.observed import ObservedSums
@@ -100,21 +98,16 @@ def _sum_all_rows(terms: list[Term], block: Block) -> list[Totals[Any, Any]]:
         replicates = _bootstrap(block, banded)
 
     weights, plain = block.data.weights, block.plain
-
-    def add_up(effects: Effects) -> Totals[Any, Any]:
+    totals: list[Totals[Any, Any]] = []
+    for at, (term, effects) in enumerate(zip(terms, divided, strict=True)):
+        sums: Any = effects.sums(weights)
         rows: Any = effects.row_sums(weights, plain)
+        observed: tuple[ObservedSums, ...] = ()
         if isinstance(effects, LocalEffects):
             rows = replace(rows, steps=_sum_single_steps(block, effects))
-        sums: Any = effects.sums(weights)
-        return Totals(sums, rows, replicates.get(effects, ()))
-
-    totals = in_threads(add_up, divided, block.threads_for(block.data.n_rows))
-    for at, (term, effects) in enumerate(zip(terms, divided, strict=True)):
-        observed: tuple[ObservedSums, ...] = ()
-        if term.bins and isinstance(effects, LocalEffects):
-            observed = term.bins.sums(block, effects.divisions)
+            observed = term.bins.sums(block, effects.divisions) if term.bins else ()
         folds = tuple(own[at] for own in by_fold)
-        totals[at] = replace(totals[at], observed=observed, folds=folds)
+        totals.append(Totals(sums, rows, replicates.get(effects, ()), observed, folds))
     return totals
 
 
@@ -158,11 +151,9 @@ def _divide(block: Block, term: Term, effects: Effects) -> Effects:
 def _bootstrap(block: Block, chunk: list[Effects]) -> dict[Effects, tuple[Any, ...]]:
     """Give each effect its sums for each batch of replicates. All use the same draws."""
     n_replicates, n_jobs = block.options.n_replicates, block.options.n_jobs
-    n_workers = workers.count_workers(n_jobs)
-    threads = block.threads_for(block.data.n_rows) // n_workers  # for each of them
-    n_tasks = max(n_workers, math.ceil(n_replicates / _REPLICATES_PER_TASK))
+    n_tasks = max(workers.count_workers(n_jobs), math.ceil(n_replicates / _REPLICATES_PER_TASK))
     tasks = [
-        partial(_replicate_sums, chunk, block.resampler, replicates, threads)
+        partial(_replicate_sums, chunk, block.resampler, replicates)
         for replicates in workers.split(n_replicates, n_tasks)
     ]
     by_batch = list(workers.run(tasks, n_jobs, prefer="threads"))
@@ -170,12 +161,11 @@ def _bootstrap(block: Block, chunk: list[Effects]) -> dict[Effects, tuple[Any, .
 
 
 def _replicate_sums(
-    chunk: Sequence[Effects], resampler: Resampler, replicates: range, threads: int
+    chunk: Sequence[Effects], resampler: Resampler, replicates: range
 ) -> tuple[Any, ...]:
     totals: Any = None
     for rows, weights in resampler.bootstrap_weights(replicates):
-        parts = [effects.take(rows) for effects in chunk]
-        sums = tuple(in_threads(methodcaller("sums", weights), parts, threads))
+        sums = tuple(effects.take(rows).sums(weights) for effects in chunk)
         totals = sums if totals is None else add(totals, sums)
     return totals
 

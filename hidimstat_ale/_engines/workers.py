@@ -174,6 +174,11 @@ class WorkerPool:
             return [function(item) for item in items if not self._stopped]
 
 
+def allowed_threads(model: Any, n_jobs: int | None) -> int:
+    """Count those of ``n_jobs``, or those of the model's own ``predict`` if they are more."""
+    return min(max(count_workers(n_jobs), own_threads(model)), int(cpu_count()))
+
+
 def own_threads(model: Any) -> int:
     """Count the threads that an estimator's own ``predict`` would use."""
     n_jobs = getattr(model, "n_jobs", None)

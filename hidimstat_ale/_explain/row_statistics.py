@@ -3,9 +3,11 @@
 The rows' effects pass by once, a feature at a time, and only a bounded part of them is kept.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from heapq import heapify, heappop, heappush
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +16,6 @@ from hidimstat_ale._compute.job import Job
 from hidimstat_ale._compute.pipeline import Measured
 from hidimstat_ale._compute.planning import Pair
 from hidimstat_ale._compute.search import SearchRows
-from hidimstat_ale._engines.threads import in_threads
 from hidimstat_ale._estimate import statistics
 from hidimstat_ale._estimate.association import associations
 from hidimstat_ale._estimate.cross import CrossEffects
@@ -64,6 +65,16 @@ class Interactions:
     by_feature: dict[Feature, Array]  # the sum of a feature's surfaces, at the compared rows
 
 
+class _Candidate(NamedTuple):
+    """A pair in the queue of the search. No two have the same names."""
+
+    rank: float  # minus its score, or minus a bound on that
+    names: list[str]
+    first: Feature
+    second: Feature
+    is_exact: bool = False
+
+
 def main_effects(
     job: Job, curves: Iterable[Measured[CurveEstimate, LocalEffects]], search: SearchRows
 ) -> MainEffects:
@@ -110,24 +121,33 @@ def _rounded(search: SearchRows, size: float) -> float:
     return round(size / unit, _RANK_DIGITS) * unit
 
 
-def score_pairs(main: MainEffects, search: SearchRows) -> dict[Pair, float]:
-    """Score pairs in the response's unit. If two features interact, each depends on the other.
+def best_pairs(main: MainEffects, search: SearchRows) -> Iterator[tuple[Pair, float]]:
+    """Yield pairs with their scores, in the response's unit: the best first, and equals by name.
 
-    A feature that is only correlated with a partner passes one of the two tests, not both.
+    If two features interact, each depends on the other, so the smaller dependence is the score. A
+    feature that is only correlated with a partner passes one of the two tests, not both. The first
+    test bounds the score, so most pairs never need the second.
     """
     varied = main.most_varied
-    classes = [search.classes[feature].broad for feature in varied]
-    sizes = in_threads(lambda own: varied[own].dependence_on(classes), list(varied), search.threads)
-    dependence = {
-        feature: dict(zip(varied, on_others, strict=True))
-        for feature, on_others in zip(varied, sizes, strict=True)
-    }
-    # Equal scores then go by name.
-    pairs = sorted(combinations(varied, 2), key=lambda pair: sorted(each.name for each in pair))
-    return {
-        (first, second): _rounded(search, min(dependence[first][second], dependence[second][first]))
-        for first, second in pairs
-    }
+
+    def dependence(feature: Feature, others: list[Feature]) -> list[float]:
+        sizes = varied[feature].dependence_on([search.classes[each].broad for each in others])
+        return [_rounded(search, size) for size in sizes]
+
+    rising = sorted(varied, key=main.heterogeneity.__getitem__)  # the least varied bounds best
+    queue: list[_Candidate] = []
+    for at, first in enumerate(rising[:-1]):
+        others = rising[at + 1 :]
+        for second, bound in zip(others, dependence(first, others), strict=True):
+            queue.append(_Candidate(-bound, sorted([first.name, second.name]), first, second))
+    heapify(queue)
+    while queue:
+        best = heappop(queue)
+        if best.is_exact:
+            yield tuple(each for each in varied if each in (best.first, best.second)), -best.rank
+        else:
+            (size,) = dependence(best.second, [best.first])
+            heappush(queue, best._replace(rank=max(best.rank, -size), is_exact=True))
 
 
 def described(job: Job, main: MainEffects, curves: list[Curve]) -> tuple[Curve, ...]:

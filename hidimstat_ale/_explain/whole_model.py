@@ -148,10 +148,14 @@ def _automatic_pairs(main: MainEffects, search: SearchRows) -> list[Pair]:
     """Pair the most important features, and add the best others that the search finds."""
     top = [estimate.plan.feature for estimate in main.most_important(_FEATURES_TO_PAIR)]
     pairs: list[Pair] = list(combinations(top, 2))
-    scores = row_statistics.score_pairs(main, search)
     least = _LEAST_SCORE * search.response_spread
-    found = [pair for pair in scores if pair not in pairs and scores[pair] > least]
-    return pairs + sorted(found, key=lambda pair: -scores[pair])[:_PAIRS_TO_ADD]
+    most = len(pairs) + _PAIRS_TO_ADD
+    for pair, score in row_statistics.best_pairs(main, search):
+        if score <= least or len(pairs) == most:
+            break
+        if pair not in pairs:
+            pairs.append(pair)
+    return pairs
 
 
 def _or_skip(

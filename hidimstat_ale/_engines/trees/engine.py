@@ -8,13 +8,13 @@ import numpy as np
 from hidimstat_ale._engines.moves import Move, MoveEngine, destinations
 from hidimstat_ale._engines.predict import PredictEngine
 from hidimstat_ale._engines.protocol import AtPoints, MovableFeature, NotCoveredError
-from hidimstat_ale._engines.threads import allowed_threads
 from hidimstat_ale._engines.trees import validation_rows
 from hidimstat_ale._engines.trees.coverage import TreeModel, trace
 from hidimstat_ale._engines.trees.encoder import Encoder, Points
 from hidimstat_ale._engines.trees.forest import all_outputs, votes
 from hidimstat_ale._engines.trees.readers import read_forest
 from hidimstat_ale._engines.trees.traversal import Traversal, group_by_traversal
+from hidimstat_ale._engines.workers import allowed_threads
 from hidimstat_ale._estimate.grid import Side
 from hidimstat_ale._types import Advance, Array, ignore_progress, portion
 

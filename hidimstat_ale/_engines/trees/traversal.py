@@ -5,13 +5,13 @@ This lays out moves and rows as the arrays that ``kernel`` reads, and adds up wh
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
 
 from hidimstat_ale._engines.moves import Move
 from hidimstat_ale._engines.protocol import MovableFeature
-from hidimstat_ale._engines.threads import in_threads
 from hidimstat_ale._engines.trees import kernel
 from hidimstat_ale._engines.trees.encoder import Points
 from hidimstat_ale._engines.trees.forest import Forest
@@ -90,7 +90,12 @@ class Traversal:
             # Rows that are alike visit fewer nodes between them, and find more in the cache.
             order = np.argsort(kernel.first_leaves(trees, own))
             parts = [order[part] for part in parts]
-        in_threads(walk, parts, self._threads)
+        if min(self._threads, len(parts)) == 1:
+            for part in parts:
+                walk(part)
+        else:
+            with ThreadPoolExecutor(self._threads) as pool:
+                list(pool.map(walk, parts))
         return raw_scores
 
     def _parts(self, rows: Array) -> Iterator[slice]:

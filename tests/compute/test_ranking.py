@@ -1,4 +1,4 @@
-"""Neither kept rankings, nor threads, nor the order in which rows walk may change a result."""
+"""Neither kept rankings nor the order in which rows walk may change a result."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import RandomForestRegressor
 
 from hidimstat_ale import ALE
-from hidimstat_ale._compute import job, ranking
+from hidimstat_ale._compute import ranking
 from hidimstat_ale._estimate.distribution import RankedColumn
 
 
@@ -33,14 +33,11 @@ def test_some_rows_rank_as_if_sorted_anew(share_missing):
     assert_array_equal(taken.ranks[taken.examples], np.arange(len(taken.distribution)))
 
 
-@pytest.mark.parametrize(
-    ("module", "limit"), [(job, "_FEWEST_ROWS_TO_THREAD"), (ranking, "_MOST_ENTRIES")]
-)
-def test_a_review_is_the_same_in_threads_and_with_no_ranking_kept(X, monkeypatch, module, limit):
+def test_a_review_is_the_same_with_no_ranking_kept(X, monkeypatch):
     X[::7, 1] = np.nan
     expected = ALE(model).explain(X, random_state=0, n_jobs=2)
     assert expected["X0"].regions
-    monkeypatch.setattr(module, limit, 0)
+    monkeypatch.setattr(ranking, "_MOST_ENTRIES", 0)
     assert ALE(model).explain(X, random_state=0, n_jobs=2).to_json() == expected.to_json()
 
 

@@ -222,10 +222,12 @@ def _draw_curve(
     add_observed(panel, curve, label, beside)
 
 
-def add_observed(panel: Panel, curve: Curve, label: str | None, new_ax: Axes | None) -> None:
+def add_observed(
+    panel: Panel, curve: Curve, label: str | None, new_ax: Axes | None, common: Legend | None = None
+) -> None:
     """Draw a curve's observed means, if it has any, in a new Axes or over earlier ones."""
     if new_ax is not None:
-        panel.observed = ObservedPanel(new_ax, curve, panel.view, panel.side)
+        panel.observed = ObservedPanel(new_ax, curve, panel.view, panel.side, common)
     if curve.details.observed is not None:
         panel.observed.add(curve, label)
 
@@ -242,9 +244,17 @@ class ObservedPanel:
     """Observed means as points with intervals, and each model's mean prediction as a line."""
 
     def __init__(
-        self, ax: Axes, curve: Curve, view: View, beside: FeatureAxis | None = None
+        self,
+        ax: Axes,
+        curve: Curve,
+        view: View,
+        beside: FeatureAxis | None = None,
+        common: Legend | None = None,
     ) -> None:
-        """``beside`` is the axis of the effect, whose levels and direction this one takes."""
+        """``beside`` is the axis of the effect, whose levels and direction this one takes.
+
+        A ``common`` legend names the series already, and is drawn by its owner.
+        """
         if isinstance(beside, CategoricalAxis):
             view = replace(view, max_levels=beside.most)
         sideways = None if beside is None else beside.sideways
@@ -252,7 +262,7 @@ class ObservedPanel:
         self.side.shows_effects = False
         if view.log_means:
             (ax.set_xscale if self.side.sideways else ax.set_yscale)("log")
-        self.legend = Legend(above="axes")
+        self.legend = common or Legend(above="axes")
         self._view = view
         self._drawn: list[Array] = []  # the observed means of each model so far
         self.side.label(self.side.value_axis, wording.observed_label(curve, view.output))
@@ -261,7 +271,9 @@ class ObservedPanel:
         """Draw one model's means: for each output, of all rows or else of each group."""
         means = curve.details.observed
         assert means is not None
-        self.legend.start_layer(label)
+        has_own_legend = not self.legend.is_common
+        if has_own_legend:
+            self.legend.start_layer(label)
         series = list(self._series(curve))
         if not isinstance(self.side, ContinuousAxis):
             self.side.add_data(curve, self.legend.pen(series[0].names).line())
@@ -272,7 +284,7 @@ class ObservedPanel:
         predicted = _predicted_name(curve)
         for each in series:
             self._draw(each, predicted, with_observed=is_new_data, is_alone=len(series) == 1)
-        if len(series) > 1 and not self._drawn:
+        if len(series) > 1 or not has_own_legend:
             self._explain_marks(predicted)
         self._drawn.append(means.observed)
         self.side.finish()
@@ -284,8 +296,9 @@ class ObservedPanel:
             else ticks.TickRange(start=reserved)
         )
         ticks.fit_numbers(self.side.value_axis, tick_range=tick_range)
-        self.legend.draw(self.side.ax, from_right=self.side.sideways)
-        keep_labels_clear(self.side.ax, above=self.legend.height)
+        if has_own_legend:
+            self.legend.draw(self.side.ax, from_right=self.side.sideways)
+            keep_labels_clear(self.side.ax, above=self.legend.height)
 
     def _series(self, curve: Curve) -> Iterator[_Means]:
         groups = named_groups(curve) if self._view.groups else []
@@ -305,15 +318,17 @@ class ObservedPanel:
         if with_observed:
             colour = text.ink(0.85) if is_alone and not self._drawn else pen.colour
             points = self.side.draw(series.observed, _observed(pen, colour), beside_last=False)
-            if is_alone:
-                self.legend.add((*series.names, "observed"), points)
+        if self.legend.is_common:
+            return
+        if with_observed and is_alone:
+            self.legend.add((*series.names, "observed"), points)
         self.legend.add((*series.names, predicted) if is_alone else series.names, line)
 
     def _explain_marks(self, predicted: str) -> None:
         """Add two keys that hold for every output and group."""
         grey = Pen(0, text.ink(0.6))
-        self.legend.add(("observed",), Line2D([], [], **_observed(grey, grey.colour).style))
-        self.legend.add((predicted,), Line2D([], [], **_predicted(grey).style))
+        self.legend.marks["observed"] = Line2D([], [], **_observed(grey, grey.colour).style)
+        self.legend.marks[predicted] = Line2D([], [], **_predicted(grey).style)
 
 
 def _predicted_name(curve: Curve) -> str:

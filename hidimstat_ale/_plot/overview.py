@@ -155,7 +155,7 @@ def _draw_items(
             panel.legend.start_layer(options.label)
         panel.view = replace(panel.view, folds=options.folds)
         lines.flat[at] = panel.add(effect, options.styles)
-        add_observed(panel, effect, options.label, beside)
+        add_observed(panel, effect, options.label, beside, common if common.heads_figure else None)
 
     if options.sharey:
         share_extent([*earlier, *panels.values()])
@@ -170,6 +170,8 @@ def _draw_items(
             panel.legend.draw(panel.ax, from_right=panel.side.sideways)
         share_labels(panel.ax)
         keep_labels_clear(panel.ax)
+    if common.marks and common not in drawn:  # every curve has a legend of its own
+        common.draw(axes.flat[0])
     for number, (item, at) in enumerate(zip(items, places, strict=True)):
         _write_heading(axes.flat[at], item.effect, number, options)
     return lines

@@ -299,6 +299,7 @@ class Legend:
         self._taken: frozenset[str] = frozenset()
         self._others: list[tuple[Any, str]] = []
         self._entries: dict[tuple[int, Names], Line2D] = {}
+        self.marks: dict[str, Line2D] = {}  # keys that hold for every series, by their text
         self._artist: Any = None
         self._home: Axes | None = None
         self.height = 0.0  # in points, where it is above
@@ -306,6 +307,10 @@ class Legend:
     @property
     def layer(self) -> int:
         return len(self._layers)
+
+    @property
+    def heads_figure(self) -> bool:
+        return self.is_common and self._above == "figure"
 
     def start_layer(self, label: str | None) -> None:
         self._layers.append(label)
@@ -344,13 +349,16 @@ class Legend:
             if (layer, (*names, "ALE")) in self._entries:
                 del self._entries[layer, names]
         is_alone = len(self._entries) == 1
-        if list(self._entries) == [(1, ())] and self._layers == [None] and not self._others:
+        is_plain = list(self._entries) == [(1, ())] and self._layers == [None]
+        if is_plain and not (self._others or self.marks):
             return
         unnamed = "ALE" if is_alone else "all rows"
         handles = [*(handle for handle, _ in self._others), *self._entries.values()]
         texts = [label for _, label in self._others]
         texts += [self._text(*key) or unnamed for key in self._entries]
 
+        handles += self.marks.values()
+        texts += self.marks
         self._home = self._home or ax
         if self._artist is not None:
             self._artist.remove()

@@ -236,7 +236,7 @@ class NumberFormatter(ticker.ScalarFormatter):
     def format_ticks(self, values: Sequence[float]) -> list[str]:
         axis: Any = self.axis
         numbers = np.asarray(values, dtype=float)
-        may_be_years = ((numbers >= 1000) & (numbers <= 2200)).all()
+        may_be_years = ((numbers >= 1500) & (numbers <= 2200)).all()
         separator = "" if may_be_years else ","
         is_narrow = axis is not None and axis.axis_name == "x" and text.length(axis) < _NARROW
         short_from = 4 if is_narrow else 6

@@ -71,6 +71,16 @@ def test_nothing_collides_or_is_clipped(name, millimetres):
     assert tuple(figure.get_size_inches()) == size
 
 
+def test_the_means_of_an_overview_have_one_legend():
+    options = {"observed": True, "y": model(X), "by": "flag", "figsize": (180 / 25.4, 7)}
+    figure = ALEDisplay.from_estimator(model, X, ["age", "income", "job"], **options).figure_
+    assert not any(ax.get_legend() for ax in figure.axes)
+    (legend,) = figure.legends
+    entries = [entry.get_text() for entry in legend.get_texts()]
+    assert entries == ["flag = 0", "flag = 1", "observed", "predicted"]
+    assert faults(figure) == []
+
+
 def test_letters_and_the_floor_of_a_p_value():
     rows = X[["age", "flag"]]
     y = rows["age"] + rng.normal(size=len(X))

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy import special
 
 from hidimstat_ale._inputs.features import excerpt
 from hidimstat_ale._models import fitted_schema, wrappers
 from hidimstat_ale._types import Array, warn
 
+_CHANCE = 1e-5  # that shuffled splits are taken for uneven ones
 _WHAT_TO_PASS = (
     "Pass the result of cross_validate(..., return_estimator=True, return_indices=True), or a list "
     "of fitted models and a list of (train, test) row positions."
@@ -76,7 +78,11 @@ class Splits:
         shares = is_left_out.mean(axis=1)  # (folds,)
         are_distinct = len(np.unique(is_left_out, axis=0)) > len(shares) / 2
         overlap = times_left_out.max() > 1
-        as_by_chance = times_left_out.var() < 2 * np.sum(shares * (1 - shares))
+        # Rows of a group are left out together, and the variance among few groups is unsteady.
+        _, n_alike = np.unique(np.packbits(is_left_out, axis=0), axis=1, return_counts=True)
+        n_groups = n_alike.sum() / n_alike.min()  # at most
+        allowance = max(2, special.chdtri(n_groups, _CHANCE) / n_groups)
+        as_by_chance = times_left_out.var() < allowance * np.sum(shares * (1 - shares))
         if are_distinct and overlap and as_by_chance:
             return None
         return "the splits leave some rows out of training more often than others"

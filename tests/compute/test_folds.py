@@ -19,6 +19,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from hidimstat_ale import ALE, Explanation, compare
 from hidimstat_ale._findings import find
+from hidimstat_ale._models.cross_validation import Splits
 
 SITE = np.arange(200) % 20
 EDGES = [-9, -0.5, 0, 0.5, 9]
@@ -350,3 +351,16 @@ def test_boosters_of_lightgbm_cv(X, y):
     expected = ALE(lambda X: np.mean(boosters.predict(X), axis=0)).compute(X, "a")
     assert_allclose(curve.values, expected.values, atol=1e-9)
     assert (curve.upper > curve.values).any()
+
+
+def test_shuffled_splits_of_few_groups_are_not_taken_for_uneven_ones():
+    groups = np.arange(120) % 12
+    for seed in range(200):
+        cv = ms.GroupShuffleSplit(10, test_size=0.25, random_state=seed)
+        assert Splits.read(cv.split(groups, groups=groups), 10).why_no_jackknife is None
+
+
+def test_shuffled_splits_that_never_test_half_of_the_rows_are_uneven(rng):
+    tests = [rng.choice(150, 60, replace=False) for _ in range(10)]
+    splits = [(np.setdiff1d(np.arange(300), test), test) for test in tests]
+    assert "more often than others" in Splits.read(splits, 10).why_no_jackknife

@@ -13,11 +13,11 @@ from hidimstat_ale._estimate.cross import CrossRowSums, SurfaceSums
 from hidimstat_ale._estimate.curve import accumulate_curves
 from hidimstat_ale._estimate.local import RowSums
 from hidimstat_ale._estimate.observed import ObservedSums
-from hidimstat_ale._estimate.sums import ratio
 from hidimstat_ale._estimate.surface import accumulate_replicates, accumulate_surface, mean_cells
 from hidimstat_ale._types import Array
 
 _CORNERS_AT_A_TIME = 2**14
+_LEAST_SHARE_OF_ERROR = 0.7  # in simulations, 0.6 was too little for boosted trees on few clusters
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -100,12 +100,12 @@ def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEsti
         overall_p_value = bands.p_value(*(np.linalg.norm(size, axis=-1) for size in sizes))
     values, replicates = plan.rebase(estimate.values), plan.rebase(replicates)
     deviations = None
+    least_error: Array | float = 0.0
     if job.options.refits or estimate.folds:
         deviations = bands.scaled_deviations(values, replicates, rule)
-    more_error: Array | float = 0.0
-    if estimate.folds and rule.is_simultaneous and plan.reference is None:
-        more_error = _centring_error(estimate, replicates, rule)
-    width_over = partial(bands.half_width, values, replicates, rule=rule, more_error=more_error)
+        if estimate.folds and rule.is_simultaneous:
+            least_error = _least_error(estimate, deviations)
+    width_over = partial(bands.half_width, values, replicates, rule=rule, least_error=least_error)
     half_width = whole_half_width = width_over(plan.grid.window)
     if rule.is_simultaneous:  # only then does it depend on the points that are shown
         whole_half_width = width_over(slice(0, plan.grid.n_points))
@@ -119,21 +119,19 @@ def with_band(job: Job, estimate: CurveEstimate, replicates: Array) -> CurveEsti
     )
 
 
-def _centring_error(estimate: CurveEstimate, replicates: Array, rule: bands.BandRule) -> Array:
-    """Give the SD, (curves, 1, outputs), of a curve's error summed over the error of its shares.
+def _least_error(estimate: CurveEstimate, deviations: Array) -> Array:
+    """Give a share of each curve's usual standard error, shaped like its values.
 
-    A jackknife misses this product of two errors. Without it, the band of a line that came out
-    flat by chance would narrow to nothing at the feature's mean.
+    Folds can agree at a point by chance: where all their lines cross, or all their trees are flat.
+    A band for the whole curve would fail at the narrowest such point.
     """
-    errors = bands.scaled_deviations(estimate.values, replicates, rule)[:, :, :-1]
-    if not estimate.plan.grid.is_categorical:
-        errors = (errors[:, :, :-1] + errors[:, :, 1:]) / 2  # (folds, curves, slots, outputs)
-    weights = np.array([each.rows.weight[:, :-1] for each in (estimate, *estimate.folds)])
-    totals = weights.sum(axis=-1, keepdims=True)
-    overall = ratio(weights[0], totals[0])
-    shares = ratio(weights[1:], totals[1:], if_empty=overall)  # (folds, curves, slots)
-    products = np.einsum("icso,jcs->ijco", errors, bands.scaled_deviations(overall, shares, rule))
-    return np.linalg.norm(products, axis=(0, 1))[:, None]
+    plan = estimate.plan
+    by_fold = statistics.curve_spread(plan.grid, deviations, estimate.rows)
+    usual = np.linalg.norm(by_fold, axis=0)  # (curves, outputs)
+    least = _LEAST_SHARE_OF_ERROR * usual[:, None] * np.ones_like(estimate.values)
+    if plan.reference is not None:
+        least[:, plan.reference] = 0
+    return least
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -42,13 +42,13 @@ def half_width(
     replicates: Array,
     shown: Array | slice,
     rule: BandRule,
-    more_error: Array | float = 0.0,
+    least_error: Array | float = 0.0,
 ) -> Array:
     """Give the distance from effects to their bounds.
 
     ``values`` and the result are (..., points, outputs), and ``replicates`` has one more axis in
-    front. A simultaneous band holds for the ``shown`` points at once, and also allows for
-    ``more_error``, an SD that the replicates lack.
+    front. A simultaneous band holds for the ``shown`` points at once, and takes no standard error
+    to be under ``least_error``.
     """
     deviations = scaled_deviations(values, replicates, rule)
     error = np.linalg.norm(deviations, axis=0)
@@ -64,7 +64,7 @@ def half_width(
         multiplier = np.quantile(largest, rule.level, axis=0)
     else:
         multiplier = _student_multiplier(deviations[..., shown, :] / unit, rule)
-    return np.maximum(rule.pointwise, multiplier) * np.hypot(error, more_error)
+    return np.maximum(rule.pointwise, multiplier) * np.maximum(error, least_error)
 
 
 def _student_multiplier(standardised: Array, rule: BandRule) -> Array:

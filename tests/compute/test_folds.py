@@ -67,17 +67,21 @@ def test_band_is_the_grouped_jackknife(X, y, cv, ratio):
     assert_allclose(curve.upper - curve.values, stats.t.ppf(0.975, len(by_hand) - 1) * error)
 
 
-def test_simultaneous_band_allows_for_the_error_of_slope_times_that_of_the_mean(rng):
-    x = (rng.random(200) < 0.4) * 1.0
+@pytest.mark.parametrize("reference", [None, 0.5])
+def test_simultaneous_band_is_not_pinched_where_the_folds_cross(rng, reference):
+    x = rng.random((200, 1))
     slopes, splits = np.array([-2, -1, 0, 1, 2]), list(ms.KFold(5).split(x))
     ale = ALE.from_folds([lambda X, b=b: b * X[:, 0] for b in slopes], splits)
-    curve = ale.compute(x[:, None], 0, band="simultaneous")
-    means = np.array([x[train].mean() for train, _ in splits])
-    folds = slopes[:, None] * (curve.grid - means[:, None])
-    error = np.sqrt(4 * folds.var(axis=0) + 4 * slopes.var() * 4 * means.var())
-    multipliers = (curve.upper - curve.values)[:, 0] / error
+    curve = ale.compute(x, 0, band="simultaneous", reference=reference)
+    zeros = np.array([reference or x[train].mean() for train, _ in splits])
+    error = np.sqrt(4 * (slopes[:, None] * (curve.grid - zeros[:, None])).var(axis=0))
+    usual = np.sqrt(4 * slopes.var()) * x.std()
+    is_free = curve.grid != reference
+    half_width = (curve.upper - curve.values)[:, 0]
+    multipliers = (half_width / np.maximum(error, 0.7 * usual))[is_free]
     assert_allclose(multipliers, multipliers[0])
     assert multipliers[0] >= stats.t.ppf(0.975, 4) - 1e-9
+    assert not half_width[~is_free].any()
 
 
 @pytest.mark.parametrize("engine", ["predict", "trees"])

@@ -146,9 +146,11 @@ def _candidate(
     if not weight.all():
         empty = [name for name, own in zip(bands.names, weight, strict=True) if not own]
         raise ValueError(f"bands[{feature.name!r}] leaves no row in {excerpt(empty)}.")
-    variation = search.variation(effects)
+    variation, steps = search.variation(effects), curve.estimate.rows.steps
+    assert steps is not None
+    direction = int(steps.rising.any()) - int(steps.falling.any()) if bands.is_ordered else 0
     return Candidate(
-        finest=Axis(bands, places[drawn.rows].astype(np.int32), is_fixed=fixed is not None),
+        finest=Axis(bands, places[drawn.rows].astype(np.int32), fixed is not None, direction),
         weight=weight,
         total=np.bincount(places, at_rows if weights is None else at_rows * weights, bands.size),
         heterogeneity=variation.heterogeneity if variation else 0.0,

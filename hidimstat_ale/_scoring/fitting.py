@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import isotonic_regression
 
 from hidimstat_ale._estimate import statistics
 from hidimstat_ale._estimate.merging import best_bands, fit_together, order_by_effect
@@ -32,6 +33,7 @@ class Axis:
     bands: Bands
     places: Array  # (rows,)
     is_fixed: bool = False  # by the user
+    direction: int = 0  # 1 if the model only ever rose along them, and -1 if it only fell
 
     def merged(self, bands: Array) -> Self:
         """Join bands, given the new band of each but that of missing values."""
@@ -99,7 +101,7 @@ class Distiller:
     ) -> Distilled:
         """Choose the pairs if they are None."""
         tables = [self._cut_curve(candidate) for candidate in candidates.values()]
-        largest_gap = max(map(_largest_gap, candidates.values(), tables))
+        alone = dict(zip(candidates, tables, strict=True))
         tables = [table for table in tables if self._is_needed(table)]
         if pairs is None or pairs:
             residuals = self.response - self._predict(*self._fit(tables, self.fitting))
@@ -111,9 +113,25 @@ class Distiller:
                     residuals = residuals - table.effects[table.places]
                     tables.append(table)
 
+        base, fitted = self._fit(tables, self.weights)
+        while (merged := list(map(self._without_reversals, tables, fitted))) != tables:
+            tables = merged
+            base, fitted = self._fit(tables, self.weights)
         predictions = self._predict(*self._fit(tables, self.fifths[:4].sum(axis=0)))
-        base, tables = self._fit(tables, self.weights)
-        return Distilled(base, tables, self.fifths[4], largest_gap, predictions)
+        alone |= {table.axes[0].bands.feature: table for table in tables if len(table.axes) == 1}
+        largest_gap = max(map(_largest_gap, candidates.values(), alone.values()))
+        return Distilled(base, fitted, self.fifths[4], largest_gap, predictions)
+
+    def _without_reversals(self, table: Table, fitted: Table) -> Table:
+        """Merge bands whose fit runs against the model, as a correlated feature can make it."""
+        axis, *others = table.axes
+        heights = axis.direction * fitted.effects[: axis.bands.present.size]
+        if others or axis.is_fixed or (np.diff(heights) >= 0).all():
+            return table
+        masses = np.maximum(_masses(axis, self.weights), np.finfo(float).eps)
+        sizes = np.diff(isotonic_regression(heights, weights=masses).blocks)
+        merged = axis.merged(np.repeat(np.arange(len(sizes)), sizes))
+        return _means((merged,), table.effects[table.places], self.weights)
 
     def _fit(self, tables: list[Table], weights: Array) -> tuple[float, list[Table]]:
         """Shrink bands towards their curves, and cells towards 0."""

@@ -210,3 +210,15 @@ def test_several_outputs_need_a_target(X):
     with pytest.raises(ValueError, match="target="):
         ale.distill(X)
     assert_allclose(ale.distill(X, target=1, link="log").predict(X), tariff(X))
+
+
+def test_bands_never_run_against_a_monotone_model(rng):
+    """The few bands of the heavy-tailed a leave much for the last band of its correlate."""
+    a = rng.lognormal(size=2000)
+    X = pd.DataFrame({"a": a, "b": a * rng.uniform(0.8, 1.2, 2000)})
+    ale = ALE(lambda X: 10 * X["a"] - X["b"])
+    table = ale.distill(X, pairs=None, min_share=0.05).to_frame()
+    assert table.query("term == 'a'")["effect"].is_monotonic_increasing
+    assert table.query("term == 'b'")["effect"].is_monotonic_decreasing
+    own = ale.distill(X, pairs=None, min_share=0.05, bands={"b": [1, 8, 12]}).to_frame()
+    assert own.query("term == 'b'")["effect"].diff().max() > 0

@@ -44,10 +44,15 @@ def check_grids(block: Block, effects: Sequence[Curve | Surface]) -> None:
     spread = overall(statistics.spread(block.plain, block.data.weights))
     curves = [effect for effect in effects if isinstance(effect, Curve)]
     if coarse := [curve.feature for curve in curves if is_coarse(curve, spread)]:
+        remedy = (
+            "Raise grid_resolution or, for a timestamp, give the model its parts, such as the "
+            "hour, as features."
+        )
+        if block.response.scale == "share":
+            remedy = f"Predicted labels jump, however fine the grid. {_instead_of_labels(block)}"
         warn(
             f"The grid is too coarse for {excerpt(coarse)}: the model moves much within the bins, "
-            "so the curve's shape may be an artefact of their edges. Raise grid_resolution or, for "
-            "a timestamp, give the model its parts, such as the hour, as features."
+            f"so the curve's shape may be an artefact of their edges. {remedy}"
         )
 
 
@@ -88,10 +93,13 @@ def _check_labels_vary(block: Block) -> None:
     flat = [response.outputs[at] for at in np.flatnonzero(is_flat)]
     if not flat:
         return
-    remedy = 'Pass method="predict_proba".'
-    if not hasattr(response.model, "predict_proba"):
-        remedy = 'Pass method="auto" for its scores, as it has no method="predict_proba".'
     warn(
         f"The model predicts the class {excerpt(flat)} for (almost) no rows or (almost) all, so "
-        f"effects on that label are flat whatever it has learnt. {remedy}"
+        f"effects on that label are flat whatever it has learnt. {_instead_of_labels(block)}"
     )
+
+
+def _instead_of_labels(block: Block) -> str:
+    if hasattr(block.response.model, "predict_proba"):
+        return 'Pass method="predict_proba".'
+    return 'Pass method="auto" for its scores, as it has no method="predict_proba".'

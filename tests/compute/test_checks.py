@@ -101,3 +101,10 @@ def test_plot_warns_of_a_grid_that_is_too_coarse():
     with pytest.warns(UserWarning, match="too coarse for 'time'"):
         ALE(lambda X: np.sin(X["time"].dt.hour * np.pi / 12)).plot(X, "time")
     ALE(lambda X: np.sin(X["time"].dt.day_of_year / 58)).plot(X, "time")
+
+
+def test_the_jumps_of_labels_are_not_blamed_on_the_grid_alone(rng):
+    X = rng.normal(size=(2000, 1))
+    model = LogisticRegression().fit(X, X[:, 0] > 0.3)
+    with pytest.warns(UserWarning, match='labels jump.* Pass method="predict_proba"'):
+        ALE(model).plot(X, 0, grid_resolution=2)

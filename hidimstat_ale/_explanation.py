@@ -15,7 +15,7 @@ from hidimstat_ale._inputs.options import check_integer
 from hidimstat_ale._report import requests
 from hidimstat_ale._results import directions, saving, summary
 from hidimstat_ale._results.effects import Curve, Surface, overall, transposed, with_band_note
-from hidimstat_ale._results.explanation_data import ExplanationData, relabelled
+from hidimstat_ale._results.explanation_data import ExplanationData, relabelled, with_ties_marked
 from hidimstat_ale._results.metadata import DisplayNames
 from hidimstat_ale._results.methods import methods
 from hidimstat_ale._results.sentence_frame import SentenceFrame
@@ -343,10 +343,11 @@ class Explanation:
         """
         from hidimstat_ale._plot.overview import MAX_FEATURES
 
+        marked = Explanation(with_ties_marked(self._review))
         if features is not None:
             keys = [features] if isinstance(features, str) else features
-            return ALEDisplay([self[key] for key in keys]).plot(regions=regions, **kwargs)
-        curves = self._review.curves
+            return ALEDisplay([marked[key] for key in keys]).plot(regions=regions, **kwargs)
+        curves = marked._review.curves
         display = ALEDisplay(curves[:MAX_FEATURES]).plot(regions=regions, **kwargs)
         if len(curves) > MAX_FEATURES and kwargs.get("ax") is None:
             display.figure_.supxlabel(f"Top {MAX_FEATURES} of {len(curves):,} features")
@@ -367,7 +368,7 @@ class Explanation:
         """
         from hidimstat_ale._plot.bars import plot_importance
 
-        return plot_importance(self._review.curves, ax)
+        return plot_importance(with_ties_marked(self._review).curves, ax)
 
     def to_html(
         self,

@@ -72,11 +72,19 @@ def differing_regions(review: ExplanationData) -> Iterator[Finding]:
             sizes = [contrast.size for contrast in contrasts]
             best = contrasts[summary.first_highest(sizes, review.context.noise.max())]
             message = _sentence(best, row_weight)
+            if _intervals_overlap(*best.changes):
+                message += " Their intervals overlap, so the difference may be chance."
             if unseen := phrases.if_unseen(best.changes):
                 message += f" {unseen}."
             found.append(Finding((curve.feature,), message, gaps[curve], changes=best.changes))
     found.sort(key=lambda finding: -finding.size)
     yield from found[:_MOST_CURVES]
+
+
+def _intervals_overlap(first: Change, second: Change) -> bool:
+    if first.margin is None or second.margin is None:
+        return False
+    return abs(first.size - second.size) < first.margin + second.margin
 
 
 def _weight_of_a_row(review: ExplanationData, curve: Curve) -> float:

@@ -142,7 +142,12 @@ class CategoricalAxis(FeatureAxis):
         self._curves.append(curve)
         self._all_levels.update(curve.grid)
         self._has_missing |= bool(curve.n_missing)
-        self._counts.add(curve, style["color"])
+        counts = dict(zip(curve.grid, curve.counts, strict=True)) | {None: curve.n_missing}
+        if not self.shows_effects and (means := curve.details.observed):
+            # They leave out the rows that no fold was tested on.
+            weights = dict(zip([*means.values, None], means.weight, strict=False))
+            counts = {level: weights.get(level, 0) for level in counts}
+        self._counts.add(counts, style["color"])
 
     def draw(self, trace: Trace, look: Look, *, beside_last: bool = True) -> Line2D:
         places = self._places()
@@ -278,8 +283,7 @@ class LevelCounts:
             return min((self._depth + 5) / (0.75 * across), 0.5)
         return min((self._depth + 12) / up, 0.5)  # with the caption
 
-    def add(self, curve: Curve, colour: Any) -> None:
-        counts = dict(zip(curve.grid, curve.counts, strict=True)) | {None: curve.n_missing}
+    def add(self, counts: dict[Any, float], colour: Any) -> None:
         if all(counts != earlier for earlier, _ in self._data_sets):
             self._data_sets.append((counts, colour))
 

@@ -21,7 +21,7 @@ from hidimstat_ale._results.effects import (
     overall,
     point_weights,
 )
-from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.explanation_data import TIED, ExplanationData
 from hidimstat_ale._results.metadata import Condition
 from hidimstat_ale._results.subsets import aligned, region_gap, rule_text, short_rule
 
@@ -31,7 +31,6 @@ _ABSENT = {"groups": "This feature is not split by group.", "regions": "No subgr
 _GAP_OF_OWN = 0.4  # regions are drawn if they lie this share of its importance from the curve,
 _GAP_OF_LARGEST = 0.1  # and this share of the largest effect
 _LAST_DIGITS = 1e-12  # as a share of the response: what is left of an exact zero
-TIED = "tied, moved alone"
 _MOVED_ALONE = (
     "This column is tied to others, but was moved without them. Its curve rests on rows that "
     "cannot exist, so it does not show a change in the prediction."

@@ -13,7 +13,7 @@ from hidimstat_ale._report.page import Link, LinkedFinding, Mean, Table
 from hidimstat_ale._results import methods, summary, wording
 from hidimstat_ale._results.directions import DirectionCheck
 from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding
-from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.explanation_data import TIED, ExplanationData
 
 _FINDINGS_LENGTH = 1_200  # letters on the first screen; a finding takes a line's worth more
 _LINE = 50
@@ -99,6 +99,8 @@ def _about_response(review: ExplanationData) -> str:
         is_class = review.context.scale != "prediction"
         return f"{len(outputs):,} {'classes' if is_class else 'outputs'}"
     parts = [f"{mean.name.lower()}: {wording.number(mean.values[0])}" for mean in _means(review)]
+    if review.tested_share and len(parts) > 1:
+        parts.append(f"both of the tested {wording.percent(review.tested_share)}")
     return "; ".join(parts)
 
 
@@ -186,7 +188,7 @@ def _importance_section(
         "features": features,
         "largest": largest,
         "unit": wording.linked_name(first),
-        "tied": cards.TIED,
+        "tied": TIED,
         "has_p_values": first.p_value is not None,
         "p_values": {feature: _p_value(feature.curve) for feature in features},
     }
@@ -276,7 +278,7 @@ def _feature_table(features: Sequence[RankedFeature]) -> Table:
             f"Missing ({wording.amount_name(curve)})": (
                 wording.count(curve.n_missing) if curve.n_missing else ""
             ),
-            "Caution": cards.TIED if feature.is_moved_alone else "",
+            "Caution": TIED if feature.is_moved_alone else "",
         }
         rows.append(row)
     header = [name for name in rows[0] if any(row[name] for row in rows)]

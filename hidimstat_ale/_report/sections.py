@@ -107,6 +107,10 @@ def groups(review: ExplanationData) -> Table | None:
     sizes = [_size(parts[label]) for label in labels]
     counts = [wording.count(size) if size else wording.NO_VALUE for size in sizes]
     columns = [(wording.amount_name(like).capitalize(), counts)]
+    if review.tested_share:
+        observed = filter(None, (parts[label].details.observed for label in labels))
+        tested = [wording.count(each.weight.sum()) for each in observed]
+        columns.append(("Tested, for predicted and observed means", tested))
     means = [_means(review, parts[label]) for label in labels]
     n_outputs = len(like.outputs)
     for output in range(min(n_outputs, cards.MOST_OUTPUTS)):

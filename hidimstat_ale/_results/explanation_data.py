@@ -9,6 +9,8 @@ from hidimstat_ale._results.metadata import Context, DisplayNames, ObservedMeans
 from hidimstat_ale._results.settings import Settings
 from hidimstat_ale._types import Array
 
+TIED = "tied, moved alone"
+
 
 @dataclass(frozen=True, eq=False)
 class Offset:
@@ -83,6 +85,14 @@ class ExplanationData:
         return {name for tie in self.ties or () if not tie.is_applied for name in tie.columns}
 
     @property
+    def tested_share(self) -> float | None:
+        """The share of the weight in the observed means, if no fold was tested on the rest."""
+        if self.observed_overall is None or not self.context.is_out_of_fold:
+            return None
+        share = self.observed_overall.weight.sum() / (self.curves[0].details.weight or 1)
+        return float(share) if share < 1 - 1e-6 else None
+
+    @property
     def engine(self) -> str:
         used = {effect.engine for effect in (*self.curves, *self.surfaces)}
         return " and ".join(sorted(used, reverse=True))
@@ -121,6 +131,15 @@ def relabelled(review: ExplanationData, words: DisplayNames) -> ExplanationData:
         for surface in review.surfaces
     ]
     return replace(review, curves=tuple(curves), surfaces=tuple(surfaces))
+
+
+def with_ties_marked(review: ExplanationData) -> ExplanationData:
+    """Mark the names of tied columns, for a figure that is seen without the findings."""
+    words = review.context.words
+    marked = {name: f"{words.feature(name)} ({TIED})" for name in review.moved_alone}
+    if not marked:
+        return review
+    return relabelled(review, replace(words, features={**words.features, **marked}))
 
 
 def _in_context(curve: Curve, context: Context) -> Curve:

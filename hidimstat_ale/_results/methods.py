@@ -161,8 +161,7 @@ def _further_effects(review: ExplanationData) -> Iterator[str]:
         yield "Observed and predicted means were compared along each feature."
         if review.context.is_out_of_fold:
             yield "These predictions were out-of-fold."
-            tested = review.observed_overall.weight.sum() / (review.curves[0].details.weight or 1)
-            if tested < 1 - 1e-6:
+            if tested := review.tested_share:
                 amount = wording.amount_name(review.curves[0])
                 yield f"The means cover only the tested {wording.percent(tested)} of the {amount}."
         elif review.context.folds is not None:

@@ -1,8 +1,11 @@
 """What sentences and figures say of a cross-validation."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from html_pages import parse
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_validate
@@ -38,6 +41,35 @@ def test_folds_of_whole_clusters_and_a_level_that_one_never_saw():
     (message,) = review.findings().query("kind == 'effect'")["message"]
     assert "Some fold never saw rare" in message
     assert "interval from a fall of" in message
+
+
+def test_means_of_the_tested_rows_come_with_their_own_counts():
+    review = explained(TimeSeriesSplit(3), observed=True, y=Y, by=np.arange(120) >= 40)
+    page = parse(review.to_html()).text
+    assert "both of the tested 75%" in page
+    assert re.search(r"False\s*40\s*10\s", page)  # the first 30 rows were never tested
+    effect, means = review.plot().figure_.axes
+    for ax, rows in (effect, X), (means, X[30:]):
+        numbers = [int(each.get_text()) for each in ax.texts if each.get_text().isdigit()]
+        assert sorted(numbers) == sorted(rows["arm"].value_counts())
+
+
+def test_agreement_of_folds_does_not_speak_for_tied_columns(rng):
+    X = pd.DataFrame(rng.normal(size=(200, 2)), columns=["a", "b"]).eval("a2 = a ** 2")
+    models = [lambda X, sign=sign: sign * X["a"] + X["b"] for sign in (1, -1, 1)]
+    with pytest.warns(UserWarning, match="Tied"):
+        review = ALE.from_folds(models).explain(X, interactions=None)
+    assert "every large curve, though those of tied columns were not checked" in review.to_html()
+
+
+@pytest.mark.parametrize(("scatter", "is_hedged"), [(0.01, False), (3, True)])
+def test_subgroups_whose_intervals_overlap_may_be_chance(rng, scatter, is_hedged):
+    X = rng.uniform(-1, 1, (600, 2))
+    slopes = 1 + scatter * np.arange(-2, 3)
+    models = [lambda X, slope=slope: slope * X[:, 0] * (X[:, 1] > 0) for slope in slopes]
+    findings = ALE.from_folds(models, KFold(5).split(X)).explain(X).findings()
+    message = findings.query("kind == 'regions'")["message"].iloc[0]
+    assert ("may be chance" in message) == is_hedged
 
 
 def test_means_of_the_tested_rows_only():

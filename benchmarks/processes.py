@@ -54,18 +54,22 @@ def report(repeats):
     with tempfile.TemporaryDirectory() as earlier:
         subprocess.run(["tar", "-x"], input=archive, cwd=earlier, check=True)
         times = {ROOT: [], earlier: []}
-        for source in [*times] * min(repeats, 2):
+        for source in [*times] * repeats:
             times[source] += in_new_process(REPORT, *problem, source=source)
     ours, theirs = map(statistics.median, times.values())
     yield cost("`to_html`, HGB, 20,000 x 50", ours, f"commit {EARLIER_RELEASE}", theirs, 0.5)
 
 
 def jobs(repeats):
-    def on_all_cores_and_one(problem, **options):
-        return [in_new_process(CURVES, *problem, n_jobs=n, **options)[0] for n in (-1, 1)]
+    def on_all_cores_and_one(problem, n_turns, **options):
+        turns = [
+            [in_new_process(CURVES, *problem, n_jobs=n, **options)[0] for n in (-1, 1)]
+            for _ in range(n_turns)
+        ]
+        return map(statistics.median, zip(*turns, strict=True))
 
     model, X = slow_on_one_core()
-    every, one = on_all_cores_and_one((model, X))
+    every, one = on_all_cores_and_one((model, X), n_turns=1)
     yield faster("`n_jobs=-1`, SVR, diamonds", every, "`n_jobs=1`", one, at_least=1.6)
 
     # The most that two workers could gain on this machine. libsvm releases the GIL.
@@ -82,7 +86,7 @@ def jobs(repeats):
     ALE(model).compute(X[:1000], 0, engine="trees")  # so that the kernel is on disk
     quick = ("HGB", "trees"), ("HGB", "predict"), ("XGBoost", "predict"), ("MLP", "predict")
     for name, engine in quick:
-        every, one = on_all_cores_and_one(fitted("diamonds", name), engine=engine)
+        every, one = on_all_cores_and_one(fitted("diamonds", name), repeats, engine=engine)
         work = f'`n_jobs=-1`, {name} with `engine="{engine}"`, diamonds'
         yield cost(work, every, "`n_jobs=1`", one, at_most=1.15)
 

@@ -163,12 +163,9 @@ class Search:
         self, features: list[Feature], own: Feature | None
     ) -> dict[Feature, list[Feature]]:
         """List, by source, the features that change little between its neighbouring rows."""
-        spaced = np.linspace(
-            0, self._sample.few.n_rows - 1, min(self._sample.few.n_rows, ROWS_TO_PROPOSE)
-        )
-        values = np.array([self._sample.proposing[each] for each in features])[
-            :, spaced.astype(int)
-        ]
+        n_rows = self._sample.few.n_rows
+        spaced = np.linspace(0, n_rows - 1, min(n_rows, ROWS_TO_PROPOSE)).astype(int)
+        values = np.array([self._sample.proposing[each][spaced] for each in features])
         orders = np.argsort(values, axis=1)  # (features, rows), the missing last
         n_known = np.count_nonzero(~np.isnan(values), axis=1)
         ordered = np.take_along_axis(values, orders, axis=1)
@@ -197,13 +194,7 @@ class Search:
                 if not len(targets):
                     break
                 first, second = orders[at, some], orders[at, some + 1]
-                if len(targets) > len(features) // 4:
-                    gaps = np.abs(by_row[first] - by_row[second])[:, targets]
-                else:
-                    gaps = np.abs(
-                        by_row[first[:, None], targets] - by_row[second[:, None], targets]
-                    )
-                total = np.fmax(gaps, 0).sum(axis=0)  # missing rows add nothing
+                total = _distances(by_row, first, second, targets)
                 most = (0.02 if has_repeats else _ROUGHNESS) * len(some) * by_chance[targets]
                 targets = targets[total <= most]
             if len(targets) and is_ordered and not has_repeats:  # as the channels of a spectrum
@@ -246,6 +237,14 @@ class Search:
                     taken.update(pair)
                     is_reversed = "cos" in pair[0].name.lower() and "sin" in first.name.lower()
                     yield Found("angle", pair[::-1] if is_reversed else pair)
+
+
+def _distances(by_row: Array, first: Array, second: Array, columns: Array) -> Array:
+    """Sum the gaps between pairs of rows, in some columns. Missing entries add nothing."""
+    if len(columns) > by_row.shape[1] // 4:  # whole rows are quicker to copy
+        return np.fmax(np.abs(by_row[first] - by_row[second]), 0).sum(axis=0)[columns]
+    gaps = by_row[first[:, None], columns] - by_row[second[:, None], columns]
+    return np.fmax(np.abs(gaps), 0).sum(axis=0)
 
 
 def _could_be_sine(values: Array) -> bool:

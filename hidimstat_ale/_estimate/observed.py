@@ -13,6 +13,8 @@ from hidimstat_ale._estimate.local import Subsets
 from hidimstat_ale._estimate.sums import Sums, Tally, ratio
 from hidimstat_ale._types import Array, Rows
 
+_FEW_EVENTS = 0.5  # a half-width, as a share of its mean: that of about 15 equal events
+
 
 class Outcomes(NamedTuple):
     """What happened to each row, and what the model expected."""
@@ -48,6 +50,7 @@ class ObservedSums(Sums):
     # A row that is repeated w times adds w, not w**2.
     products: Array
     n_negative: Array  # rows with such a y, (outputs,)
+    n_zero: Array  # likewise
     n_not_binary: Array  # likewise
     by_cluster: tuple[Any, ...] | None  # sparse (clusters, bins): of w, each w * y, each w * r
 
@@ -72,6 +75,7 @@ class ObservedSums(Sums):
             residual=tally.totals(residuals),
             products=np.moveaxis(products, (0, 1), (2, 3)),
             n_negative=np.count_nonzero(outcomes.y < 0, axis=0),
+            n_zero=np.count_nonzero(outcomes.y == 0, axis=0),
             n_not_binary=np.count_nonzero((outcomes.y != 0) & (outcomes.y != 1), axis=0),
             by_cluster=by_cluster,
         )
@@ -121,10 +125,17 @@ def observed_interval(
         multiplier = normal if sums.by_cluster is None else np.where(has_spread, student, normal)
         return _wilson(mean, n_trials, multiplier)
     # A bin with one unit, or with equal ones, borrows the variance of all units.
-    pooled = squares_about(sums.y[:, output].sum() / sums.weight.sum()).sum() / ww.sum()
-    half_width = np.where(
-        has_spread, student * np.sqrt(variance), normal * np.sqrt(pooled / n_units)
-    )
+    overall = sums.y[:, output].sum() / sums.weight.sum()
+    pooled = squares_about(overall).sum() / ww.sum()
+    own, borrowed = student * np.sqrt(variance), normal * np.sqrt(pooled / n_units)
+    if sums.n_zero[output] and not sums.n_negative[output]:
+        mean = np.maximum(origin + mean, 0)
+        pull = np.where(has_spread, ratio(own**2, mean), 0)
+        # A few events say little about how large one can be.
+        has_few_events = ~has_spread | (own > _FEW_EVENTS * mean)
+        least_pull = np.where(has_few_events, borrowed**2 / (origin + overall), 0)
+        return _score_of_counts(mean, np.maximum(pull, least_pull))
+    half_width = np.where(has_spread, own, borrowed)
     least = -np.inf if sums.n_negative[output] else 0
     return np.maximum(origin + mean - half_width, least), origin + mean + half_width
 
@@ -144,6 +155,15 @@ def _wilson(share: Array, n_trials: Array, multiplier: Array) -> tuple[Array, Ar
     centre = (share + pull / 2) / (1 + pull)
     half_width = np.sqrt(np.maximum(pull * share * (1 - share), 0) + pull**2 / 4) / (1 + pull)
     return np.clip(centre - half_width, 0, share), np.clip(centre + half_width, share, 1)
+
+
+def _score_of_counts(mean: Array, pull: Array) -> tuple[Array, Array]:
+    """Give the m with (mean - m)**2 <= pull * m: Wilson's idea, for a variance that grows with m.
+
+    A bin with few events by luck also has a small variance, so Student's interval would miss.
+    """
+    half_width = np.sqrt(pull * mean + pull**2 / 4)
+    return np.clip(mean + pull / 2 - half_width, 0, mean), mean + pull / 2 + half_width
 
 
 def misfit_p_value(sums: ObservedSums, output: int, origin: float, noise: float) -> float:

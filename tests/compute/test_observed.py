@@ -97,6 +97,28 @@ def test_intervals_count_clusters(rng, is_binary):
     assert np.mean(hits[False]) < 0.7
 
 
+def test_rare_counts_get_the_score_interval_of_a_poisson_rate():
+    X = np.repeat([0, 1, 2], 5000)[:, None]
+    y = np.zeros(len(X))
+    y[[5000, *range(10_000, 10_009)]] = 1
+    means = ALE(np.sin).compute(X, 0, observed=True, y=2.5 * y).observed
+    events, z = np.array([0, 1, 9]), stats.norm.ppf(0.975)
+    expected = events + z**2 / 2 + np.array([[-z], [z]]) * np.sqrt(events + z**2 / 4)
+    assert_allclose([means["lower"], means["upper"]], 2.5 * expected / 5000, rtol=0.005, atol=1e-12)
+
+
+@pytest.mark.parametrize("n_claims", [1, 3, 10])
+def test_intervals_cover_the_cost_of_a_few_claims(rng, n_claims):
+    X = np.arange(100_000)[:, None] % 500
+    exposure = rng.uniform(0.05, 1, len(X))
+    rate = n_claims / (200 * exposure.mean())
+    y = rng.gamma(rng.poisson(rate * exposure)) / exposure
+    options = {"y": y, "sample_weight": exposure, "feature_type": "categorical"}
+    options |= {"grid_points": np.arange(500), "confidence_level": 0}
+    means = ALE(np.sin).compute(X, 0, observed=True, **options).observed
+    assert 0.92 <= np.mean((means["lower"] <= rate) & (rate <= means["upper"])) <= 0.99
+
+
 def outcomes(kind, score, rng):
     """Give the true mean, a draw, and its options."""
     n_rows = len(score)

@@ -27,7 +27,7 @@ from hidimstat_ale._types import Array
 
 _ALL_ROWS = 0  # the first of an estimate's curves
 _LARGE_SHARE = 0.25  # of an effect's variance, beyond the window
-_SIDE_MATTERS = 0.005  # less would not show in a percentage
+_SIDE_MATTERS = 0.05  # of the variance that both sides hide
 
 
 def assemble_curve(job: Job, estimate: CurveEstimate) -> Curve:
@@ -198,7 +198,9 @@ def _tail(job: Job, estimate: CurveEstimate, rules: tuple[Rule, ...]) -> Tail | 
         "lower": _lost_share(estimate, slice(grid.window.start, grid.n_points)),
         "upper": _lost_share(estimate, slice(0, grid.window.stop)),
     }
-    sides = tuple(side for side, lost in by_side.items() if abs(lost) > _SIDE_MATTERS)
+    sides = tuple(side for side, lost in by_side.items() if abs(lost) > _SIDE_MATTERS * share)
+    if len(sides) == 1:  # a sentence gives the share of the sides that it names
+        share = by_side[sides[0]]
     whole = _with_subsets(job, _unwindowed(job, estimate), rules)
     return Tail(share=share, sides=sides or tuple(by_side), whole=whole)
 

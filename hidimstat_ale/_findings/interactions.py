@@ -72,6 +72,9 @@ def differing_regions(review: ExplanationData) -> Iterator[Finding]:
             sizes = [contrast.size for contrast in contrasts]
             best = contrasts[summary.first_highest(sizes, review.context.noise.max())]
             message = _sentence(best, row_weight)
+            quoted = best.changes[0]
+            if not curve.details.margin.is_ordered and abs(quoted.end - quoted.start) > 1:
+                message += " Both add up steps through other levels, so a direct change can differ."
             if _intervals_overlap(*best.changes):
                 message += " Their intervals overlap, so the difference may be chance."
             if unseen := phrases.if_unseen(best.changes):

@@ -229,23 +229,24 @@ def _news_beyond(curve: Curve, output: int) -> dict[str, str]:
     extremes = summary.extremes(shown, noise[0])
     first, last = wording.end_names(curve, output, [0, -1, *extremes])[:2]
     sides = {
-        "lower": (f"below {first}", shown[0], full.values[grid < curve.grid[0], output], -1),
-        "upper": (f"above {last}", shown[-1], full.values[grid > curve.grid[-1], output], 1),
+        "lower": ("below", first, shown[0], full.values[grid < curve.grid[0], output], -1),
+        "upper": ("above", last, shown[-1], full.values[grid > curve.grid[-1], output], 1),
     }
     found = {}
-    for side, (where, edge, beyond, outwards) in sides.items():
+    for side, (where, name, edge, beyond, outwards) in sides.items():
         if not len(beyond):
             continue
         if _runs_end_to_end(shown, shape):
             course = outwards * np.sign(shown[-1] - shown[0])
-            has_news, news = np.min(course * (beyond - edge)) < -margin, "it turns back"
+            has_news = np.min(course * (beyond - edge)) < -margin
+            news = f"{'lower' if course > 0 else 'higher'} than at {name}"
         else:
             excess = {"higher": beyond.max() - shown.max(), "lower": shown.min() - beyond.min()}
             ways = [way for way in excess if excess[way] > margin / 5]
             has_news = bool(ways)
-            news = f"it is {ways[0]} still" if len(ways) == 1 else "it goes both higher and lower"
+            news = f"{' and '.join(ways)} than anywhere in the window"
         if has_news:
-            found[side] = f"{where} {news}"
+            found[side] = f"{where} {name} it goes {news}"
     return found
 
 

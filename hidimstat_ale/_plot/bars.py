@@ -71,9 +71,11 @@ def plot_row(terms: RowTerms, n_terms: int, ax: Axes | None) -> Axes:
 def _row_title(terms: RowTerms, total: float) -> str:
     link = terms.curve.details.context.link
     start, end = invert_link(link, terms.baseline + np.array([0, total]))
-    origin = "at the references" if terms.has_reference else "baseline"
-    title = f"{wording.response_name(terms.curve, terms.output)}: {origin} {wording.number(start)}"
-    return f"{title}, this row {wording.number(end)}" if np.isfinite(end) else title
+    name = text.wrap(f"{wording.response_name(terms.curve, terms.output)}:", _LETTERS_PER_LINE)
+    numbers = f"baseline {wording.number(start)}"
+    if np.isfinite(end):
+        numbers += f", this row {wording.number(end)}"
+    return (" " if len(name + numbers) < _LETTERS_PER_LINE else "\n").join([name, numbers])
 
 
 def _plot(bars: _Bars, ax: Axes | None) -> Axes:
@@ -82,7 +84,7 @@ def _plot(bars: _Bars, ax: Axes | None) -> Axes:
         _draw(ax, bars, may_grow=False)
         keep_labels_clear(ax)
         return ax
-    margins = 1.3 if bars.title else 1.0  # inches
+    margins = 1.0 + 0.25 * len(bars.title.splitlines())  # inches
     with new_figure(5.6, margins + 1.2 * level_ticks.length_to_stack(bars.names) / 72) as figure:
         ax = figure.subplots()
         _draw(ax, bars, may_grow=True)
@@ -114,5 +116,4 @@ def _draw(ax: Axes, bars: _Bars, *, may_grow: bool) -> None:
     if bars.side_label:
         ax.set_ylabel(bars.side_label)
     if bars.title:
-        title = text.wrap(bars.title, _LETTERS_PER_LINE)
-        ax.set_title(title, fontsize="medium", **text.literal(title))
+        ax.set_title(bars.title, fontsize="medium", **text.literal(bars.title))

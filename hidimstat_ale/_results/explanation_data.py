@@ -117,7 +117,6 @@ class RowTerms:
     values: Array  # (terms,)
     baseline: float
     remainder: float | None  # None without the prediction
-    has_reference: bool  # the baseline is then that of a row at the references
     curve: Curve  # any of the explanation's, for the name of its response
     output: int
 

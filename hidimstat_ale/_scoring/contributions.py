@@ -109,7 +109,6 @@ def row_terms(review: ExplanationData, X: Any, predictions: Any, row: Any, targe
         values=terms[:-1],
         baseline=terms[-1],
         remainder=remainder,
-        has_reference=any(curve.details.reference is not None for curve in review.curves),
         curve=review.curves[0],
         output=output,
     )

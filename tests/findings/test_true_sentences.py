@@ -161,7 +161,8 @@ def test_a_few_rows_keep_on_average(rng):
 def test_a_peak_beyond_the_window_is_said(rng):
     X = pd.DataFrame({"age": rng.uniform(0, 80, 1000)})
     message = said(ALE(lambda X: (X["age"] - 50) ** 2).explain(X, **QUICK), "effect")
-    assert re.search(r"highest at (\S+), .*Beyond the usual window, below \1 it is higher", message)
+    beyond = r"Beyond the usual window, below \1 it goes higher than anywhere in the window"
+    assert re.search(rf"highest at (\S+), .*{beyond}", message)
 
 
 def test_a_reversal_on_the_way_is_stated():
@@ -299,7 +300,7 @@ def test_a_finding_comes_in_short_sentences_and_keeps_its_reversals(rng):
     course, beyond, partner = said(review, "effect").split(". ")
     assert "though the stretch" in course
     assert len(list(stated_changes(beyond))) == 1
-    assert "turns back" in beyond
+    assert re.search(r"below (\S+) it goes higher than at \1$", beyond)
     assert "b moves with it" in partner
 
 
@@ -308,4 +309,22 @@ def test_a_tail_that_goes_both_ways_is_said_to():
     knots, values = [0, 2, 5, 50, 95, 100], [-3, 3, 0, 1, 0, 30]
     ale = ALE(lambda X: np.interp(X["a"], knots, values))
     review = ale.explain(X, grid_resolution=100, percentiles=(5, 95), **QUICK)
-    assert "it goes both higher and lower" in said(review, "effect")
+    assert "it goes higher and lower than anywhere in the window" in said(review, "effect")
+
+
+def test_a_tail_that_adds_next_to_nothing_is_not_named():
+    X = pd.DataFrame({"a": np.linspace(0, 100, 2001)})
+    knots, values = [0, 5, 95, 100], [-0.3, 0, 1, 5]
+    review = ALE(lambda X: np.interp(X["a"], knots, values)).explain(X, **QUICK)
+    effect = np.interp(X["a"], knots, values)
+    share = 1 - np.minimum(effect, 1).var() / effect.var()
+    assert f"{share:.0%} comes from what it does above 95," in said(review, "tail")
+
+
+def test_subgroups_say_when_a_change_passes_through_other_levels(rng):
+    X = pd.DataFrame({"zone": rng.choice(list("abcd"), 2000), "flag": rng.integers(2, size=2000)})
+    ale = ALE(lambda X: X["zone"].map({"a": 0, "b": 1, "c": 2, "d": 9}).astype(float) * X["flag"])
+    messages = [said(ale.explain(rows, ["zone"]), "regions") for rows in (X, X[X["zone"] > "b"])]
+    assert "steps through other levels" in messages[0]
+    assert "from c to d" in messages[1]
+    assert "other levels" not in messages[1]

@@ -26,6 +26,7 @@ _MISSING_FROM = 0.9  # the share of the Axes' width beyond which missing values 
 _MISSING_MIDDLE = (1 + _MISSING_FROM) / 2
 
 BARS_INSIDE = 0.1  # the share of an Axes for a distribution without a strip
+LEFT_BY_NAMES = 0.75  # of an Axes' width, once a layout has made room for rows of levels
 _LOG_BARS = 36
 _LOWEST_BAR = 0.06  # as a share of the highest: a few rows must still show
 
@@ -83,7 +84,8 @@ class FeatureAxis(ABC):
     def label(self, axis: Any, words: str) -> None:
         """Label one of the two axes, unless the user has."""
         if axis.get_label_text() in ("", self._labels.get(axis.axis_name)):
-            self._labels[axis.axis_name] = text.set_label(axis, words)
+            share = LEFT_BY_NAMES if self.sideways and axis is self.value_axis else 1.0
+            self._labels[axis.axis_name] = text.set_label(axis, words, share)
 
     def cover(self, low: float, high: float, *, is_log: bool = False) -> None:
         """Widen the limits to these values, leaving autoscaling on for the user's own lines."""

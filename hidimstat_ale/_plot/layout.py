@@ -5,9 +5,10 @@ other figure only the Axes that we were given may change.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubplotParams
@@ -24,6 +25,10 @@ Size = tuple[float, float]  # inches
 PANEL_SIZE = (3.9, 2.9)  # inches
 _GRID_GAP = 0.45  # between panels in a figure without a layout, as a share of their size
 _SPLIT_GAP = 72  # points between the halves of an Axes, for labels and a legend
+
+_ROOM_FOR_USUAL_TYPE = (2.0, 1.6)  # inches of a panel, with its labels
+_SMALL_TYPE = 7.0
+_TYPE_SIZES = ("axes.labelsize", "xtick.labelsize", "ytick.labelsize", "legend.fontsize")
 
 _TICK_AND_PAD = 8.0
 _LABEL_PAD = 5.0
@@ -54,6 +59,14 @@ def new_figure(width: float, height: float, figsize: Size | None = None) -> Iter
         figure.set_size_inches(width, height)
 
 
+def _type_to_suit(figsize: Size | None, n_cols: int, n_rows: int) -> AbstractContextManager[Any]:
+    """Use a journal's small type while drawing panels that are too small for the usual one."""
+    if figsize is None or (np.divide(figsize, (n_cols, n_rows)) >= _ROOM_FOR_USUAL_TYPE).all():
+        return nullcontext()
+    sizes: Any = {name: min(text.font_size(name), _SMALL_TYPE) for name in _TYPE_SIZES}
+    return mpl.rc_context(sizes)
+
+
 @contextmanager
 def grid_of_axes(
     ax: Any, count: int, n_cols: int, heights: Sequence[float], figsize: Size | None = None
@@ -63,7 +76,11 @@ def grid_of_axes(
         with new_figure(PANEL_SIZE[0] * n_cols, sum(heights), figsize) as figure:
             if len(heights) > 1:
                 figure.subplotpars.update(hspace=0.6 / (np.mean(heights) - 0.6))
-            yield _subdivide(figure, None, count, n_cols, heights)
+            if figsize is not None and n_cols > 1:
+                figure.subplotpars.update(wspace=0.45 / max(figsize[0] / n_cols - 0.7, 0.5))
+            # Only now: a first figure starts the backend, whose settings this would undo.
+            with _type_to_suit(figsize, n_cols, len(heights)):
+                yield _subdivide(figure, None, count, n_cols, heights)
     elif not isinstance(ax, Axes):
         yield _given_axes(ax, count)
     elif count == 1:

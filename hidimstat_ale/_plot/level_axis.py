@@ -18,6 +18,7 @@ from matplotlib.transforms import ScaledTranslation
 from hidimstat_ale._plot import level_ticks, text
 from hidimstat_ale._plot.feature_axis import (
     BARS_INSIDE,
+    LEFT_BY_NAMES,
     BarPlace,
     FeatureAxis,
     Look,
@@ -279,8 +280,8 @@ class LevelCounts:
         across, up = text.size_of(self._ax)
         if not self._depth:
             return BARS_INSIDE + 0.03
-        if self._sideways:  # the names of the levels may yet narrow the Axes
-            return min((self._depth + 5) / (0.75 * across), 0.5)
+        if self._sideways:
+            return min((self._depth + 5) / (LEFT_BY_NAMES * across), 0.5)
         return min((self._depth + 12) / up, 0.5)  # with the caption
 
     def add(self, counts: dict[Any, float], colour: Any) -> None:

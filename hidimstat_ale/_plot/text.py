@@ -119,9 +119,11 @@ def _ever_shorter(text: str) -> Iterator[str]:
             yield joint.join([*head, "…", *tail])
 
 
-def set_label(axis: Any, text: str) -> str:
-    """Label an axis within its length, and return the label as it was wrapped."""
-    max_width = max(length(axis), 130 if axis.axis_name == "x" else 60)
+def set_label(axis: Any, text: str, share: float = 1.0) -> str:
+    """Label an axis within a share of its length, and return the label as it was wrapped."""
+    figure_width = axis.figure.bbox.width * 72 / axis.figure.dpi
+    always_allowed = min(130, figure_width / 4) if axis.axis_name == "x" else 60
+    max_width = max(share * length(axis), always_allowed)
     label = wrap_to(text, max_width, axis.label.get_size())
     axis.set_label_text(label, **literal(text))
     return label

@@ -174,6 +174,14 @@ class _LinearLocator(_Fitting, ticker.AutoLocator):
 
     def _choices(self, low: float, high: float) -> Iterator[Array]:
         usual = np.asarray(self.tick_values(low, high))
+
+        def are_several(ticks: Array) -> bool:
+            return len(ticks[(low <= ticks) & (ticks <= high)]) > 2
+
+        if not are_several(usual):  # two may leave one side of zero without a scale
+            yield from filter(
+                are_several, _round_numbers(low, high, 6, is_integer=self._is_integer)
+            )
         yield usual
         yield from _round_numbers(low, high, len(usual) - 2, is_integer=self._is_integer)
         yield from _round_numbers(low, high, 6, is_integer=self._is_integer)  # on a very short axis

@@ -71,6 +71,31 @@ def test_nothing_collides_or_is_clipped(name, millimetres):
     assert tuple(figure.get_size_inches()) == size
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_column_holds_curves_beside_rows_of_levels(order):
+    rows = X.rename(columns={"age": "flipper_length_mm"})
+    rows["job"] = ["management", "technical", "services", "sales"] * 75
+    rows["flag"] = np.where(X["flag"], "Catholic", "Public")
+    rows = rows.loc[rows.index.repeat(20)]  # so that the counts are long
+    before = dict(plt.rcParams)
+    display = ALEDisplay.from_estimator(
+        lambda X: X["flipper_length_mm"] + X["job"].str.len() + X["flag"].str.len(),
+        rows,
+        ["flipper_length_mm", "job", "flag", "income"][::order],
+        figsize=(85 / 25.4, 4),
+    )
+    assert display.axes_.shape == (2, 2)
+    assert faults(display.figure_) == []
+    assert dict(plt.rcParams) == before
+
+
+def test_a_short_axis_has_ticks_on_both_sides_of_zero():
+    ax = ALE(lambda X: X["age"]).compute(X, "age").plot(figsize=(3.3, 2.3))[1]
+    ax.set_ylim(-6.5, 4.5)
+    ax.figure.canvas.draw()
+    assert max(label.get_position()[1] for label in shown_labels(ax.yaxis)) > 0
+
+
 def test_the_means_of_an_overview_have_one_legend():
     options = {"observed": True, "y": model(X), "by": "flag", "figsize": (180 / 25.4, 7)}
     figure = ALEDisplay.from_estimator(model, X, ["age", "income", "job"], **options).figure_

@@ -26,6 +26,7 @@ PANEL_SIZE = (3.9, 2.9)  # inches
 _GRID_GAP = 0.45  # between panels in a figure without a layout, as a share of their size
 _SPLIT_GAP = 72  # points between the halves of an Axes, for labels and a legend
 
+_WIDEST_COLUMN = 3.6  # inches
 _ROOM_FOR_USUAL_TYPE = (2.0, 1.6)  # inches of a panel, with its labels
 _SMALL_TYPE = 7.0
 _TYPE_SIZES = ("axes.labelsize", "xtick.labelsize", "ytick.labelsize", "legend.fontsize")
@@ -40,7 +41,9 @@ _INWARDS = np.array([1, 1, -1, -1])  # from the left, bottom, right and top edge
 
 
 @contextmanager
-def new_figure(width: float, height: float, figsize: Size | None = None) -> Iterator[Figure]:
+def new_figure(
+    width: float, height: float, figsize: Size | None = None, panels: tuple[int, int] = (1, 1)
+) -> Iterator[Figure]:
     """Make a pyplot figure, and leave none behind after an error. The user's size is final."""
     import matplotlib.pyplot as plt  # a report needs none
 
@@ -51,7 +54,9 @@ def new_figure(width: float, height: float, figsize: Size | None = None) -> Iter
     )
     figure = plt.figure(figsize=(width, height), layout="constrained", subplotpars=edges)
     try:
-        yield figure
+        # Only now: a first figure starts the backend, whose settings this would undo.
+        with _type_to_suit(figsize, panels):
+            yield figure
     except Exception:
         plt.close(figure)
         raise
@@ -59,9 +64,12 @@ def new_figure(width: float, height: float, figsize: Size | None = None) -> Iter
         figure.set_size_inches(width, height)
 
 
-def _type_to_suit(figsize: Size | None, n_cols: int, n_rows: int) -> AbstractContextManager[Any]:
-    """Use a journal's small type while drawing panels that are too small for the usual one."""
-    if figsize is None or (np.divide(figsize, (n_cols, n_rows)) >= _ROOM_FOR_USUAL_TYPE).all():
+def _type_to_suit(figsize: Size | None, panels: tuple[int, int]) -> AbstractContextManager[Any]:
+    """Use a journal's small type in one of its columns, or if the (columns, rows) are crowded."""
+    if figsize is None:
+        return nullcontext()
+    is_crowded = (np.divide(figsize, panels) < _ROOM_FOR_USUAL_TYPE).any()
+    if figsize[0] > _WIDEST_COLUMN and not is_crowded:
         return nullcontext()
     sizes: Any = {name: min(text.font_size(name), _SMALL_TYPE) for name in _TYPE_SIZES}
     return mpl.rc_context(sizes)
@@ -73,14 +81,13 @@ def grid_of_axes(
 ) -> Iterator[Array]:
     """Provide Axes for the panels: in a new figure, in the place of one Axes, or as given."""
     if ax is None:
-        with new_figure(PANEL_SIZE[0] * n_cols, sum(heights), figsize) as figure:
+        panels = n_cols, len(heights)
+        with new_figure(PANEL_SIZE[0] * n_cols, sum(heights), figsize, panels) as figure:
             if len(heights) > 1:
                 figure.subplotpars.update(hspace=0.6 / (np.mean(heights) - 0.6))
             if figsize is not None and n_cols > 1:
                 figure.subplotpars.update(wspace=0.45 / max(figsize[0] / n_cols - 0.7, 0.5))
-            # Only now: a first figure starts the backend, whose settings this would undo.
-            with _type_to_suit(figsize, n_cols, len(heights)):
-                yield _subdivide(figure, None, count, n_cols, heights)
+            yield _subdivide(figure, None, count, n_cols, heights)
     elif not isinstance(ax, Axes):
         yield _given_axes(ax, count)
     elif count == 1:

@@ -32,6 +32,7 @@ FIGURES = {
     "ice": lambda size: one("age", size, pdp="ice"),
     "observed": lambda size: one("age", size, observed=True, y=model(X)),
     "surface": lambda size: one(["age", "job"], size),
+    "levels across a surface": lambda size: one(["job", "flag"], size),
     "overview": overview,
 }
 

@@ -123,7 +123,7 @@ def set_label(axis: Any, text: str, share: float = 1.0) -> str:
     """Label an axis within a share of its length, and return the label as it was wrapped."""
     figure_width = axis.figure.bbox.width * 72 / axis.figure.dpi
     always_allowed = min(130, figure_width / 4) if axis.axis_name == "x" else 60
-    max_width = max(share * length(axis), always_allowed)
+    max_width = share * max(length(axis), always_allowed)
     label = wrap_to(text, max_width, axis.label.get_size())
     axis.set_label_text(label, **literal(text))
     return label

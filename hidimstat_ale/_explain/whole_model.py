@@ -22,7 +22,7 @@ from hidimstat_ale._explain.row_statistics import MainEffects
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._inputs.options import is_sequence
 from hidimstat_ale._models import fitted_schema, wrappers
-from hidimstat_ale._results.effects import overall
+from hidimstat_ale._results.effects import beyond_rounding
 from hidimstat_ale._results.explanation_data import ExplanationData, Layout, Reading, Tie
 from hidimstat_ale._results.settings import Settings
 from hidimstat_ale._types import UnexplainableError
@@ -88,10 +88,11 @@ def review_model(job: Job, features: Any, interactions: Any) -> ExplanationData:
 
     results = to_results(job, main.estimates, joint.estimates)
     curves = row_statistics.described(job, main, results.curves)
+    surfaces = sorted(results.surfaces, key=lambda each: -beyond_rounding(each.strength, each))
     observed = job.options.observed
     return ExplanationData(
         curves=curves,
-        surfaces=tuple(sorted(results.surfaces, key=lambda surface: -overall(surface.strength))),
+        surfaces=tuple(surfaces),
         skipped=skipped,
         r2_main=row_statistics.r_squared(job, main.explained),
         r2_pairs=row_statistics.r_squared(job, joint.explained),

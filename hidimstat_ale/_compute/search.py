@@ -51,7 +51,8 @@ class SearchRows:
     def variation(self, effects: LocalEffects) -> Variation | None:
         """Give how local effects differ between the rows; None if only by rounding."""
         if effects not in self._variations:
-            variation = Variation.of(effects.take(self.drawn.rows), self.drawn.weights)
+            loops = self._job.sample.evaluator.search_loops
+            variation = Variation.of(effects.take(self.drawn.rows), self.drawn.weights, loops)
             varies = variation.steps.varies(overall(self._job.context.noise))
             self._variations[effects] = variation if varies else None
         return self._variations[effects]

@@ -9,6 +9,7 @@ from hidimstat_ale._engines.protocol import AtPoints, Engine, MovableFeature, No
 from hidimstat_ale._engines.trees.coverage import take_apart
 from hidimstat_ale._estimate.cross import CrossEffects
 from hidimstat_ale._estimate.local import LocalEffects
+from hidimstat_ale._estimate.search_loops import NUMPY_LOOPS, Loops
 from hidimstat_ale._inputs.features import excerpt
 from hidimstat_ale._inputs.tables import SparseTable
 from hidimstat_ale._types import Advance, Array, ignore_progress, portion
@@ -93,6 +94,14 @@ class Evaluator:
             f"it cannot see through {steps}, so the model is called for the columns that pass "
             f"through it ({excerpt(columns)}); all others use the tree engine"
         )
+
+    @property
+    def search_loops(self) -> Loops:
+        if self._shortcut is None or self._shortcut_name != "trees":
+            return NUMPY_LOOPS
+        from hidimstat_ale._engines.trees.search_loops import COMPILED_LOOPS
+
+        return COMPILED_LOOPS
 
     def name_for(self, columns: Iterable[int]) -> str:
         """Name the engine for the features that set these columns of the table."""

@@ -10,6 +10,7 @@ import numpy as np
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._estimate.grid import Grid
 from hidimstat_ale._estimate.local import LocalEffects
+from hidimstat_ale._estimate.search_loops import Loops
 from hidimstat_ale._estimate.sums import Tally, ratio
 from hidimstat_ale._types import Array
 
@@ -37,23 +38,6 @@ def coarsen(column: RankedColumn, most: int, *, is_ordered: bool) -> Coarse:
     return Coarse(column.per_row(per_value.astype(np.uint8), if_missing=size), size, is_ordered)
 
 
-def sums_by_class(classes: Array, places: Array, shape: tuple[int, int], terms: Array) -> Array:
-    """Sum (terms, entries) by class and place, for each of several columns.
-
-    ``classes`` is (columns, entries), ``places`` is (entries,), and ``shape`` counts the classes
-    and the places. The result is (terms, columns, classes, places).
-    """
-    n_classes, n_places = shape
-    sums = np.empty((len(terms), len(classes), n_places * n_classes))
-    for column, own in enumerate(classes):  # one column's table stays in the processor's cache
-        cells = own.astype(np.intp)
-        cells *= n_places
-        cells += places
-        for at, term in enumerate(terms):
-            sums[at, column] = np.bincount(cells, term, n_places * n_classes)
-    return sums.reshape(len(terms), len(classes), n_classes, n_places)
-
-
 class Table(NamedTuple):
     """Sums of local effects by class and step, for each of several columns."""
 
@@ -70,9 +54,10 @@ class Steps:
     steps: Array  # (entries,)
     weights: Array  # (entries,)
     residuals: Array  # a change in response, less the mean of its step: (entries, outputs)
+    loops: Loops
 
     @classmethod
-    def of(cls, effects: LocalEffects, weights: Array) -> Self:
+    def of(cls, effects: LocalEffects, weights: Array, loops: Loops) -> Self:
         """List the steps of rows with these weights, (rows,). Missing rows take none."""
         grid, slots = effects.placement.grid, effects.placement.slots
         going_up = np.flatnonzero(slots < grid.n_steps)
@@ -84,7 +69,7 @@ class Steps:
         else:
             rows, steps = going_up, slots[going_up]
             changes = effects.down[rows] + effects.up[rows]
-        listed = cls(grid, rows, steps.astype(np.intp), weights[rows], changes).centred()
+        listed = cls(grid, rows, steps.astype(np.intp), weights[rows], changes, loops).centred()
         if changes.shape[1] <= _MOST_OUTPUTS:
             return listed
         most_varied = np.argsort(-listed.weights @ listed.residuals**2)[:_MOST_OUTPUTS]
@@ -108,7 +93,7 @@ class Steps:
         """Sum by step, and by the class of each row in each column, (columns, rows)."""
         terms = np.vstack([self.weights, self.weights * self.residuals.T])
         shape = (n_classes, self.grid.n_steps)
-        sums = sums_by_class(classes.take(self.rows, axis=1), self.steps, shape, terms)
+        sums = self.loops.sums_by_class(classes.take(self.rows, axis=1), self.steps, shape, terms)
         return Table(sums[0], sums[1:])
 
     def side_means(self, is_left: Array, if_empty: Array | float = 0.0) -> Array:
@@ -143,14 +128,14 @@ class Variation:
     weights: Array  # (rows,), 0 where the feature is missing
 
     @classmethod
-    def of(cls, effects: LocalEffects, weights: Array) -> Self:
+    def of(cls, effects: LocalEffects, weights: Array, loops: Loops) -> Self:
         placement = effects.placement
         points = placement.slots
         if placement.fractions is not None:
             points = np.where(placement.fractions > 0.5, points + 1, points)
         is_present = placement.is_present
         points = np.where(is_present, points, 0)
-        return cls(Steps.of(effects, weights), points, np.where(is_present, weights, 0))
+        return cls(Steps.of(effects, weights, loops), points, np.where(is_present, weights, 0))
 
     @cached_property
     def heterogeneity(self) -> float:
@@ -179,7 +164,8 @@ class Variation:
         table = self.steps.table(classes, shape[0])
         curves = np.zeros((len(table.total), len(others), *shape))
         np.cumsum(ratio(table.total, table.weight), axis=-1, out=curves[..., 1:])
-        (weight,) = sums_by_class(classes, self.points.astype(np.intp), shape, self.weights[None])
+        points = self.points.astype(np.intp)
+        (weight,) = self.steps.loops.sums_by_class(classes, points, shape, self.weights[None])
         weight[np.arange(len(others)), sizes] = 0  # a surface leaves out rows that miss either
         totals = (weight * curves).sum(axis=-1, keepdims=True)
         curves -= ratio(totals, weight.sum(axis=-1, keepdims=True))

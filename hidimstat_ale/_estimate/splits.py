@@ -14,6 +14,7 @@ import numpy as np
 from hidimstat_ale._estimate.distribution import RankedColumn
 from hidimstat_ale._estimate.heterogeneity import Coarse, Steps, Table
 from hidimstat_ale._estimate.rounding import without_rounding
+from hidimstat_ale._estimate.search_loops import Loops, split_gains
 from hidimstat_ale._estimate.sums import ratio, weighted_sum
 from hidimstat_ale._types import Array
 
@@ -86,7 +87,7 @@ class Node:
             some = candidates[start : start + _CANDIDATES_AT_A_TIME]
             classes = np.array([coarse.classes for coarse in some])
             table = steps.table(classes, max(coarse.size for coarse in some) + 1)
-            bounds = _most_gain(table, some)
+            bounds = _most_gain(table, some, steps.loops)
             for at in np.argsort(-bounds):
                 if bounds[at] < to_match:
                     break
@@ -109,7 +110,7 @@ class Node:
         options = options[self.leaves_enough(options @ sizes, sizes.sum(axis=0))]
         if not len(options):
             return None
-        gains = _gains(options @ weight, options @ total, weight.sum(axis=0))
+        gains = split_gains(options @ weight, options @ total, weight.sum(axis=0))
         best = _first_best(gains)
         return Choice(candidate, options[best], float(gains[best]))
 
@@ -134,32 +135,19 @@ def _first_best(gains: Array) -> int:
     return int(np.argmax(gains >= gains.max() * (1 - _TIED)))
 
 
-def _gains(left_weight: Array, left_total: Array, step_weight: Array) -> Array:
-    """Give the squared error that splits remove, from their sums: ([outputs,] ..., steps).
-
-    A step's residuals sum to 0, so if those on the left sum to S, splitting the step removes
-    S**2 / W_left + S**2 / W_right, which is S**2 * W / (W_left * W_right).
-    """
-    products = left_weight * (step_weight - left_weight)
-    products[products <= 1e-12 * step_weight**2] = np.inf  # one side has no rows
-    squares = np.square(left_total).sum(axis=0)
-    squares /= products
-    return squares @ step_weight
-
-
-def _most_gain(table: Table, candidates: Sequence[Coarse]) -> Array:
+def _most_gain(table: Table, candidates: Sequence[Coarse], loops: Loops) -> Array:
     """Bound each candidate's gain, by that of its best threshold if sides may have any size."""
-    up_to = np.tri(table.weight.shape[1])
-    step_weight = table.weight[0].sum(axis=0)
-    left_weight, left_total = up_to @ table.weight, up_to @ table.total
-    gains = _gains(left_weight, left_total, step_weight)  # (candidates, classes)
+    weight, total = table
+    step_weight = weight[0].sum(axis=0)
+    gains = loops.best_threshold_gains(weight, total, step_weight)  # (candidates,)
 
     columns, missing = np.arange(len(candidates)), [coarse.size for coarse in candidates]
-    if table.weight[columns, missing].any():  # those rows may go left too
-        left_weight += table.weight[columns, missing][:, None]
-        left_total += table.total[:, columns, missing][:, :, None]
-        gains = np.maximum(gains, _gains(left_weight, left_total, step_weight))
-    return np.where([coarse.is_ordered for coarse in candidates], gains.max(axis=1), np.inf)
+    if weight[columns, missing].any():  # those rows may go left too, with the first class
+        weight, total = weight.copy(), total.copy()
+        weight[:, 0] += table.weight[columns, missing]
+        total[:, :, 0] += table.total[:, columns, missing]
+        gains = np.maximum(gains, loops.best_threshold_gains(weight, total, step_weight))
+    return np.where([coarse.is_ordered for coarse in candidates], gains, np.inf)
 
 
 def _with_wide_bins_tamed(steps: Steps) -> Steps:

@@ -200,7 +200,7 @@ class InsetPlace(SubplotSpec):
     def fit(self, figure: Any, reach: Array) -> None:
         """Give way to labels that reach this far, (4,), where the space outside is too small."""
         cell: Any = super().get_position(figure)
-        figure_size = figure.bbox.size * 72 / figure.dpi
+        figure_size = text.size_of(figure)
         free = np.minimum(
             _free_space(figure, cell, self.get_gridspec()),
             _free_space(figure, cell, self.get_topmost_subplotspec().get_gridspec()),
@@ -258,7 +258,7 @@ def _free_space(figure: Any, cell: Any, grid: GridSpecBase) -> Array:
     labels, left of an Axes and below it, so that neighbours need not know of each other.
     """
     bottoms, tops, lefts, rights = grid.get_grid_positions(figure)
-    usual = np.array([_USUAL_LEFT, _USUAL_BOTTOM]) / (figure.bbox.size * 72 / figure.dpi)
+    usual = np.array([_USUAL_LEFT, _USUAL_BOTTOM]) / text.size_of(figure)
     free = np.array([cell.min, 1 - cell.max])
     for along, (starts, ends) in enumerate([(lefts, rights), (bottoms, tops)]):
         gaps_before = cell.min[along] - ends[ends < cell.min[along] + 1e-9]

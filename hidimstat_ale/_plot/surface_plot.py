@@ -190,7 +190,7 @@ def _label_colour_bar(bar: Any, surface: Surface, output: int, notes: list[str])
         ratio = wording.effect_label(surface, output)
         label = f"Interaction: {ratio[0].lower()}{ratio[1:]}"
     axis = bar.ax.xaxis if bar.orientation == "horizontal" else bar.ax.yaxis
-    figure_height = axis.figure.bbox.height * 72 / axis.figure.dpi
+    _, figure_height = text.size_of(axis.figure)
     # It may overhang the bar, but not the figure.
     max_width = min(max(text.length(axis), 170), 2 / 3 * figure_height)
     size = axis.label.get_size()

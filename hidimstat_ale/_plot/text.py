@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import FT2Font
 from matplotlib.textpath import TextToPath
@@ -121,7 +122,7 @@ def _ever_shorter(text: str) -> Iterator[str]:
 
 def set_label(axis: Any, text: str, share: float = 1.0) -> str:
     """Label an axis within a share of its length, and return the label as it was wrapped."""
-    figure_width = axis.figure.bbox.width * 72 / axis.figure.dpi
+    figure_width, _ = size_of(axis.figure)
     always_allowed = min(130, figure_width / 4) if axis.axis_name == "x" else 60
     max_width = share * max(length(axis), always_allowed)
     label = wrap_to(text, max_width, axis.label.get_size())
@@ -135,9 +136,9 @@ def length(axis: Any) -> float:
     return across if axis.axis_name == "x" else up
 
 
-def size_of(ax: Axes) -> tuple[float, float]:
-    points_per_pixel = 72 / ax.figure.dpi
-    return ax.bbox.width * points_per_pixel, ax.bbox.height * points_per_pixel
+def size_of(part: Axes | Figure) -> tuple[float, float]:
+    points_per_pixel = 72 / part.figure.dpi
+    return part.bbox.width * points_per_pixel, part.bbox.height * points_per_pixel
 
 
 def font_size(name: str) -> float:

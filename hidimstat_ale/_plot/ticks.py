@@ -7,6 +7,7 @@ the first proposal whose labels fit. Each label stands alone: no offset or facto
 import datetime
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import matplotlib.dates as mdates
@@ -174,17 +175,16 @@ class _LinearLocator(_Fitting, ticker.AutoLocator):
 
     def _choices(self, low: float, high: float) -> Iterator[Array]:
         usual = np.asarray(self.tick_values(low, high))
+        round_numbers = partial(_round_numbers, low, high, is_integer=self._is_integer)
 
         def are_several(ticks: Array) -> bool:
             return len(ticks[(low <= ticks) & (ticks <= high)]) > 2
 
         if not are_several(usual):  # two may leave one side of zero without a scale
-            yield from filter(
-                are_several, _round_numbers(low, high, 6, is_integer=self._is_integer)
-            )
+            yield from filter(are_several, round_numbers(6))
         yield usual
-        yield from _round_numbers(low, high, len(usual) - 2, is_integer=self._is_integer)
-        yield from _round_numbers(low, high, 6, is_integer=self._is_integer)  # on a very short axis
+        yield from round_numbers(len(usual) - 2)
+        yield from round_numbers(6)  # on a very short axis
 
 
 class _LogLocator(_Fitting, ticker.LogLocator):

@@ -1,25 +1,26 @@
 """What the releases promised: their signatures, and their results on a few mixed cases.
 
-``data/released.json`` is what ``record(CASES)`` returned at commit 6377262, and
-``data/released_3f431c5.json`` what ``record(SECOND_CASES)`` returned at that commit.
+Each file of ``RELEASES`` holds what ``record`` returned at its commit. Only the cases that rest on
+no random draw and no wording are listed here, and only those are compared.
 """
 
 import inspect
-import json
-import sys
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import DATA
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 
 import hidimstat_ale
 from hidimstat_ale import ALE, compare
 from hidimstat_ale.compat import alibi
 
-CURVE_PARTS = ("values", "lower", "upper", "counts", "importance", "mean_prediction")
+CURVE_PARTS = ("values", "counts", "importance", "mean_prediction")
 CURVE_PARTS += ("n_missing", "missing_effect", "pdp")
 SURFACE_PARTS = ("values", "counts", "strength", "mean_prediction")
 
@@ -61,12 +62,6 @@ def classifier():
     return ALE(model).compute(X, "a", method="predict_proba", random_state=7)
 
 
-def refit(**options):
-    X = table(40)
-    model = LinearRegression().fit(X[["a", "b"]], tangled(X))
-    return ALE(model).compute(X, "a", uncertainty="refit", y=tangled(X), random_state=7, **options)
-
-
 def review():
     options = {"interactions": [("a", "b"), ("few", "holed")], "grid_resolution": 3}
     return ALE(two_outputs).explain(
@@ -83,11 +78,8 @@ CASES = {
     "groups": lambda: curve("a", by="city", grid_resolution=8),
     "levels by group": lambda: curve("city", by="few", centering="midpoint"),
     "whole weights": lambda: curve("b", sample_weight=WHOLE_WEIGHTS, min_bin_points=60),
-    "relative weights": lambda: curve("holed", sample_weight=WHOLE_WEIGHTS + 0.3, subsample=250),
     "own edges": lambda: curve("a", grid_points=[-1, 0.25, 1], centering="midpoint"),
     "classifier": classifier,
-    "refit": refit,
-    "weighted refit": lambda: refit(sample_weight=WHOLE_WEIGHTS[:40], by="few"),
     "surface": lambda: curve(("a", "holed"), grid_resolution=4, percentiles=(0, 100)),
     "surface of levels": lambda: curve(("city", "few"), model=two_outputs),
     "surface with gaps": lambda: curve(("a", "city"), centering="midpoint"),
@@ -125,37 +117,8 @@ def observed(feature, model=tangled, **options):
     return columns(curve(feature, model=model, observed=True, y=y, **options).observed)
 
 
-def long_refit(feature, n_rows=120, **options):
-    X = table(n_rows)
-    y = X["a"] + 6 * ((np.arange(n_rows) * np.sqrt(11)) % 1)
-    model = LinearRegression().fit(X[["a", "b"]], y)
-    options |= {"uncertainty": "refit", "y": y, "grid_resolution": 4, "random_state": 7}
-    return ALE(model).compute(X, feature, **options)
-
-
-def p_value(feature, **options):
-    return {"p_value": long_refit(feature, **options).p_value.tolist()}
-
-
-def surface_band(pair, **options):
-    surface = curve(pair, grid_resolution=3, **options)
-    return {"lower": surface.lower.tolist(), "upper": surface.upper.tolist()}
-
-
 def switched(X):
     return np.where(X["city"].isin(["x", "z"]), 3, -1) * X["a"] + (X["b"] > 4) * X["few"] * 4
-
-
-def regions(feature):
-    return curve(feature, 1000, switched, regions=True, grid_resolution=4).regions
-
-
-def region_curves(feature):
-    return {
-        f"{at} {name}": part
-        for at, region in enumerate(regions(feature).values())
-        for name, part in numbers(region).items()
-    }
 
 
 def automatic_pairs():
@@ -176,10 +139,6 @@ def whole_model():
     X = table(600).assign(same=1)
     options = {"grid_resolution": 5, "pdp": True, "observed": True, "y": target(X)}
     return ALE(tangled).explain(X, random_state=7, **options)
-
-
-def findings(*names):
-    return columns(whole_model().findings()[list(names)])
 
 
 @cache
@@ -213,27 +172,34 @@ SECOND_CASES = {
     "observed levels": lambda: observed("city", sample_weight=WHOLE_WEIGHTS + 0.3),
     "observed clusters": lambda: observed("few", clusters=CLUSTERS),
     "observed with a link": lambda: observed("few", positive, link="log"),
-    "long refit": lambda: long_refit("a"),
-    "clustered refit": lambda: long_refit("a", clusters=CLUSTERS[:120]),
-    "simultaneous refit": lambda: long_refit("a", band="simultaneous"),
-    "p-value of an effect": lambda: p_value("a"),
-    "p-value of noise": lambda: p_value("b"),
-    "simultaneous band": lambda: curve("a", band="simultaneous", **SMALL),
-    "simultaneous band of levels": lambda: curve("city", band="simultaneous"),
-    "surface band": lambda: surface_band(("a", "b")),
-    "simultaneous surface band": lambda: surface_band(("a", "few"), band="simultaneous"),
-    "rules by level": lambda: {"rules": list(regions("a"))},
-    "rules by threshold": lambda: {"rules": list(regions("few"))},
-    "regions by level": lambda: region_curves("a"),
-    "regions by threshold": lambda: region_curves("few"),
     "automatic pairs": automatic_pairs,
-    "summary": lambda: columns(whole_model().summary()),
-    "kinds of finding": lambda: findings("kind", "features"),
-    "messages of findings": lambda: findings("message"),
+    "summary": lambda: columns(whole_model().summary()[["feature", "importance"]]),
     "differences": lambda: columns(comparison().differences()),
     "unmatched": lambda: columns(comparison().unmatched()),
     "dask": lambda: partitioned(confidence_level=0),
-    "dask band": partitioned,
+}
+
+
+def folds(feature, **options):
+    """The bands of folds rest on no draw."""
+    X = table(200).fillna(1)
+    inputs, y = X[["a", "b", "few"]], tangled(X)
+    splits = list(KFold(5).split(X))
+    learner = make_pipeline(PolynomialFeatures(2), LinearRegression())
+    models = [clone(learner).fit(inputs.iloc[train], y.iloc[train]) for train, _ in splits]
+    effect = ALE.from_folds(models, splits).compute(X, feature, grid_resolution=3, **options)
+    return {name: getattr(effect, name).tolist() for name in ("values", "lower", "upper")}
+
+
+THIRD_CASES = {
+    "folds": lambda: folds("a"),
+    "folds of levels": lambda: folds("few", reference=1),
+    "folds of a surface": lambda: folds(("a", "b")),
+}
+RELEASES = {
+    "released.json": CASES,  # commit 6377262
+    "released_3f431c5.json": SECOND_CASES,
+    "released_c9b2cde.json": THIRD_CASES,
 }
 
 
@@ -281,32 +247,3 @@ def signatures():
 def record(cases):
     results = {name: numbers(case()) for name, case in cases.items()}
     return {"signatures": signatures(), "results": results}
-
-
-def correction_file(case):
-    return DATA / "corrected" / f"{case.replace(' ', '_')}.json"
-
-
-def record_correction(case, why):
-    """Pin the parts of a case that differ from the release, because the release was wrong."""
-    name = "released.json" if case in CASES else "released_3f431c5.json"
-    before = json.loads((DATA / name).read_text())["results"][case]
-    now = numbers((CASES | SECOND_CASES)[case]())
-
-    def is_same(part):
-        if part not in before or np.shape(before[part]) != np.shape(now[part]):
-            return False
-        if np.asarray(before[part]).dtype.kind == "U":
-            return before[part] == now[part]
-        pair = np.array([before[part], now[part]], dtype=float)
-        return np.allclose(*pair, rtol=1e-12, atol=1e-12, equal_nan=True)
-
-    parts = {part: now[part] for part in now if not is_same(part)}
-    correction = {"why": why, "parts": parts, "gone": [part for part in before if part not in now]}
-    correction_file(case).parent.mkdir(exist_ok=True)
-    correction_file(case).write_text(json.dumps(correction) + "\n")
-    print(f"Corrected: {', '.join(parts)}")
-
-
-if __name__ == "__main__":
-    record_correction(*sys.argv[1:])

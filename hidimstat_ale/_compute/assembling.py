@@ -21,7 +21,7 @@ from hidimstat_ale._results.metadata import (
     RowSteps,
     Rule,
 )
-from hidimstat_ale._results.subsets import rule_text
+from hidimstat_ale._results.rules import rule_text
 from hidimstat_ale._results.summary import shape_of
 from hidimstat_ale._types import Array
 

@@ -19,6 +19,7 @@ from hidimstat_ale._estimate.splits import Cut, Node, exact_cut
 from hidimstat_ale._inputs.columns import Column
 from hidimstat_ale._inputs.features import Feature
 from hidimstat_ale._results.metadata import Condition, Rule
+from hidimstat_ale._results.upgrading import _split_relation
 from hidimstat_ale._results.wording import exact_value, level_names
 from hidimstat_ale._types import Array
 
@@ -140,8 +141,16 @@ def write_rules(data: Dataset, regions: tuple[Region, ...]) -> tuple[Rule, ...]:
         conditions = []
         for feature in dict.fromkeys(branch.feature for branch in region):
             branches = [branch for branch in region if branch.feature == feature]
-            relation, n_levels = _relation(columns[feature], distinct[feature], branches)
-            conditions.append(Condition(feature.name, relation, n_levels))
+            relation, _ = _relation(columns[feature], distinct[feature], branches)
+            parts: dict[str, Any] = {"feature": feature.name, "relation": relation}
+            _split_relation(
+                parts,
+                columns[feature].decode(distinct[feature][:1000]).tolist()
+                if columns[feature].nature == "nominal"
+                else [],
+            )
+            parts["levels"] = tuple(map(tuple, parts.get("levels", ())))
+            conditions.append(Condition(**parts))
         rules.append(tuple(conditions))
     return tuple(rules)
 

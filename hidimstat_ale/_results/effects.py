@@ -50,6 +50,7 @@ class CurveDetails:
     heterogeneity: float | None = None  # how far local effects vary, on the scale of importance
     weight: float | None = None  # of all its rows, also beyond the window; None before version 3
     deviations: Deviations | None = None  # with a band from refits or folds
+    is_chain: bool = True  # whether steps join only neighbours on the grid, and not all levels
     # Groups, regions and files before version 3 lack all of these.
     full_range: FullRange | None = None
     steps: RowSteps | None = None

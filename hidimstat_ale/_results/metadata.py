@@ -55,12 +55,15 @@ class Context:
     is_classifier: bool | None = None  # if not, a score is of no class
     folds: FoldFacts | None = None
     quantile: float | None = None  # if the model declares that it predicts one, and not a mean
+    why_no_band: str | None = None  # a clause, if refits or folds cannot give one
 
     @property
     def no_band_note(self) -> str | None:
-        """Say why folds gave no band, if they could not."""
-        reason = self.folds and self.folds.why_no_band
-        return f"no band: {reason}" if reason else None
+        """Say why there is no band. Files before version 4 may hold one all the same."""
+        reason = self.why_no_band or (self.folds and self.folds.why_no_band)
+        if not reason:
+            return None
+        return f"the band does not hold: {reason}" if self.uncertainty else f"no band: {reason}"
 
     @property
     def is_out_of_fold(self) -> bool:
@@ -93,8 +96,9 @@ class Condition(NamedTuple):
     """One clause of a region's rule, such as ``("temp", "> 0.46")``."""
 
     feature: str
-    relation: str
-    n_levels: int = 0  # that the relation lists between braces
+    relation: str  # with its thresholds; before levels, one of "=", "!=", "in" and "not in"
+    levels: tuple[tuple[Any, str], ...] = ()  # each with its name
+    or_missing: bool = False
 
 
 Rule = tuple[Condition, ...]

@@ -2,7 +2,7 @@
 
 The fields of ``ExplanationData``, and of all that it holds, are the keys. A new field needs only a
 default, which older files then give it. To rename a field or change its meaning, raise
-``FORMAT_VERSION`` and rewrite older files, as ``_from_version_1`` does.
+``FORMAT_VERSION`` and rewrite older files in ``upgrading``.
 """
 
 import json
@@ -13,20 +13,18 @@ from hidimstat_ale._results.codecs import Decoder, checked, encode
 from hidimstat_ale._results.effects import Curve, CurveDetails, Surface
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._results.metadata import (
-    Condition,
     Context,
     DisplayNames,
     FullRange,
     Margin,
     ObservedMeans,
 )
-from hidimstat_ale._results.wording import SCALES
+from hidimstat_ale._results.upgrading import Document, upgraded
 from hidimstat_ale._types import Array
 
-FORMAT_VERSION = 3  # which only adds fields to version 2
+FORMAT_VERSION = 4
 
-Document = dict[str, Any]
-
+_SCALES = ("prediction", "probability", "share", "score")
 _DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 # These fields have defaults, but version 2 always wrote them, so a file that lacks one is damaged.
@@ -45,7 +43,6 @@ _ALWAYS_WRITTEN: dict[type, set[str]] = {
     },
     Surface: {"lower", "upper"},
     Margin: {"knots"},
-    Condition: {"n_levels"},
 }  # fmt: skip
 
 
@@ -76,8 +73,7 @@ def from_json(text: str | bytes) -> ExplanationData:
 def _read(saved: Document, version: int) -> ExplanationData:
     if version < 1:
         raise ValueError(f"format_version {version} never existed")
-    if version == 1:
-        saved = _from_version_1(saved)
+    saved = upgraded(saved, version)
 
     # The context is saved once, and every effect is given it.
     context = Decoder(_ALWAYS_WRITTEN, supplied={}).decode(saved["context"], Context)
@@ -94,7 +90,7 @@ def _check_review(review: ExplanationData) -> None:
     outputs = review.curves[0].outputs
     context = review.context
     _require(0 <= review.settings.confidence_level < 1, "confidence_level is wrong")
-    _require(context.scale in SCALES, f"the scale is {context.scale!r}")
+    _require(context.scale in _SCALES, f"the scale is {context.scale!r}")
     _require(context.link in (None, "log", "logit"), f"the link is {context.link!r}")
     names = outputs if context.output_names is None else context.output_names
     _require(len(names) == len(outputs) > 0, "the outputs' names differ")
@@ -185,91 +181,3 @@ def _check_shapes(shape: tuple[int, ...], *arrays: Array | None) -> None:
 def _require(holds: bool, problem: str) -> None:
     if not holds:
         raise ValueError(problem)
-
-
-# Version 1, rewritten as version 2 while it is still plain JSON
-
-
-def _from_version_1(saved: Document) -> Document:
-    """Type the settings, gather each effect's details, and mark what version 1 did not hold."""
-    settings = _settings_from_1(dict(saved["settings"]))
-    first = saved["curves"][0]
-    context = {
-        "scale": first["scale"],
-        "noise": first["noise"],
-        "link": None,
-        "output_names": None,
-        "is_weighted": settings["weight_type"] is not None,
-        "uncertainty": settings["uncertainty"],
-        "n_replicates": settings["n_bootstraps"],
-        "response_range": None,
-        "words": {"model": None, "response": None, "features": []},
-    }
-    return saved | {
-        "context": context,
-        "settings": settings,
-        "totals": [],
-        "offsets": [],
-        "observed_overall": None,
-        "observed_unused": [],
-        "curves": [_curve_from_1(curve) for curve in saved["curves"]],
-        "surfaces": [_surface_from_1(surface) for surface in saved["surfaces"]],
-    }
-
-
-def _settings_from_1(words: dict[str, str]) -> Document:
-    def number_or_text(name: str) -> int | str | None:
-        text = words.get(name)
-        return int(text) if text is not None and text.isdecimal() else text
-
-    return {
-        "method": words["method"].replace("the function itself", "__call__"),
-        "link": None,
-        "feature_type": words["feature_type"],
-        "grid_resolution": number_or_text("grid_resolution"),
-        "has_grid_points": "grid_points" in words,
-        "percentiles": [float(end) for end in words["percentiles"].split(" to ")],
-        "min_bin_points": number_or_text("min_bin_points"),
-        "centering": words["centering"],
-        "weight_type": words.get("sample_weight"),
-        "subsample": number_or_text("subsample"),
-        "by": words.get("by"),
-        "has_regions": False,
-        "has_pair_search": False,
-        "confidence_level": float(words["confidence_level"]),
-        "band": words.get("band"),
-        "uncertainty": words.get("uncertainty"),
-        "n_bootstraps": number_or_text("n_bootstraps"),
-        "clusters": None,
-        "n_clusters": None,
-        "random_state": number_or_text("random_state"),
-        "why_not_trees": None,
-        "n_partitions": None,
-        "n_sampled": None,
-    }
-
-
-def _curve_from_1(curve: Document) -> Document:
-    groups = curve["groups"]
-    if groups is not None:
-        groups = [[label, _curve_from_1(group)] for label, group in groups]
-    details = {
-        "margin": curve["margin"] | {"knots": None},
-        "missing_bounds": curve["missing_bounds"],
-        "pdp_gap": curve["pdp_gap"],
-        "by": curve["by"],
-        "rules": [],
-        "reference": None,
-        "mean_effect": None,
-        "shape": None,
-        "tail": None,
-        "observed": None,
-        "overall_p_value": None,
-        "heterogeneity": None,
-    }
-    return curve | {"groups": groups, "regions": None, "p_value": None, "details": details}
-
-
-def _surface_from_1(surface: Document) -> Document:
-    margins = [margin | {"knots": None} for margin in surface["margins"]]
-    return surface | {"lower": None, "upper": None, "details": {"margins": margins}}

@@ -13,9 +13,12 @@ from helpers import DATA
 from numpy.testing import assert_allclose
 
 from hidimstat_ale import ALE, Explanation
+from hidimstat_ale._results.metadata import DisplayNames
+from hidimstat_ale._results.rules import rule_text
 
 VERSION_1 = DATA / "explanation_v1.json"
-VERSION_2 = [f"explanation_v2{part}.json" for part in ("", "_outputs", "_refit", "_dask")]
+OLDER = sorted(path.name for path in DATA.glob("explanation_v[23]*.json"))
+REWRITTEN = {"format_version", "relation", "n_levels"}  # which the keys of regions still show
 COLUMNS = {
     "float32": np.linspace(0, 1, 24, dtype="float32"),
     "huge": np.arange(24, dtype="uint64") * 10**16 + np.uint64(2**63 - 10**17 + 1),
@@ -82,12 +85,11 @@ def test_version_1_opens_whole():
 
 
 def assert_holds(now, released):
-    """Every released key is there, in order and with its value. Others may have been added."""
+    """Every released key is there, with its value. Others may have been added."""
     assert type(now) is type(released)
     if isinstance(released, dict):
-        assert [key for key in now if key in released] == list(released)
-        for key, part in released.items():
-            assert_holds(now[key], part)
+        for key in released.keys() - REWRITTEN:
+            assert_holds(now[key], released[key])
     elif isinstance(released, list):
         for entry, part in zip(now, released, strict=True):
             assert_holds(entry, part)
@@ -95,14 +97,32 @@ def assert_holds(now, released):
         assert now == released
 
 
-@pytest.mark.parametrize("name", VERSION_2)
-def test_version_2_opens_whole(name):
+@pytest.mark.parametrize("name", OLDER)
+def test_older_versions_open_whole(name):
     """These files use every key, and so pin the names and types of the saved fields."""
     loaded = Explanation.from_json(DATA / name)
-    released = json.loads((DATA / name).read_text()) | {"format_version": 3}
+    released = json.loads((DATA / name).read_text())
     assert_holds(json.loads(loaded.to_json()), released)
     assert loaded.summary()["feature"].tolist() == list(loaded)
     assert "effect" in set(loaded.findings()["kind"])
+    for curve in (loaded[name] for name in loaded):
+        assert [rule_text(rule, DisplayNames()) for rule in curve.details.rules] == list(
+            curve.regions or {}
+        )
+
+
+def test_a_rule_of_version_3_keeps_a_level_whose_name_holds_another():
+    page = Explanation.from_json(DATA / "explanation_v3_ties.json").to_html()
+    assert "Wed, Married, spouse absent" in page
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("folds", "split the clusters"), ("refit", "resemble")]
+)
+def test_a_band_of_version_3_that_does_not_hold_is_kept_and_marked(name, cause):
+    curve = Explanation.from_json(DATA / f"explanation_v3_{name}.json")["debt"]
+    assert (curve.lower < curve.upper).all()
+    assert cause in repr(curve)
 
 
 def records(saved):
@@ -120,7 +140,7 @@ def test_version_2_needs_every_key():
     one_of_each_kind = dict(records(saved))
     assert len(one_of_each_kind) == 14
     for keys, record in one_of_each_kind.items():
-        for key in keys:
+        for key in set(keys) - REWRITTEN:
             value = record.pop(key)
             with pytest.raises(ValueError, match=f"damaged: '{key}' is missing"):
                 Explanation.from_json(json.dumps(saved))
@@ -149,8 +169,8 @@ def test_a_suffix_in_capitals_and_a_huge_dtype(tmp_path):
 
 
 def test_newer_version_is_refused():
-    with pytest.raises(ValueError, match=r"format_version 4.*Upgrade"):
-        Explanation.from_json('{"format_version": 4}')
+    with pytest.raises(ValueError, match=r"format_version 5.*Upgrade"):
+        Explanation.from_json('{"format_version": 5}')
 
 
 @pytest.mark.parametrize(

@@ -1,62 +1,14 @@
-"""Groups and regions as a reader should see them: named, and on one level."""
+"""Groups and regions as a reader should see them: on one level."""
 
-import re
-import textwrap
 from dataclasses import replace
 
 import numpy as np
 
 from hidimstat_ale._results.effects import Curve, point_weights
-from hidimstat_ale._results.metadata import Condition, DisplayNames, Rule
-from hidimstat_ale._text import level_names
 from hidimstat_ale._types import Array
 
 _ALWAYS_DRAWN = 16  # levels, even on a report's card
 _PARTING_LEVELS = 10  # among more, which leaves room for those of the other sentences
-
-
-def rule_text(rule: Rule, words: DisplayNames) -> str:
-    """Write a region's rule. With no words of the user's, it is the key in ``Curve.regions``."""
-    return _joined([_in_own_words(condition, words) for condition in rule], words)
-
-
-def _in_own_words(condition: Condition, words: DisplayNames) -> Condition:
-    """Put the user's words for the levels that a condition names. A threshold stays."""
-    given = words.levels.get(condition.feature)
-    parts = re.fullmatch(r"(!?= |(?:not )?in \{)(.*?)(\}?(?: or missing)?)", condition.relation)
-    if not given or parts is None:
-        return condition
-    by_name = dict(zip(level_names(list(given)), given.values(), strict=True))
-    names = "|".join(map(re.escape, sorted(by_name, key=len, reverse=True)))
-    pattern = rf"(?:^|(?<=, ))(?:{names})(?=, |$)" if condition.n_levels else rf"^(?:{names})$"
-    levels = re.sub(pattern, lambda name: by_name[name[0]], parts[2])
-    return condition._replace(relation=parts[1] + levels + parts[3])
-
-
-def _joined(rule: list[Condition], words: DisplayNames) -> str:
-    clauses = []
-    for condition in rule:
-        clause = f"{words.feature(condition.feature)} {condition.relation}"
-        is_ambiguous = len(rule) > 1 and condition.relation.endswith(" or missing")
-        clauses.append(f"({clause})" if is_ambiguous else clause)
-    return " and ".join(clauses)
-
-
-def short_rule(rule: Rule, words: DisplayNames, longest: int = 40) -> str:
-    """Write a rule, with a set of levels cut short if it has over ``longest`` letters."""
-    conditions = []
-    for original in rule:
-        condition = _in_own_words(original, words)
-        opening, _, rest = condition.relation.partition("{")
-        levels, _, closing = rest.rpartition("}")
-        if condition.n_levels and len(levels) > longest:
-            whole_names = levels[:longest].rpartition(", ")[0]
-            cut_name = textwrap.shorten(levels, longest, placeholder=" …")
-            first = f"{whole_names}, …" if whole_names else cut_name
-            relation = f"{opening}{{{first}}} ({condition.n_levels} levels){closing}"
-            condition = condition._replace(relation=relation)
-        conditions.append(condition)
-    return _joined(conditions, words)
 
 
 def aligned(part: Curve, overall: Curve) -> Curve:

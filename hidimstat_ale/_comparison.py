@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -123,8 +124,10 @@ class Comparison:
         Returns
         -------
         ALEDisplay
-            The baseline's display, with the other models drawn over it.
+            The display. Its ``effects`` and ``lines_`` are the baseline's.
         """
+        from hidimstat_ale._report.comparison_page import feature_panel
+
         shared = {feature.name: feature for feature in self._data.features}
         names = list(shared)[:_FEATURES_DRAWN]
         if features is not None:
@@ -141,16 +144,12 @@ class Comparison:
                 "real predictions. The report says how to move them together."
             )
 
-        displays: list[ALEDisplay] = []
-        for model in self._data.reviews:
-            curves = [shared[name].curves[model] for name in names if model in shared[name].curves]
-            if curves:
-                axes = displays[0].axes_ if displays else ax
-                style: dict[str, Any] = {"n_cols": n_cols, "label": str(model), "sharey": sharey}
-                displays.append(ALEDisplay(curves).plot(ax=axes, **style))
-        if features is None and ax is None and len(names) < len(shared):
-            displays[0].figure_.supxlabel(f"The {len(names)} largest gaps of {len(shared):,}")
-        return displays[0]
+        panels = {name: partial(feature_panel, self._data, shared[name]) for name in names}
+        baseline = {each.feature: each for each in self._data.reviews[self._data.baseline].curves}
+        is_cut = features is None and len(names) < len(shared)
+        note = f"The {len(names)} largest gaps of {len(shared):,}" if is_cut else ""
+        display = ALEDisplay._of([baseline[name] for name in names], note, panels)
+        return display.plot(ax=ax, n_cols=n_cols, sharey=sharey)
 
     def to_html(
         self,

@@ -1,7 +1,7 @@
 """A grid of effects, following scikit-learn's Display conventions."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
 from functools import cached_property
 from inspect import getfullargspec
@@ -17,6 +17,7 @@ from hidimstat_ale._inputs.earlier_grids import EarlierGrids
 from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._inputs.options import Options, check_choice, check_integer, is_sequence
 from hidimstat_ale._opening import open_job
+from hidimstat_ale._panels import Panel, View, choose_baseline
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._types import warn
 
@@ -66,6 +67,20 @@ class ALEDisplay:
                 f"effects must be a list of results of ALE.compute, got {effects!r:.60}. "
                 "For a model, use ALEDisplay.from_estimator()."
             )
+        self._note = ""
+        self._panels: Mapping[str, Callable[[View], Panel]] = {}
+
+    @classmethod
+    def _of(
+        cls,
+        effects: Iterable[Curve],
+        note: str = "",
+        panels: Mapping[str, Callable[[View], Panel]] | None = None,
+    ) -> Self:
+        """Make a display with a note under it. ``panels``, by feature, replace the curves' own."""
+        display = cls(effects)
+        display._note, display._panels = note, panels or {}
+        return display
 
     @classmethod
     def from_estimator(
@@ -229,8 +244,8 @@ class ALEDisplay:
             Passed to :meth:`matplotlib.axes.Axes.pcolormesh`. ``levels`` is a number of colours,
             which is raised to an odd one.
         sharey : bool, default=True
-            Give all curves one range, so that their sizes compare. With False, each fills its
-            panel.
+            Give all curves one range, and all surfaces one scale of colours, so that their sizes
+            compare. With False, each fills its panel.
         regions, observed : bool, default=True
             Draw the regions, and observed against predicted means, where they were computed.
             The means go in an Axes of their own, below or beside the curve's.
@@ -265,30 +280,31 @@ class ALEDisplay:
         """
         mesh_kw = {**(heatmap_kw or {}), **(contour_kw or {}), **(mesh_kw or {})}
         _check_drawing(locals())
-        from hidimstat_ale._plot.arguments import check_folds
-        from hidimstat_ale._plot.overview import OverviewOptions, plot_overview
-        from hidimstat_ale._plot.series import Styles, choose_baseline
+        from hidimstat_ale._plot import arguments, grid
 
         line_kw = dict(line_kw or {})
         curves = [each for each in self.effects if isinstance(each, Curve)]
-        check_folds(folds, has_folds=any(curve.folds for curve in curves))
+        arguments.check_folds(folds, has_folds=any(curve.folds for curve in curves))
         if pdp_lim and prediction_level is None:
             prediction_level = all(curve.details.context.link is None for curve in curves)
-        options = OverviewOptions(
-            label=line_kw.pop("label", label),
-            styles=Styles(line=line_kw, pdp=pd_line_kw or {}, thin=ice_lines_kw or {}),
-            mesh_kw=mesh_kw,
-            limits=pdp_lim[1] if pdp_lim else None,
-            baseline=choose_baseline(curves, prediction_level, centered=centered),
+        baseline = choose_baseline(curves, prediction_level, centered=centered)
+        options = grid.Options(
+            n_cols=n_cols,
             figsize=figsize,
+            label=line_kw.pop("label", label),
+            styles={"effect": line_kw, "PDP": pd_line_kw or {}, "thin": ice_lines_kw or {}},
+            mesh_kw=mesh_kw,
             sharey=sharey,
-            regions=regions,
-            observed=observed,
+            limits=pdp_lim[1] if pdp_lim else None,
             letters=letters,
-            p_values=p_values,
-            folds=folds,
+            note=self._note,
         )
-        self.axes_, self.lines_ = plot_overview(self.effects, ax, n_cols, options)
+        if self._panels:
+            items = [grid.Item(tabulate, feature) for feature, tabulate in self._panels.items()]
+        else:
+            items = grid.items_of(self.effects, observed=observed, p_values=p_values)
+        view = View(regions=regions, folds=folds, baseline=baseline)
+        self.axes_, self.lines_ = grid.plot_grid(items, ax, view, options)
         self._given_ax = ax
         vars(self).pop("bounding_ax_", None)
         self.figure_ = next(each.figure for each in self.axes_.flat if each is not None)

@@ -12,6 +12,7 @@ from hidimstat_ale._files import return_or_write
 from hidimstat_ale._findings import find
 from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._inputs.options import check_integer
+from hidimstat_ale._panels.bars import MOST_FEATURES, importance_bars, row_bars
 from hidimstat_ale._report import requests
 from hidimstat_ale._results import directions, saving, summary
 from hidimstat_ale._results.effects import Curve, Surface, overall, transposed, with_band_note
@@ -217,10 +218,11 @@ class Explanation:
         matplotlib.axes.Axes
             The Axes that was drawn on.
         """
-        from hidimstat_ale._plot.bars import plot_row
+        from hidimstat_ale._plot.bars import plot_bars
 
         check_integer("n_terms", n_terms, 1)
-        return plot_row(row_terms(self._review, X, predictions, row, target), n_terms, ax)
+        terms = row_terms(self._review, X, predictions, row, target)
+        return plot_bars(row_bars(terms, n_terms), ax)
 
     def directions(self, expected: Mapping[str, str | Mapping[Any, str]]) -> pd.DataFrame:
         """Check that the response moves one way with each feature: in every row, over all values.
@@ -341,17 +343,13 @@ class Explanation:
         ALEDisplay
             The display, drawn.
         """
-        from hidimstat_ale._plot.overview import MAX_FEATURES
-
         marked = Explanation(with_ties_marked(self._review))
         if features is not None:
             keys = [features] if isinstance(features, str) else features
             return ALEDisplay([marked[key] for key in keys]).plot(regions=regions, **kwargs)
         curves = marked._review.curves
-        display = ALEDisplay(curves[:MAX_FEATURES]).plot(regions=regions, **kwargs)
-        if len(curves) > MAX_FEATURES and kwargs.get("ax") is None:
-            display.figure_.supxlabel(f"Top {MAX_FEATURES} of {len(curves):,} features")
-        return display
+        note = f"Top {MOST_FEATURES} of {len(curves):,} features" * (len(curves) > MOST_FEATURES)
+        return ALEDisplay._of(curves[:MOST_FEATURES], note).plot(regions=regions, **kwargs)
 
     def plot_importance(self, *, ax: Any = None) -> Any:
         """Draw the importances, up to the top 30, as bars.
@@ -366,9 +364,9 @@ class Explanation:
         matplotlib.axes.Axes
             The Axes that was drawn on.
         """
-        from hidimstat_ale._plot.bars import plot_importance
+        from hidimstat_ale._plot.bars import plot_bars
 
-        return plot_importance(with_ties_marked(self._review).curves, ax)
+        return plot_bars(importance_bars(with_ties_marked(self._review).curves), ax)
 
     def to_html(
         self,

@@ -1,5 +1,6 @@
 """A small table that stands in for a model."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,13 @@ import pandas as pd
 
 from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._estimate.links import invert_link
+from hidimstat_ale._inputs.columns import read_column
 from hidimstat_ale._inputs.features import read_saved_features, suggest
-from hidimstat_ale._scoring.locating import UNKNOWN, warn_of_unknown
-from hidimstat_ale._scoring.terms import ScorecardData, over_curve
+from hidimstat_ale._panels import Panel, View, scorecard_panel
+from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._scoring.banding import Ranges
+from hidimstat_ale._scoring.locating import UNKNOWN, as_values_of, warn_of_unknown
+from hidimstat_ale._scoring.terms import ScorecardData, ScorecardTerm
 from hidimstat_ale._types import Array, warn
 
 _FEATURES_DRAWN = 30
@@ -127,8 +132,21 @@ class Scorecard:
                 raise KeyError(f"{name!r} has no bands. {suggest(str(name), list(alone))}")
         if not names:
             raise ValueError("There is no feature with bands of its own to draw.")
-        drawn = [over_curve(alone[name], self._data.curves[name]) for name in names]
-        display = ALEDisplay([each.curve for each in drawn]).plot(label="ALE", **kwargs)
-        kwargs |= {"ax": display.axes_, "label": "Scorecard"}
-        ALEDisplay([each.steps for each in drawn]).plot(**kwargs)
-        return display
+        curves = {name: self._data.curves[name] for name in names}
+        panels = {name: partial(_panel, alone[name], curves[name]) for name in names}
+        return ALEDisplay._of(curves.values(), panels=panels).plot(**kwargs)
+
+
+def _panel(term: ScorecardTerm, curve: Curve, view: View) -> Panel:
+    """Read the table's steps over the curve's grid."""
+    (bands,) = term.axes
+    points = read_column(curve.grid)
+    if_missing = term.effects[-1] if bands.has_missing else None
+    if curve.kind == "categorical" or not isinstance(bands.present, Ranges):
+        heights = term.effects[bands.locate(points)]
+        return scorecard_panel(curve, curve.grid, heights, if_missing, view)
+    # Each band is a level line, from its lower to its upper edge within the window.
+    first, last = bands.locate(points.take(np.array([0, -1])))
+    edges = as_values_of(bands.feature, points, bands.present.edges[first:last])
+    ends = points.decode(np.concatenate([points.values[:1], edges.repeat(2), points.values[-1:]]))
+    return scorecard_panel(curve, ends, term.effects[first : last + 1].repeat(2), if_missing, view)

@@ -25,6 +25,22 @@ def lines_by_label(ax):
     return {line.get_label(): line for line in ax.lines}
 
 
+def names_along(axis):
+    """Map each tick label, on one line, to its position."""
+    labels = [" ".join(label.get_text().split()) for label in axis.get_ticklabels()]
+    return dict(zip(labels, axis.get_ticklocs(), strict=True))
+
+
+def at_levels(ax, line):
+    """Map the names along the x axis to a line's values there."""
+    values = dict(line.get_xydata())
+    return {name: values[x] for name, x in names_along(ax.xaxis).items() if x in values}
+
+
+def histograms(strip):
+    return [patch.get_data() for patch in strip.patches if patch.get_visible()]
+
+
 def shown_labels(axis):
     """List the tick labels that are drawn, with the major ones first."""
     low, high = sorted(axis.get_view_interval())
@@ -36,13 +52,13 @@ def shown_labels(axis):
 
 
 def label_faults(figure):
-    """Describe each tick label that overlaps another or leaves the figure."""
+    """Describe each tick label or count that overlaps another or leaves the figure."""
     figure.canvas.draw()
     labels = []
     for ax in [each for parent in figure.axes for each in (parent, *parent.child_axes)]:
         if ax.axison and ax.get_visible():
             labels += shown_labels(ax.xaxis) + shown_labels(ax.yaxis)
-            labels += [text for text in ax.texts if text.get_text() == "missing"]
+        labels += [text for text in ax.texts if not ax.axison]  # counts, and "missing"
     boxes = [(label.get_text(), label.get_window_extent().padded(-0.5)) for label in labels]
     faults = [
         f"{one!r} overlaps {other!r}"

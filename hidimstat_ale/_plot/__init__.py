@@ -1,1 +1,5 @@
-"""The only code that imports matplotlib or seaborn. It is loaded on first use."""
+"""Tables in, artists out. This is the only code that imports matplotlib."""
+
+from hidimstat_ale._plot.single import plot_curve, plot_observed, plot_surface
+
+__all__ = ["plot_curve", "plot_observed", "plot_surface"]

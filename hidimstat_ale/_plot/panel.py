@@ -1,425 +1,400 @@
-"""An Axes that curves are drawn on. It remembers them, so that more can be laid over.
+"""Draw any panel's table. An Axes remembers its panels, so that more can be laid over them."""
 
-It points out a reference, and an effect that goes on beyond the edge. A single curve also gets a
-second axis, which adds the mean prediction to the effect.
-"""
-
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import cbook
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.container import BarContainer
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FixedFormatter
-from matplotlib.transforms import Bbox
 
-from hidimstat_ale._plot import text, ticks
-from hidimstat_ale._plot.feature_axis import ContinuousAxis, FeatureAxis, Look
-from hidimstat_ale._plot.level_axis import AxisOfBars, CategoricalAxis, height_if_sideways
-from hidimstat_ale._plot.series import Legend, Series, Styles, View, list_series
-from hidimstat_ale._plot.ticks import NumberFormatter
-from hidimstat_ale._results import wording
-from hidimstat_ale._results.effects import Curve
-from hidimstat_ale._types import warn
+from hidimstat_ale._panels import Panel, Scale
+from hidimstat_ale._panels.limits import limits_of
+from hidimstat_ale._panels.marks import joined
+from hidimstat_ale._panels.scales import distinct
+from hidimstat_ale._plot import strips, text, ticks
+from hidimstat_ale._plot.legend import DASHES, MARKERS, Key
+from hidimstat_ale._types import Array, warn
 
+Styles = Mapping[str, Mapping[str, Any]]  # the user's keywords, by role or for all "thin" ones
+
+_HOLLOW = {"markerfacecolor": "none", "markeredgewidth": 0.9}
+_ROLES: dict[str, dict[str, Any]] = {  # widths and sizes are those for small type of 8.5 points
+    "effect": {"linewidth": 1.8, "zorder": 2.2},
+    "region": {"linewidth": 1.2},
+    "PDP": {"linewidth": 1.2, "linestyle": "--", "markersize": 8.5, **_HOLLOW},
+    "predicted": {"linewidth": 1.3, "markersize": 7, **_HOLLOW},
+    "observed": {"linestyle": "none", "markersize": 4, "zorder": 2.3},
+    "reference": {"linestyle": "none", "marker": "o", "markersize": 11, "zorder": 2.4, **_HOLLOW},
+    "ICE": {"linewidth": 0.5, "linestyle": "-", "marker": "none", "zorder": 1.6},
+    "fold": {"linewidth": 0.5, "linestyle": "-", "marker": "none", "zorder": 1.6},
+    "own": {"linestyle": "none", "marker": "o", "markersize": 2.5, "zorder": 1.6},
+    "rest": {"linestyle": "none", "marker": "none"},
+}
+_THIN = ("ICE", "fold", "own")
 _TAIL_NOTES = {"lower": "← more{}", "upper": "more{} →"}
-_ROOM_BESIDE_MEANS = 110  # points; the labels of the means leave a narrower Axes no room for a word
-_ROOM_FOR_NOTES = 150  # points; a narrower Axes has the short form
 
 
-def feature_axis(
-    ax: Axes, curve: Curve, view: View, strip: Axes | None = None, sideways: bool | None = None
-) -> FeatureAxis:
-    """Lay a curve's feature along an Axes: by default, whichever way its levels fit."""
-    if curve.kind == "continuous":
-        return ContinuousAxis(ax, curve, strip, log=view.log_x)
-    if any(
-        isinstance(each, BarContainer) and each.orientation == "vertical" for each in ax.containers
-    ):
-        return AxisOfBars(ax, curve, view)
-    if sideways is None:
-        sideways = height_if_sideways(curve, text.size_of(ax)[0] / 72, view.max_levels) > 0
-    return CategoricalAxis(ax, curve, view, strip, sideways=sideways)
+class Drawn(Artist):
+    """What an Axes shows of ours. It is an artist so that it goes when the Axes is cleared."""
 
-
-class _NoEffectLine(Line2D):
-    """The line at zero, or at a ratio of one. It holds the panel, which thus goes with it."""
-
-    panel: "Panel"
-
-
-class Panel:
-    """The effects of one feature, in one or more models."""
-
-    def __init__(
-        self,
-        ax: Axes,
-        curve: Curve,
-        view: View,
-        legend: Legend,
-        strip: Axes | None = None,
-        sideways: bool | None = None,
-    ) -> None:
-        self.ax, self.view, self.legend = ax, view, legend
-        self.feature, self.kind = curve.feature, curve.kind
-        self.shows_ratios = curve.details.context.link is not None
-        self.has_foreign_lines = any(line.get_transform() == ax.transData for line in ax.lines)
-        self.has_foreign_lines |= bool(ax.containers)
-        self.observed: Any = None  # the ObservedPanel beside this one
-        self.prediction_axis: PredictionAxis | None = None
-        self.value_label = ""
-        self._noise = float(curve.details.context.noise.max())
-        self._typical = 1.0 if self.shows_ratios else np.abs(curve.mean_prediction).max() or 1.0
-        self._is_ordered = curve.details.margin.is_ordered
-        self._responses: dict[int, str] = {}  # by layer
-        self._foreign_extent: tuple[float, ...] = ()
-        if self.has_foreign_lines:
-            self._join_foreign_lines()
-        self.side = feature_axis(ax, curve, view, strip, sideways)
-        if self.shows_ratios:
-            (ax.set_xscale if self.side.sideways else ax.set_yscale)("log")
-        ticks.fit_numbers(self.side.value_axis)
+    def __init__(self, key: Key) -> None:
+        super().__init__()
+        self.set(visible=False, in_layout=False)
+        self.key = key
+        self.panels: dict[int, Panel] = {}  # by layer
+        self.scale: Scale  # of them all
+        self.colours: list[Any] = []  # of its distributions
+        self.lanes: list[float] = []  # of each series at a level, from its middle
+        self.strip: Axes
+        self.missing: Axes | None = None
+        self.means: Axes | None = None
+        self.mean_axis: Any = None
 
     @staticmethod
-    def on(ax: Axes) -> "Panel | None":
-        return next((line.panel for line in ax.lines if isinstance(line, _NoEffectLine)), None)
+    def on(ax: Axes) -> "Drawn | None":
+        return next((each for each in ax.artists if isinstance(each, Drawn)), None)
 
     @property
-    def extent(self) -> tuple[float, float]:
-        """The least and the greatest value that must be in view."""
-        no_effect = np.array([-self._noise, self._noise])
-        values = [*self.side.extent, *self._foreign_extent]
-        if self.view.baseline != "prediction":
-            values += list(np.exp(no_effect) if self.shows_ratios else no_effect)
-        finite = [value for value in values if np.isfinite(value)]
-        return min(finite), max(finite)
+    def first(self) -> Panel:
+        return next(iter(self.panels.values()))
 
-    def add(self, curve: Curve, styles: Styles) -> Line2D:
-        """Draw a curve as the legend's current layer, and return its first line."""
-        self._check_fits(curve)
-        is_first = not self._responses
-        styles = Styles(*(cbook.normalize_kwargs(dict(each), Line2D) for each in styles))
-        series = list(list_series(curve, self.view))
-        self.side.add_data(curve, self.legend.pen(series[0].names).line() | dict(styles.line))
-        band_alpha = 0.25 if len(series) <= 2 else 0.13  # many bands would hide the lines
-        lines = [self._draw(each, styles, band_alpha) for each in series]
-        self.side.finish()
-        if is_first:
-            self._add_no_effect_line()
-        elif self.prediction_axis is not None:  # each model has a mean of its own
-            self.prediction_axis.remove()
-            self.prediction_axis = None
-        self._label_values(curve)
-        self.cover(self.extent)
-        if self.view.baseline == "effect":
-            _mark_reference(self.side, curve, lines)
-        _note_tail(self.side, curve, lines)
-        if self.view.notes_no_band:
-            _note_no_band(self.side, curve, lines)
-        return lines[0]
 
-    def cover(self, extent: tuple[float, float]) -> None:
-        """Bring these values into view."""
-        self.side.cover(*extent, is_log=self.shows_ratios)
-        view = np.array(self.side.value_axis.get_view_interval())
-        if np.ptp(np.log(view) if self.shows_ratios else view) < 3 * self._noise:
-            # Do not magnify rounding error.
-            limits = 0.05 * self._typical * np.array([-1, 1])
-            set_limits = self.ax.set_xlim if self.side.sideways else self.ax.set_ylim
-            set_limits(*(np.exp(limits) if self.shows_ratios else limits), auto=None)
+def draw_panel(ax: Axes, panel: Panel, key: Key, styles: Styles | None = None) -> Line2D:
+    """Draw a table as the key's latest layer, and return its first line. Call ``cover`` next."""
+    drawn = Drawn.on(ax) or _prepare(ax, panel, key)
+    drawn.panels[len(key.layers) - 1] = panel
+    scale, marks = panel.scale, panel.marks
+    along, _ = _axes_of(ax, scale)
+    offsets = _offsets(drawn, panel, along)
+    for series in panel.series:
+        key.number(series)
 
-    def _check_fits(self, curve: Curve) -> None:
-        if curve.kind != self.kind:
-            raise ValueError(
-                f"The {curve.kind} {curve.feature!r} cannot be laid over the {self.kind} "
-                f"{self.feature!r}. Pass another ax."
-            )
-        if (curve.details.context.link is not None) != self.shows_ratios:
-            raise ValueError(
-                "Effects with a link are ratios and those without are differences, so they cannot "
-                "share an axis. Use the same link, or pass another ax."
-            )
+    # A missing value is joined to nothing. On an axis of numbers it has a place of its own.
+    marks = marks.assign(is_missing=marks["value"].isna(), x=ticks.on_axis(scale, marks["x"]))
+    if marks["x"].isna().any() and drawn.missing is None:
+        drawn.missing = strips.add_missing_zone(ax)
+    lines: dict[str, Line2D] = {}  # the first of each series
+    for (series, role, is_missing), part in marks.groupby(
+        ["series", "role", "is_missing"], sort=False
+    ):
+        host = drawn.missing if drawn.missing and part["x"].isna().any() else ax
+        style = _style(ax, panel, key, series, role, is_missing=is_missing)
+        if series in lines and style["color"] == key.colour(key.number(series)):
+            style["color"] = lines[series].get_color()  # which the user may have chosen
+        given = dict((styles or {}).get("thin" if role in _THIN else role, {}))
+        role_name = given.pop("label", panel.role_names.get(role, role))
+        offset = offsets[series] if (scale.places or is_missing) and role != "reference" else 0.0
+        line = _draw_part(host, part.fillna({"x": 0.0}), scale, style, given, offset)
+        lines.setdefault(series, line)
+        if not is_missing and role not in ("own", "rest"):
+            _enter(key, line, series, role, role_name)
 
-    def _join_foreign_lines(self) -> None:
-        """Keep another library's lines in view, though it has fixed the limits around them."""
-        ax = self.ax
-        self.legend.join(ax)
-        if not ax.get_autoscaley_on() and not (self.shows_ratios and min(ax.get_ylim()) <= 0):
-            self._foreign_extent = ax.get_ylim()
+    _add_scale(ax, drawn, panel, lines)
+    _label(ax, drawn)
+    _note_tails(ax, panel)
+    return next(iter(lines.values()))
+
+
+def check_fits(ax: Axes, panel: Panel) -> None:
+    """Refuse a panel that cannot share the axes of what is there."""
+    if (drawn := Drawn.on(ax)) is None:
+        return
+    old, new = drawn.scale, panel.scale
+    if old.kind != new.kind:
+        raise ValueError(
+            f"{new.feature!r} is drawn along {new.kind}, so it cannot be laid over "
+            f"{old.feature!r}, which is drawn along {old.kind}. Pass another ax."
+        )
+    if (panel.baseline is None) != (drawn.first.baseline is None):
+        raise ValueError("Means are no effects, so they cannot share an axis. Pass another ax.")
+    if panel.is_ratio != drawn.first.is_ratio:
+        raise ValueError(
+            "Effects with a link are ratios and those without are differences, so they cannot "
+            "share an axis. Use the same link, or pass another ax."
+        )
+    if panel.baseline and panel.response not in {each.response for each in drawn.panels.values()}:
+        warn(
+            f"This Axes shows effects on {drawn.first.response}, and now also on "
+            f"{panel.response}. They cannot be compared: pass the same method, target and link "
+            "for each model."
+        )
+
+
+def may_be_the_same(one: str, other: str) -> bool:
+    """Tell whether two names are equal, or just one is the stand-in for a column without any."""
+    are_stand_ins = [re.fullmatch(r"X\d+", name) is not None for name in (one, other)]
+    return one == other or are_stand_ins[0] != are_stand_ins[1]
+
+
+def _axes_of(ax: Axes, scale: Scale) -> tuple[Any, Any]:
+    """Give the feature's axis and that of the values."""
+    return (ax.yaxis, ax.xaxis) if scale.as_rows else (ax.xaxis, ax.yaxis)
+
+
+def _prepare(ax: Axes, panel: Panel, key: Key) -> Drawn:
+    along, values = _axes_of(ax, panel.scale)
+    has_foreign_marks = any(line.get_transform() == ax.transData for line in ax.lines)
+    if has_foreign_marks or ax.containers:  # scikit-learn fixes the limits around its own
+        if not (ax.get_autoscaley_on() or (panel.is_log and min(ax.get_ylim()) <= 0)):
+            ax.update_datalim([(0, end) for end in ax.get_ylim()], updatex=False)
         ax.set_autoscale_on(True)
-        # scikit-learn leaves the numbers to the left-most panel, whose limits may now differ.
-        formatter = ax.yaxis.get_major_formatter()
-        if isinstance(formatter, FixedFormatter) and not formatter.seq:
-            ax.yaxis.set_major_formatter(NumberFormatter())
-
-    def _draw(self, series: Series, styles: Styles, band_alpha: float) -> Line2D:
-        pen = self.legend.pen(series.names)
-        if series.is_average and self.legend.layer == 1:
-            pen = pen._replace(colour=text.ink(1.0))
-        at_levels = self.kind == "categorical"
-        style = pen.points() if at_levels else pen.line()
-        if series.is_region:  # they must not bury the curve of all rows
-            style |= {"linewidth": 1.1, "zorder": 1.9}
-            band_alpha = 0.08
-        line = self.side.draw(series.effect, Look(style, styles.line, band_alpha))
-        is_compared = series.pdp is not None or series.thin
-        self.legend.add((*series.names, "ALE") if is_compared else series.names, line)
-
-        if series.thin and not series.names and self.legend.layer == 1:
-            pen = pen._replace(colour=text.ink(1.0))  # only the curve itself has a colour
-        else:
-            pen = pen._replace(colour=line.get_color())
-        if series.pdp is not None:
-            style = pen.pdp(at_levels=at_levels) | {"zorder": 1.95} | dict(styles.pdp)
-            name = style.pop("label", "PDP")
-            pdp = self.side.draw(series.pdp, Look(style), beside_last=False)
-            self.legend.add((*series.names, name), pdp)
-        if series.thin:
-            self._draw_thin(series, pen.thin(len(series.thin)) | dict(styles.thin))
-        return line
-
-    def _draw_thin(self, series: Series, style: dict[str, Any]) -> None:
-        name = style.pop("label", series.thin_name)
-        if series.own_points is None and not self._is_ordered:  # folds: a mark at each level
-            mark = "|" if self.side.sideways else "_"
-            style |= {"linestyle": "none", "marker": mark, "markersize": 12}
-        for trace in series.thin:
-            self.side.draw_behind(trace, style)
-        key: dict[str, Any] = style | {"alpha": 0.6}
-        if series.own_points is not None:
-            dots = {"marker": "o", "markersize": 2.5, "markeredgewidth": 0}
-            alone = {"linestyle": "none", "alpha": min(1.0, 3 * (style["alpha"] or 1))}
-            self.side.draw_behind(series.own_points, style | dots | alone)
-            key |= dots
-            name += " (dot: the row's own value)"
-        self.legend.add((*series.names, name), Line2D([], [], **key))
-
-    def _add_no_effect_line(self) -> None:
-        no_effect = [1, 1] if self.shows_ratios else [0, 0]
-        if self.side.sideways:
-            line = _NoEffectLine(no_effect, [0, 1], transform=self.ax.get_xaxis_transform())
-        else:
-            line = _NoEffectLine([0, 1], no_effect, transform=self.ax.get_yaxis_transform())
-        line.set(color=text.ink(0.45), linewidth=0.8, zorder=1.5)
-        line.set_visible(self.view.baseline != "prediction")
-        line.panel = self
-        self.ax.add_artist(line)
-
-    def _label_values(self, curve: Curve) -> None:
-        """Label the value axis. If the layers show unlike things, the legend names each."""
-        response = wording.model_response_name(curve, self.view.output)
-        if link := curve.details.context.link:
-            response = f"{link} of {response}"
-        earlier = list(self._responses.values())
-        self._responses[self.legend.layer] = response
-        if earlier and response not in earlier:
-            warn(
-                f"This Axes shows effects on {earlier[0]}, and now also on {response}. They "
-                "cannot be compared: pass the same method, target and link for each model."
-            )
-        label = _value_label(curve, self.view)
-        if len(set(self._responses.values())) > 1:
-            self.legend.name_responses(self._responses)
-            label = "Ratio (see legend)" if self.shows_ratios else "Change in response"
-        self.value_label = label
-        self.side.label(self.side.value_axis, label)
+    for axis, is_log in ((along, panel.scale.is_log), (values, panel.is_log)):
+        if is_log:
+            ax.set(**{f"{axis.axis_name}scale": "log"})
+    ticks.number_ticks(values)
+    drawn = Drawn(key)
+    drawn.scale = replace(panel.scale, distributions=())
+    drawn.strip = strips.add_strip(along, panel.scale)
+    as_rows = panel.scale.as_rows
+    key.clearance = 1.3 * text.small(ax) if as_rows else strips.depth_of(along, panel.scale)
+    ax.add_artist(drawn)
+    return drawn
 
 
-def _value_label(curve: Curve, view: View) -> str:
-    if view.is_moved_alone:
-        return f"{'Ratio' if curve.details.context.link else 'Change'} on rows that cannot exist"
-    if view.baseline != "prediction":
-        return wording.effect_label(curve, view.output)
-    if curve.details.context.link == "logit":
-        return wording.linked_name(curve, view.output).replace("log odds", "Odds", 1)
-    name = wording.response_name(curve, view.output)
-    return name if curve.details.context.words.response else name[0].upper() + name[1:]
+# Marks
 
 
-def share_labels(ax: Axes) -> None:
-    """Label a y axis that is shared in a row, or an x axis shared in a column, only once."""
-    shared = {"y": ax.get_shared_y_axes(), "x": ax.get_shared_x_axes()}
-    for name, start, along in (("y", "x0", "rowspan"), ("x", "y0", "colspan")):
-        lines: dict[Any, list[Panel]] = {}
-        for each in shared[name].get_siblings(ax):
-            if (panel := Panel.on(each)) and (place := each.get_subplotspec()):
-                lines.setdefault(getattr(place, along), []).append(panel)
-        for panels in lines.values():
-            seen = set()
-            for panel in sorted(panels, key=lambda panel: getattr(panel.ax.bbox, start)):
-                axis = getattr(panel.ax, f"{name}axis")
-                if (words := tuple(axis.get_label_text().split())) in seen:
-                    panel.side.label(axis, "")
-                seen.add(words)
+def _offsets(drawn: Drawn, panel: Panel, along: Any) -> dict[str, float]:
+    """Set the series side by side at a level, in points. Later layers go around the first."""
+    n_earlier, n_series = len(drawn.lanes), len(panel.series)
+    if not n_earlier:
+        drawn.lanes = list(np.arange(n_series) - (n_series - 1) / 2)
+    for _ in range(n_series if n_earlier else 0):
+        low, high = min(drawn.lanes), max(drawn.lanes)
+        drawn.lanes.append(high + 1 if high <= -low else low - 1)
+    x = np.array(list(panel.scale.places.values()))
+    room = strips.spacing(along, panel.scale, x) if len(x) else 2.4 * text.small(along.axes)
+    share = 0.35 if panel.scale.is_joined and len(x) else 0.7  # of the room that the lanes take
+    gap = min(0.7 * text.small(along.axes), share * room / len(drawn.lanes))
+    lanes = drawn.lanes[n_earlier:]
+    return {series: gap * lane for series, lane in zip(panel.series, lanes, strict=True)}
 
 
-def share_extent(panels: Sequence[Panel]) -> None:
-    """Give the panels one range: one for differences, and one for ratios."""
-    for shows_ratios in (False, True):
-        alike = [panel for panel in panels if panel.shows_ratios == shows_ratios]
-        if not alike:
-            continue
-        low = min(panel.extent[0] for panel in alike)
-        high = max(panel.extent[1] for panel in alike)
-        reserved = [panel.side.reserved for panel in alike if not panel.side.sideways]
-        for panel in alike:
-            panel.side.least_reserved = 0.0 if panel.side.sideways else max(reserved)
-            panel.cover((low, high))
-
-
-def has_one_baseline(curve: Curve) -> bool:
-    """Tell whether the mean prediction plus the effect means something for all that is drawn."""
-    is_centred = curve.details.reference is None and curve.details.context.link is None
-    has_parts = curve.groups or curve.regions or curve.details.ice
-    return is_centred and len(curve.outputs) == 1 and not has_parts
-
-
-class PredictionAxis:
-    """An axis opposite the effect's own. It follows that one's limits and scale."""
-
-    def __init__(self, ax: Axes, curve: Curve, *, sideways: bool) -> None:
-        self._ax = ax
-        self._mean = float(curve.mean_prediction[0])
-        self._twin: Any = None
-        functions = (partial(np.add, self._mean), partial(np.add, -self._mean))
-        if sideways:
-            self._secondary = ax.secondary_xaxis("top", functions=functions)
-        else:
-            self._secondary = ax.secondary_yaxis("right", functions=functions)
-        self.axis: Any = self._secondary.xaxis if sideways else self._secondary.yaxis
-        self._secondary.apply_aspect()  # takes its place and limits now, not when first drawn
-        ticks.fit_numbers(self.axis)
-        text.set_label(self.axis, f"Mean {wording.response_name(curve)} + change")
-
-    def add_twin(self) -> None:
-        """List an Axes in the figure through which the right-hand limits and label can be set.
-
-        Code written for hidimstat looks for it at ``figure.axes[2]``. A secondary axis is not
-        listed, and takes no limits.
-        """
-        ax = self._ax
-        self._twin = ax.twinx()
-        self._twin.set_visible(False)
-        self._twin.yaxis.label = self.axis.label
-        self._move_twin(ax)
-        ax.callbacks.connect("ylim_changed", self._move_twin)
-        self._twin.callbacks.connect("ylim_changed", self._move_effect_axis)
-        ax.figure.sca(ax)
-
-    def remove(self) -> None:
-        self._secondary.remove()
-        if self._twin is not None:
-            self._twin.remove()
-
-    def _move_twin(self, ax: Axes) -> None:
-        self._twin.set_ylim(np.add(ax.get_ylim(), self._mean), emit=False)
-
-    def _move_effect_axis(self, twin: Axes) -> None:
-        low, high = np.subtract(twin.get_ylim(), self._mean)
-        self._ax.set_ylim(low, high, emit=False)
-
-
-def _mark_reference(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> None:
-    """Ring the point at which the effect is zero by definition."""
-    index = curve.details.reference
-    at = None if index is None else side.position(curve.grid[[index]])
-    if index is None or at is None:
-        return
-    no_effect = 0.0 if curve.details.context.link is None else 1.0
-    point = (no_effect, at) if side.sideways else (at, no_effect)
-    if _has_remark(side, "reference", point):
-        return
-    ring = Line2D([point[0]], [point[1]], marker="o", markersize=11, linestyle="none", zorder=3)
-    ring.set(markerfacecolor="none", markeredgecolor=text.ink(0.8), gid="reference")
-    side.ax.add_artist(ring)
-    if curve.details.observed and text.size_of(side.ax)[0] < _ROOM_BESIDE_MEANS:
-        return
-
-    ways = [(1, 0), (-1, 0)] if side.sideways else [(1, 1), (-1, 1), (1, -1), (-1, -1)]
-    gaps = [(9, 0)] if side.sideways else [(5, 6), (5, 20), (24, 3)]
-    spots = [_Spot(point, "data", way, gap) for gap in gaps for way in ways]
-    if side.sideways:
-        spots += [_Spot(point, "data", way, (2, 7)) for way in [(1, 1), (-1, 1), (1, -1), (-1, -1)]]
-    free = Bbox.from_extents(0, 0, 1 - side.reserved, 1) if side.sideways else None
-    _remark_clear_of(lines, side.ax, "reference", spots, free)
-
-
-def _note_tail(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> None:
-    """Say so if much of the effect lies outside the window, in a corner on that side."""
-    for number, end in enumerate(curve.details.tail.sides if curve.details.tail else ()):
-        is_wide = text.size_of(side.ax)[0] > _ROOM_FOR_NOTES
-        words = _TAIL_NOTES[end].format(" beyond the edge" if is_wide else "")
-        if _has_remark(side, words):
-            continue
-        x, inwards = (1, -1) if end == "upper" else (0, 1)
-        gap = (3, 3 + 11 * number * is_wide)  # two long notes need two rows
-        top = _Spot((x, 1), "axes fraction", (inwards, -1), gap)
-        bottom = _Spot((x, side.reserved), "axes fraction", (inwards, 1), gap)
-        _remark_clear_of(lines, side.ax, words, [top, bottom])
-
-
-def _note_no_band(side: FeatureAxis, curve: Curve, lines: list[Line2D]) -> None:
-    """Say why folds gave no band, once in a figure."""
-    note, ax = curve.details.context.no_band_note, side.ax
-    hosts = [ax.figure, *ax.figure.axes]
-    said = [each.get_text().split() for host in hosts for each in host.texts]
-    if note is None or note.split() in said:
-        return
-    words = text.wrap_to(note, 0.6 * text.size_of(ax)[0], text.REMARK_SIZE)
-    floor = 0 if side.sideways else side.reserved
-    spots = [
-        _Spot((x, y), "axes fraction", (across, up), (3, 3))
-        for y, up in ((1, -1), (floor, 1))
-        for x, across in ((0, 1), (1, -1))
-    ]
-    _remark_clear_of(lines, ax, words, spots)
-
-
-class _Spot(NamedTuple):
-    """A place for a remark."""
-
-    point: tuple[float, float]
-    coordinates: str
-    way: tuple[int, int]  # in which the words run from the point: -1, 0 or 1 along x and y
-    gap: tuple[float, float]  # in points
-
-
-def _remark_clear_of(
-    lines: list[Line2D], ax: Axes, words: str, spots: list[_Spot], free: Bbox | None = None
-) -> None:
-    """Write at the first spot that lies inside the Axes and on the fewest lines.
-
-    With ``free``, a part of the Axes, the words go there or nowhere.
-    """
-    room = ax.bbox if free is None else free.transformed(ax.transAxes)
-    size = np.array([text.width(words, text.REMARK_SIZE), text.height(words, text.REMARK_SIZE)])
-    pixels = ax.figure.dpi / 72
-    paths = [line.get_transform().transform_path(line.get_path()) for line in lines]
-
-    def faults(spot: _Spot) -> tuple[bool, int]:
-        frame = ax.transData if spot.coordinates == "data" else ax.transAxes
-        middle = frame.transform(spot.point) + pixels * (spot.gap + size / 2) * spot.way
-        box = Bbox([middle - pixels * size / 2, middle + pixels * size / 2])
-        is_outside = room.count_contains(box.corners()) < 4
-        return is_outside, sum(path.intersects_bbox(box, filled=False) for path in paths)
-
-    spot = min(spots, key=faults)
-    is_outside, _ = faults(spot)
-    if free is not None and is_outside:
-        return
-    across, up = spot.way
-    placement = {
-        "xytext": tuple(np.multiply(spot.gap, spot.way)),
-        "ha": "left" if across > 0 else "right",
-        "va": ("top", "center", "bottom")[up + 1],
+def _style(
+    ax: Axes, panel: Panel, key: Key, series: str, role: str, *, is_missing: bool
+) -> dict[str, Any]:
+    number, scale = key.number(series), panel.scale
+    style: dict[str, Any] = {
+        "color": key.colour(number),
+        "linestyle": DASHES[number % len(DASHES)],
+        "linewidth": 1.2,
+        "marker": MARKERS[number % len(MARKERS)],
+        "markersize": 6 if len(scale.places) <= 30 else 3,
+        "markeredgewidth": 0,
     }
-    text.remark(ax, words, spot.point, xycoords=spot.coordinates, **placement)
+    style |= _ROLES[role]
+    is_at_points = bool(scale.places) or is_missing or panel.baseline is None
+    if role in ("effect", "region", "PDP"):
+        if is_at_points:
+            style["linewidth"] = 1.1
+        elif number < (1 if role == "PDP" else len(DASHES)):
+            style["marker"] = "none"
+        else:  # the dashes are used up, so a few markers tell curves apart
+            style |= {"markersize": 5, "markevery": 0.12}
+    if (is_missing or not scale.is_joined) and role != "ICE":
+        style["linestyle"] = "none"
+        if role == "fold":
+            dash = "|" if scale.as_rows else "_"
+            style |= {"marker": dash, "markersize": 12, "markeredgewidth": 0.8}
+    if role in _THIN:  # the more there are, the fainter
+        n_lines = panel.marks["line"].max() + 1
+        alpha = float(np.clip(2.2 / math.sqrt(n_lines), 0.07, 0.5))
+        style["alpha"] = min(3 * alpha, 1.0) if role == "own" else alpha
+
+    # Beside a single curve, nothing else has a colour. Among its regions, it has none itself.
+    is_alone = len(key.numbers) == 1 and role in (*_THIN, "PDP", "observed", "rest")
+    if is_alone or role == "reference" or (series == "all rows" and not number):
+        style["color"] = text.ink(ax, 1.0 if role in _THIN else 0.85)
+    shrink = min(text.small(ax) / 8.5, 1.0)
+    style["markersize"] *= shrink
+    style["linewidth"] *= 1 if role in _THIN else shrink
+    return style
 
 
-def _has_remark(side: FeatureAxis, words: str, point: Any = None) -> bool:
-    """Tell whether an earlier model has said the same already."""
-    same = [note for note in side.ax.texts if note.get_text() == words]
-    return any(point is None or getattr(note, "xy", None) == point for note in same)
+def _draw_part(
+    ax: Axes,
+    part: pd.DataFrame,
+    scale: Scale,
+    style: dict[str, Any],
+    given: dict[str, Any],
+    offset: float,
+) -> Line2D:
+    """Draw the lines of one series in one role, with their band or intervals."""
+    role = part["role"].iloc[0]
+    is_missing = part["is_missing"].iloc[0]
+    turn = slice(None, None, -1 if scale.as_rows else 1)
+    frame = strips.shifted(ax, ax.transData, "y" if scale.as_rows else "x", offset)
+    points = part[["x", "y"]].to_numpy()[:, turn]
+    given = cbook.normalize_kwargs(given, Line2D)
+    if role == "effect" and given:
+        line = _seaborn_line(ax, points, style | given)
+        line.set_transform(frame)
+    else:
+        if role == "own":  # a dot takes the colour of the user's lines, but not their dashes
+            given = {name: given[name] for name in given.keys() & {"color", "alpha"}}
+        for own in np.split(points, np.flatnonzero(np.diff(part["line"])) + 1):
+            line = Line2D(*own.T, **style | given, transform=frame, in_layout=False)
+            ax.add_artist(line)
+
+    x, lower, upper = part[["x", "lower", "upper"]].dropna().to_numpy().T
+    outline = np.array([[x, lower], [x, upper]]).transpose(2, 0, 1)[..., turn]  # (points, 2, 2)
+    colour = line.get_color()
+    if len(x) and role == "effect" and not (scale.places or is_missing):
+        band = PolyCollection([np.concatenate([outline[:, 0], outline[::-1, 1]])], linewidth=0)
+        band.set_facecolor(to_rgba(colour, 0.2))
+        ax.add_collection(band, autolim=False)
+    elif len(x):
+        look: dict[str, Any] = {"color": colour, "linewidth": 1.1}
+        if role == "rest":
+            look = {"color": to_rgba(colour, 0.3), "linewidth": 4}
+        intervals = LineCollection(list(outline), transform=frame, capstyle="butt", **look)
+        ax.add_collection(intervals, autolim=False)
+    return line
+
+
+def _seaborn_line(ax: Axes, points: Array, style: dict[str, Any]) -> Line2D:
+    import seaborn  # slow to import, and needed only for the user's keywords
+
+    labels = [(axis.label, axis.get_label_text()) for axis in (ax.xaxis, ax.yaxis)]
+    plain = {"estimator": None, "errorbar": None, "sort": False}
+    seaborn.lineplot(x=points[:, 0], y=points[:, 1], ax=ax, **plain | style | {"legend": False})
+    for label, words in labels:  # seaborn may hide them
+        label.set(text=words, visible=True)
+    return ax.lines[-1]
+
+
+def _enter(key: Key, line: Line2D, series: str, role: str, role_name: str) -> None:
+    """Give a line to the legend, and label it for a legend of the user's own."""
+    at = (len(key.layers) - 1, series, role)
+    name = key.name(*at[:2])
+    line.set_label((name or role_name) if role in ("effect", "region") else joined(name, role_name))
+    if role in _THIN:
+        sample = Line2D([], [])
+        sample.update_from(line)
+        sample.set(alpha=0.6, **({"marker": "o", "markersize": 2.5} if role == "ICE" else {}))
+        line = sample
+    if at not in key.lines or key.lines[at][0].get_linestyle() == "None":  # dashes say more
+        key.lines[at] = (line, role_name)
+
+
+# Axes
+
+
+def _add_scale(ax: Axes, drawn: Drawn, panel: Panel, lines: Mapping[str, Line2D]) -> None:
+    """Tick the feature's axis, and show the distribution of each data set so far."""
+    scale, earlier = panel.scale, drawn.scale.distributions
+    along, _ = _axes_of(ax, scale)
+    drawn.scale = replace(scale, distributions=distinct([*earlier, *scale.distributions]))
+    for bars in drawn.scale.distributions[len(earlier) :]:
+        drawn.colours.append(lines.get(bars.series, next(iter(lines.values()))).get_color())
+    strips.fill_strip(drawn.strip, along, drawn.scale, drawn.colours)
+    if drawn.missing is not None:
+        strips.label_missing_zone(drawn.missing, ax, drawn.scale)
+
+    ticks.set_ticks(
+        along, scale
+    )  # first, since an axis forgets its limits on becoming one of dates
+    low, high = ticks.on_axis(scale, np.array(scale.span))
+    if scale.names is not None:
+        ax.set(**({"ylim": (high, low)} if scale.as_rows else {"xlim": (low, high)}))
+        if scale.as_rows:
+            along.grid(True, color=text.ink(ax, 0.1), linestyle="-", linewidth=0.6, alpha=0.1)
+            ax.set_axisbelow(True)
+    else:
+        gaps = np.diff(sorted(scale.places.values()))
+        pad = 0.4 * gaps.min() if len(gaps) else 0.0
+        ax.update_datalim([(low - pad, 1), (high + pad, 1)], updatey=False)
+        if scale.kind == "dates" and high - low > 300 * 365:  # a margin could leave the calendar
+            ax.set_xmargin(0)
+
+
+def _label(ax: Axes, drawn: Drawn) -> None:
+    """Label both axes. If the layers show unlike things, the legend names what each shows."""
+    scale, first = drawn.scale, drawn.first
+    along, values = _axes_of(ax, scale)
+    panels = drawn.panels.values()
+    feature_label, value_label = scale.label, first.label
+    if all(may_be_the_same(first.scale.feature, each.scale.feature) for each in panels):
+        feature_label = scale.label if scale.feature == first.scale.feature else first.scale.label
+    else:
+        feature_label = " / ".join(dict.fromkeys(each.scale.label for each in panels))
+        for layer, panel in drawn.panels.items():
+            if drawn.key.layers[layer].label != panel.scale.label:
+                drawn.key.layers[layer].facts["feature"] = panel.scale.label
+    if first.baseline and len({each.response for each in panels}) > 1:
+        value_label = "Ratio (see legend)" if first.is_ratio else "Change in response"
+        for layer, panel in drawn.panels.items():
+            drawn.key.layers[layer].facts["response"] = panel.response
+    text.set_label(along, feature_label)
+    text.set_label(values, value_label, share=0.8 if scale.as_rows else 1.15)
+    if len(panels) > 1 and drawn.mean_axis is not None:  # each model has a mean of its own
+        drawn.mean_axis.remove()
+        drawn.mean_axis = None
+
+
+def add_mean_axis(ax: Axes, drawn: Drawn) -> None:
+    """Add an axis opposite the effect's own, which adds the mean prediction to it."""
+    assert drawn.first.mean is not None
+    label, mean = drawn.first.mean
+    functions = (partial(np.add, mean), partial(np.add, -mean))
+    if drawn.scale.as_rows:
+        drawn.mean_axis = ax.secondary_xaxis("top", functions=functions)
+    else:
+        drawn.mean_axis = ax.secondary_yaxis("right", functions=functions)
+    if drawn.missing is not None:
+        drawn.mean_axis.spines["right"].set_position(("outward", strips.missing_reach(ax) + 1))
+    _, axis = _axes_of(drawn.mean_axis, drawn.scale)
+    _, own = _axes_of(ax, drawn.scale)
+    drawn.mean_axis.apply_aspect()  # takes its place and limits now, not when it is first drawn
+    axis.label.set_fontsize(own.label.get_fontsize())
+    axis.set_tick_params(labelsize=own.majorTicks[0].label1.get_fontsize())
+    ticks.number_ticks(axis)
+    text.set_label(axis, label, share=0.8 if drawn.scale.as_rows else 1.15)
+
+
+def _note_tails(ax: Axes, panel: Panel) -> None:
+    """Say that much of the effect is out of view, in the corner that the curve is further from."""
+    y = panel.marks.query("role == 'effect' and x == x")["y"] if panel.tails else pd.Series()
+    is_wide = text.points_along(ax.xaxis) > (14 * len(panel.tails) + 4) * text.small(ax)
+    for side in panel.tails:
+        words = _TAIL_NOTES[side].format(" beyond the edge" if is_wide else "")
+        if words not in [each.get_text() for each in ax.texts]:
+            is_right = side == "upper"
+            is_top = y.iloc[-1 if is_right else 0] < (y.min() + y.max()) / 2
+            align = {"ha": "right" if is_right else "left", "va": "top" if is_top else "bottom"}
+            offset = (-3 if is_right else 3, -3 if is_top else 3)
+            text.remark(ax, words, (float(is_right), float(is_top)), offset, **align)
+
+
+def cover(axes: Sequence[Axes]) -> bool:
+    """Bring the values of all these Axes into view in each. Tell whether a band is cut off."""
+    states = [drawn for ax in axes if (drawn := Drawn.on(ax))]
+    panels = [panel for drawn in states for panel in drawn.panels.values()]
+    low, high, is_cut = limits_of(panels)
+    for ax, drawn in zip(axes, states, strict=True):
+        first, as_rows = drawn.first, drawn.scale.as_rows
+        for host in filter(None, [ax, drawn.missing]):
+            if first.zero is not None and "_zero" not in [line.get_label() for line in host.lines]:
+                line = (host.axvline if as_rows else host.axhline)(first.zero, label="_zero")
+                line.set(color=text.ink(ax, 0.45), linestyle="-", linewidth=0.8, zorder=1.5)
+        # Autoscaling stays on, for the user's own lines.
+        ax.update_datalim([(low, low), (high, high)], updatex=as_rows, updatey=not as_rows)
+    for ax, drawn in zip(axes, states, strict=True):
+        ax.autoscale_view()
+        first = drawn.first
+        _, values = _axes_of(ax, drawn.scale)
+        view = np.log(values.get_view_interval()) if first.is_log else values.get_view_interval()
+        if np.ptp(view) < 3 * max(panel.noise for panel in panels):  # do not magnify rounding
+            ends = view.mean() + 0.05 * first.magnitude * np.array([-1, 1])
+            set_limits = ax.set_xlim if drawn.scale.as_rows else ax.set_ylim
+            set_limits(*(np.exp(ends) if first.is_log else ends), auto=None)
+    return is_cut

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hidimstat_ale._plot.level_axis import shown_points
+from hidimstat_ale._panels import Room, View, effect_panel
 from hidimstat_ale._report.page import Table
 from hidimstat_ale._results import wording
 from hidimstat_ale._results.effects import Curve, point_weights
@@ -108,7 +108,8 @@ def listed_points(curve: Curve) -> Array:
     if curve.kind == "continuous":
         spread = np.linspace(0, n_points - 1, min(n_points, _MOST_POINTS)).round()
         return np.union1d(spread, reference).astype(int)
-    return shown_points(curve, _MOST_LEVELS)
+    places = effect_panel(curve, View(room=Room(most_levels=_MOST_LEVELS))).scale.place(curve.grid)
+    return np.argsort(places)[: np.count_nonzero(~np.isnan(places))]
 
 
 def selection_note(curve: Curve, points: Array) -> str:

@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from hidimstat_ale._findings import KINDS, Finding, describe
-from hidimstat_ale._plot.report_figures import effect_figure, observed_figure, surface_figure
+from hidimstat_ale._panels import effect_panel, observed_panel, surface_mesh
+from hidimstat_ale._plot.svg import CARD, to_svg
 from hidimstat_ale._report import card_tables
 from hidimstat_ale._report.page import MOST_CARDS, Bar, Card, Link, Panel, Table
 from hidimstat_ale._results import summary, wording
@@ -163,9 +164,7 @@ def _panels(feature: RankedFeature, apart: Sequence[str]) -> list[Panel]:
     output = _only_output(curve)
     subsets = {"groups": curve.groups, "regions": curve.regions}
     overlaid = {kind: bool(parts) and kind not in apart for kind, parts in subsets.items()}
-    effect = effect_figure(
-        curve, f"{anchor}-effect", output=output, is_moved_alone=feature.is_moved_alone, **overlaid
-    )
+    effect = _effect_figure(curve, f"{anchor}-effect", output=output, **overlaid)
     caption = "Effect" if curve.details.tail is None else "Effect over the whole range"
     caption += "".join(f", also by {_NOUNS[kind]}" for kind in subsets if overlaid[kind])
     panels = [Panel(caption, effect)]
@@ -174,16 +173,23 @@ def _panels(feature: RankedFeature, apart: Sequence[str]) -> list[Panel]:
         absent = Panel(_ABSENT[kind], None)
         panels.append(_subset_panel(curve, feature, kind) if subsets[kind] else absent)
     if curve.details.observed is not None:
-        svg = observed_figure(curve, f"{anchor}-observed", output=_worst_fitted(curve))
+        view = replace(CARD, output=_worst_fitted(curve), groups=False, regions=False)
+        svg = to_svg(observed_panel(curve, view), f"{anchor}-observed")
         panels.append(Panel("Observed against predicted: means, not effects", svg))
     return panels
+
+
+def _effect_figure(curve: Curve, name: str, **shown: Any) -> str:
+    folds = not (shown["groups"] or shown["regions"] or curve.details.ice)
+    view = replace(CARD, folds=folds, pdp=curve.pdp is not None, **shown)
+    return to_svg(effect_panel(curve, view), name)
 
 
 def _subset_panel(curve: Curve, feature: RankedFeature, kind: str) -> Panel:
     only = {each: each == kind for each in _SUBSETS}
     output = _most_divided(curve, getattr(curve, kind))
     curve, name = replace(curve, pdp=None), f"{feature.link.anchor}-{kind}"
-    svg = effect_figure(curve, name, output=output, is_moved_alone=feature.is_moved_alone, **only)
+    svg = _effect_figure(curve, name, output=output, **only)
     return Panel(f"Effect by {_NOUNS[kind]}", svg)
 
 
@@ -286,7 +292,8 @@ def pair_card(review: ExplanationData, surface: Surface, link: Link, largest: fl
     sentence = "Every cell has data."
     if empty:
         sentence = f"Cells with no data are grey: {wording.percent(empty)} of all."
-    svg = surface_figure(surface, f"{link.anchor}-surface", output=output, curves=curves)
+    mesh = surface_mesh(surface, replace(CARD, output=output), curves)
+    svg = to_svg(mesh, f"{link.anchor}-surface")
     return Card(
         anchor=link.anchor,
         title=link.text,

@@ -1,9 +1,11 @@
 """Choose what the report of a comparison says."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from hidimstat_ale import _panels
 from hidimstat_ale._comparing.differences import Difference, read_at_grid
 from hidimstat_ale._comparing.shared_features import ComparedFeature, ComparisonData, Unmatched
 from hidimstat_ale._comparing.statements import (
@@ -12,7 +14,7 @@ from hidimstat_ale._comparing.statements import (
     level_listing,
     statements,
 )
-from hidimstat_ale._plot.report_figures import overlay_figure
+from hidimstat_ale._plot.svg import CARD, to_svg
 from hidimstat_ale._report import card_tables, page
 from hidimstat_ale._report.page import Bar, Card, Link, LinkedFinding, Panel, Table
 from hidimstat_ale._results import wording
@@ -111,13 +113,27 @@ def _model_table(comparison: ComparisonData) -> Table:
 # Cards
 
 
+def feature_panel(
+    comparison: ComparisonData, feature: ComparedFeature, view: _panels.View
+) -> _panels.Panel:
+    """Tabulate the curves that can be compared with the baseline's."""
+    differences = feature.differences.items()
+    shifts = {str(model): each.shift for model, each in differences if each.shift is not None}
+    curves = {}
+    for model, review in comparison.reviews.items():
+        is_drawn = model == comparison.baseline or str(model) in shifts
+        own = (curve for curve in review.curves if is_drawn and curve.feature == feature.name)
+        curves[str(model)] = next(own, None)
+    return _panels.compared_panel(curves, shifts, view)
+
+
 def _card(comparison: ComparisonData, feature: ComparedFeature, link: Link) -> Card:
     assert link.anchor is not None
     largest = comparison.largest_importance or 1.0
     base = next(iter(feature.curves.values()))
     output = feature.widest_output
-    labelled = {str(model): feature.curves.get(model) for model in comparison.reviews}
-    svg = overlay_figure(labelled, f"{link.anchor}-effect", output=output)
+    panel = feature_panel(comparison, feature, replace(CARD, output=output))
+    svg = to_svg(panel, f"{link.anchor}-effect")
     importance = beyond_rounding(base.importance, base)
     bars = [Bar("Baseline's importance", importance, importance / largest)]
     if len(feature.curves) > 1:

@@ -69,19 +69,6 @@ def test_levels_go_to_scikit_learns_bars(levels):
     assert [label.get_text() for label in ax.get_xticklabels()] == list(map(str, levels))
 
 
-def test_right_hand_axis_as_in_hidimstat():
-    _, ax = ALE(MODEL).plot(X, "a")
-    mean, right = MODEL.predict(X).mean(), ax.figure.axes[2]
-    assert plt.gca() is ax
-    assert_allclose(right.get_ylim(), np.add(ax.get_ylim(), mean))
-    right.set_ylim(80, 130)
-    right.set_ylabel("Price")
-    assert {"80", "130", "Price"} <= set(texts(ax.child_axes[0]))
-    assert_allclose(ax.get_ylim(), [80 - mean, 130 - mean])  # both axes stay true
-    ax.set_ylim(-1, 1)
-    assert_allclose(right.get_ylim(), [mean - 1, mean + 1])
-
-
 def test_figure_can_be_pickled():
     figure = ALE(MODEL).plot(X, "a")[1].figure
     assert texts(pickle.loads(pickle.dumps(figure))) == texts(figure)
@@ -138,12 +125,46 @@ def test_unlike_things_are_named_with_a_warning():
     with pytest.warns(UserWarning, match=r"score for yes, and now also on P\(no\)") as caught:
         ale.plot(X, "a", ax=ax, method="predict_proba", target="no")
     assert caught[0].filename == __file__
-    assert legends(ax.figure) == [["model 1, score for yes", "model 2, P(no)"]]
+    assert legends(ax.figure) == [["score for yes", "P(no)"]]
     with pytest.raises(ValueError, match="same link"):
-        ale.plot(X, "a", ax=ax, link="logit")
+        ale.plot(X, "a", ax=ax, method="predict_proba", link="logit")
 
 
 def test_warning_through_the_display_points_at_the_user():
     with pytest.warns(UserWarning, match="percentiles") as caught:
         ALEDisplay.from_estimator(MODEL, X, ["a"], percentiles=(0.05, 0.95))
     assert caught[0].filename == __file__
+
+
+def test_two_features_on_one_axes_are_both_named():
+    _, ax = plt.subplots()
+    ALE(MODEL).plot(X, "a", ax=ax)
+    ALE(MODEL).plot(X, "b", ax=ax)
+    assert (ax.get_xlabel(), legends(ax.figure)) == ("a / b", [["a", "b"]])
+    with pytest.raises(ValueError, match="another ax"):
+        ALE(lambda X: X["c"] == "x").plot(X.assign(c=["x", "y"] * 100), "c", ax=ax)
+
+
+def test_nothing_moves_in_the_users_figure():
+    figure, axes = plt.subplots(2, 2)
+    before = [ax.get_position().bounds for ax in axes.flat]
+    rows = X.assign(c=[f"a rather long name, number {at % 9}" for at in range(200)])
+    for ax, name in zip(axes.flat, "abc", strict=False):
+        ALE(lambda X: X["a"] + X["c"].str[-1].astype(int)).plot(rows, name, ax=ax)
+    figure.canvas.draw()
+    assert [ax.get_position().bounds for ax in figure.axes] == before
+    assert figure.get_layout_engine() is None
+
+
+def test_users_own_ticks_stay():
+    _, ax = plt.subplots()
+    ax.set_xticks([-1, 1], ["young", "old"])
+    ALE(MODEL).plot(X, "a", ax=ax)
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["young", "old"]
+
+
+def test_a_surface_drawn_again_replaces_the_first():
+    figure, ax = plt.subplots()
+    for _ in range(2):
+        ALE(lambda X: X["a"] * X["b"]).plot(X, ["a", "b"], ax=ax)
+    assert (len(figure.axes), len(ax.collections), len(ax.child_axes)) == (2, 1, 2)

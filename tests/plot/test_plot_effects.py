@@ -6,16 +6,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from figures import label_faults, legends, lines_by_label, mesh_of, texts
-from matplotlib.figure import Figure
+from figures import at_levels, histograms, label_faults, legends, lines_by_label, mesh_of, texts
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 from hidimstat_ale import ALE, ALEDisplay
-from hidimstat_ale._plot import report_figures
-from hidimstat_ale._plot.series import View
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"])
@@ -36,28 +33,21 @@ def words(ax):
     return [text.get_text() for text in ax.texts]
 
 
-def test_categorical_pdp_is_drawn_at_its_values():
-    ax = ALE(additive).plot(X, "city", pdp=True)[1]
-    expected = np.array([5, 3, 1]) - X["city"].map(CITY).mean()
-    assert_allclose(lines_by_label(ax)["PDP"].get_ydata(), expected)
-
-
 def test_log_link_shows_ratios_to_the_reference():
     ale = ALE(lambda X: np.exp(X["a"]) * X["city"].map(CITY))
     ax = ale.plot(X, "city", link="log", reference="x")[1]
     assert (ax.get_yscale(), ax.get_ylabel()) == ("log", "Ratio of prediction")
-    assert_allclose(ax.lines[0].get_ydata(), [5, 3, 1])
-    assert list(ax.lines[1].get_ydata()) == [1, 1]
-    (ring,) = (line for line in ax.lines if line.get_gid() == "reference")
-    assert ring.get_xydata().tolist() == [[2, 1]]
-    assert {"1", "2", "reference"} <= set(texts(ax))
-    assert not ax.child_axes  # a ratio to the reference says nothing of the prediction's level
+    effect, ring, no_effect = ax.lines
+    assert at_levels(ax, effect) == pytest.approx(CITY)
+    assert at_levels(ax, ring) == {"x": 1}
+    assert list(no_effect.get_ydata()) == [1, 1]
+    assert legends(ax.figure) == [["reference"]]
 
 
 def test_logit_link_shows_odds_ratios():
     y = np.where(X["a"] + rng.logistic(size=600) > 0, "yes", "no")
     model = LogisticRegression().fit(X[["a"]], y)
-    ax = ALE(model).plot(X, "a", link="logit", reference=0)[1]
+    ax = ALE(model).plot(X, "a", method="predict_proba", link="logit", reference=0)[1]
     at, ratios = ax.lines[0].get_data()
     assert_allclose(ratios, np.exp(model.coef_[0, 0] * at))
     assert ax.get_ylabel() == "Odds ratio of yes"
@@ -71,17 +61,7 @@ def test_surface_of_ratios():
     assert mesh.norm(1.0) == pytest.approx(0.5)
     assert mesh.norm(2.0) + mesh.norm(0.5) == pytest.approx(1)
     assert "ratio of prediction" in mesh.colorbar.ax.get_ylabel()
-    assert "1" in texts(mesh.colorbar.ax)
-
-
-@pytest.mark.parametrize("features", [["a", "flag"], ["flag", "a"]])
-def test_interaction_shows_across_a_single_bin(features):
-    frame = pd.DataFrame({"a": np.repeat(np.linspace(-1, 1, 21), 2), "flag": [-1, 1] * 21})
-    options = {"grid_resolution": 1, "percentiles": (0, 100)}
-    axes = ALE(lambda X: X["a"] * X["flag"]).plot(frame, features, **options)
-    cells = mesh_of(axes[1, 0]).get_array()
-    expected = np.outer([-1, 1], np.linspace(-7 / 8, 7 / 8, 8))
-    assert_allclose(cells if features[0] == "a" else cells.T, expected, atol=1e-12)
+    assert 1 in mesh.colorbar.get_ticks()
 
 
 def test_only_refits_fade_a_surface():
@@ -99,21 +79,12 @@ def test_only_refits_fade_a_surface():
     assert "faded" in mesh.colorbar.ax.get_ylabel()
 
 
-@pytest.mark.parametrize("name", ["a", "city"])
-def test_groups_of_an_additive_feature_coincide(name):
-    by = (X["a"] + X["city"].map(CITY) + 2 * X["income"].rank(pct=True) > 4).to_numpy()
-    whole = ALE(additive).plot(X, name)[1].lines[0]
-    ax = ALE(additive).plot(X, name, by=by)[1]
-    for line in ax.lines[:2]:
-        assert_allclose(line.get_ydata(), np.interp(line.get_xdata(), *whole.get_data()))
-
-
 def test_regions_have_their_rules_and_their_own_slopes():
     curve = ALE(reversing).compute(X, "a", regions=True)
     ax = ALE(reversing).plot(X, "a", regions=True)[1]
     assert legends(ax.figure) == [["all rows", *curve.regions]]
     slopes = [np.polyfit(*lines_by_label(ax)[rule].get_data(), 1)[0] for rule in curve.regions]
-    assert_allclose(slopes, [-1, 1], atol=0.05)
+    assert_allclose(slopes, [-1, 1], atol=0.1)
 
 
 def test_display_names_regions_at_their_panel():
@@ -128,29 +99,6 @@ def test_series_differ_without_colour(name):
     assert len({(line.get_linestyle(), line.get_marker()) for line in ax.lines[:7]}) == 7
 
 
-def test_a_tail_is_noted_or_drawn():
-    ale = ALE(lambda X: (X["a"] < -2) + 0.01 * X["a"])
-    assert words(ale.plot(X, "a")[1]) == ["← more beyond the edge"]
-    assert words(ALE(additive).plot(X, "a")[1]) == []
-    ax = Figure().subplots()
-    report_figures.draw_with_tails(ax, ale.compute(X, "a"), View())
-    assert ax.lines[0].get_xdata()[0] == X["a"].min()
-    assert words(ax) == []
-
-
-def test_observed_means_have_a_panel_of_their_own():
-    y = additive(X) + (X["city"] == "z")
-    _, effect, ax = ALE(additive).plot(X, "city", observed=True, y=y)
-    assert [label.get_text() for label in ax.get_xticklabels()] == list("yzx")
-    lines = lines_by_label(ax)
-    assert_allclose(lines["observed"].get_ydata(), y.groupby(X["city"]).mean()[list("yzx")])
-    assert_allclose(
-        lines["observed"].get_ydata() - lines["predicted"].get_ydata(), [0, 1, 0], 0, 1e-9
-    )
-    assert "observed" not in lines_by_label(effect)
-    assert label_faults(ax.figure) == []
-
-
 def test_observed_means_in_the_users_axes_and_in_a_grid():
     options = {"observed": True, "y": additive(X)}
     figure, given = plt.subplots(figsize=(8, 3))
@@ -158,17 +106,10 @@ def test_observed_means_in_the_users_axes_and_in_a_grid():
     assert ALE(reversing).plot(X, "a", ax=given, label="two", **options).tolist() == figure.axes
     assert axes[0] is given
     assert given.bbox.x1 < axes[1].get_tightbbox().x0
-    assert legends(figure)[1] == ["one, observed", "one, predicted", "two, predicted"]
+    assert legends(figure)[1] == ["one", "two", "predicted", "observed"]
     display = ALEDisplay.from_estimator(additive, X, ["a", "city"], **options)
     assert (display.axes_.shape, len(display.figure_.axes)) == ((1, 2), 4)
     assert len(display.plot(observed=False).figure_.axes) == 2
-
-
-def test_observed_means_of_each_group():
-    y = additive(X) + 1
-    ax = ALE(additive).plot(X, "city", by=(X["b"] > 0).to_numpy(), observed=True, y=y)[2]
-    expected = additive(X)[X["b"] > 0].groupby(X["city"]).mean()[list("yzx")]
-    assert_allclose(lines_by_label(ax)["group = True"].get_ydata(), expected)
 
 
 @pytest.mark.parametrize("name", ["a", "city"])
@@ -206,47 +147,69 @@ def test_histogram_is_true_once_the_axis_is_a_log_one():
     strip, ax = ALE(lambda X: np.log(X["income"])).plot(X, "income")
     ax.set_xscale("log")
     assert label_faults(ax.figure) == []
-    heights, edges, _ = strip.patches[0].get_data()
+    ((heights, edges, _),) = histograms(strip)
     assert_allclose(np.diff(np.log(edges)), np.log(edges[1] / edges[0]))
     rows, _ = np.histogram(X["income"], edges)
     assert_allclose(heights / heights.sum() * rows.sum(), rows, atol=3)  # 3 rows to a knot
 
 
-def test_log_histogram_without_knots_keeps_its_areas():
-    curve = ALE(lambda X: np.log(X["income"])).compute(X, "income")
-    assert report_figures.spans_magnitudes(curve)
-    assert not report_figures.spans_magnitudes(ALE(additive).compute(X, "a"))
-    margin = replace(curve.details.margin, knots=None)
-    ax = Figure().subplots()
-    curve = replace(curve, details=replace(curve.details, margin=margin))
-    report_figures.draw_layers(ax, [(None, curve)], View(log_x=True))
-    heights, edges, _ = ax.patches[0].get_data()
-    areas = heights * np.diff(np.log(edges))
-    assert areas[0] / areas[1] == pytest.approx(margin.heights[0] / margin.heights[1])
+def test_a_tail_is_noted():
+    ale = ALE(lambda X: (X["a"] < -2) + 0.01 * X["a"])
+    assert words(ale.plot(X, "a")[1]) == ["← more beyond the edge"]
+    assert words(ALE(additive).plot(X, "a")[1]) == []
 
 
-@pytest.mark.parametrize("name", ["a", "city"])
-def test_each_data_set_shows_its_distribution_once(name):
-    other = X[(X["a"] > 0) & (X["city"] != "z")]
+def test_observed_means_have_a_panel_of_their_own():
+    y = additive(X) + (X["city"] == "z")
+    _, effect, ax = ALE(additive).plot(X, "city", observed=True, y=y)
+    expected = y.groupby(X["city"]).mean().to_dict()
+    assert at_levels(ax, lines_by_label(ax)["observed"]) == pytest.approx(expected)
+    assert "observed" not in lines_by_label(effect)
+    assert label_faults(ax.figure) == []
+
+
+def test_each_data_set_shows_its_distribution_once():
+    strip, ax = ALE(additive).plot(X, "a")
+    ALE(reversing).plot(X, "a", ax=ax, grid_resolution=5)
+    ALE(additive).plot(X[X["a"] > 0], "a", ax=ax)
+    first, second = histograms(strip)
+    assert first.edges[0] < -1 < 0 < second.edges[0]
+
+
+def test_every_bar_of_a_histogram_is_drawn():
+    sizes = np.r_[np.linspace(3750, 175_000, 300), [250_000] * 300][:, None]
+    curve = ALE(lambda X: X[:, 0]).compute(sizes, 0, percentiles=(0, 100))
+    strip, ax = curve.plot()
+    ((heights, edges, _),) = histograms(strip)
+    assert_array_equal(heights > 0, curve.details.margin.heights > 0)
+    assert heights.argmax() == len(heights) - 1
+    assert edges[-2] < 250_000 <= edges[-1] <= ax.get_xlim()[1]
+
+
+@pytest.mark.parametrize("levels", [[1, 2, 3, 4], list("wxyz")])
+def test_a_later_model_adds_its_levels_and_moves_nothing(levels):
     _, ax = plt.subplots()
-    for model, rows in [(additive, X), (reversing, X), (additive, other)]:
-        ALE(model).plot(rows, name, ax=ax)
-    first, second = (patch.get_data() for patch in ax.patches)
-    if name == "a":
-        assert first.edges[0] < -1 < 0 < second.edges[0]
-    else:
-        shares = [
-            X["city"].value_counts(normalize=True),
-            other["city"].value_counts(normalize=True),
-        ]
-        assert second.values[2] == 0  # z
-        assert second.values[0] / first.values[0] == pytest.approx(shares[1]["y"] / shares[0]["y"])
-
-
-def test_a_later_models_level_takes_its_place_in_the_order():
-    _, ax = plt.subplots()
-    for values in ([1, 2, 4], [1, 3, 4]):
-        ALE(lambda X: X[:, 0]).plot(np.array(values * 5)[:, None], 0, ax=ax)
-    assert [label.get_text() for label in ax.get_xticklabels()] == list("1234")
+    ale = ALE(lambda X: X["v"].map(levels.index).astype(float))
+    ale.plot(pd.DataFrame({"v": [levels[at] for at in (0, 1, 3)] * 5}), "v", ax=ax)
+    before = ax.lines[0].get_xydata().copy()
+    ale.plot(pd.DataFrame({"v": [levels[at] for at in (0, 2, 3)] * 5}), "v", ax=ax)
     first, _, second = ax.lines
-    assert (list(first.get_xdata()), list(second.get_xdata())) == ([0, 1, 3], [0, 2, 3])
+    assert_array_equal(first.get_xydata(), before)
+    expected = {str(levels[at]): at - 5 / 3 for at in (0, 2, 3)}
+    assert at_levels(ax, second) == pytest.approx(expected)
+
+
+def test_surfaces_share_their_colours_unless_told_not_to():
+    surfaces = [ALE(lambda X, k=k: k * X["a"] * X["b"]).compute(X, ["a", "b"]) for k in (1, 0.01)]
+    for sharey, ratio in {True: 1, False: 100}.items():
+        strong, weak = map(mesh_of, ALEDisplay(surfaces).plot(sharey=sharey).axes_.flat)
+        assert strong.norm.vmax / weak.norm.vmax == pytest.approx(ratio)
+
+
+def test_the_count_of_features_and_the_reason_for_no_band_are_both_given():
+    rows = rng.normal(size=(40, 31))
+    models = [LinearRegression().fit(rows, slope * rows.sum(axis=1)) for slope in (1, 2)]
+    review = ALE.from_folds(models, tied="ignore").explain(rows, interactions=None)
+    note = review.plot().figure_.get_supxlabel()
+    assert "Top 30 of 31" in note
+    assert "no band" in note

@@ -2,10 +2,11 @@
 
 from copy import deepcopy
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from figures import legends, lines_by_label
+from figures import legends, lines_by_label, texts
 from numpy.testing import assert_allclose
 from sklearn.inspection import PartialDependenceDisplay, partial_dependence
 from sklearn.linear_model import LinearRegression
@@ -140,7 +141,11 @@ def test_a_display_takes_earlier_grids_and_warns_of_coarse_ones():
 def test_a_surface_says_why_folds_give_no_band():
     surface = ALE.from_folds([MODEL, deepcopy(MODEL)]).compute(X, ["a", "b"])
     for figure in (surface.plot()[0, 0].figure, ALEDisplay(surface).plot().figure_):
-        assert sum("no band" in ax.get_ylabel() for ax in figure.axes) == 1
+        assert figure.get_supxlabel().startswith("no band")
+    _, axes = plt.subplots(2)
+    for ax in axes:
+        surface.plot(ax=ax)
+    assert sum("no band" in words for words in texts(axes[0].figure)) == 1
 
 
 def test_each_line_is_zero_at_the_reference():
@@ -150,4 +155,4 @@ def test_each_line_is_zero_at_the_reference():
 
 def test_a_curve_is_headed_by_its_p_value():
     curve = ALE(MODEL).compute(X, "a", y=MODEL.predict(X), uncertainty="refit", n_bootstraps=20)
-    assert curve.plot(p_values=True)[0].get_title("right") == "p ≤ 0.048"
+    assert curve.plot(p_values=True)[1].get_title("right") == "p ≤ 0.048"

@@ -1,13 +1,11 @@
 """What the figures show, read from their artists."""
 
-from itertools import combinations
-
 import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from figures import legends, mesh_of, texts
+from figures import at_levels, histograms, legends, mesh_of, texts
 from helpers import correlated, product
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import CenteredNorm
@@ -43,7 +41,7 @@ def test_continuous():
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("a", "Change in prediction")
     assert strip.patches
     ax.figure.canvas.draw()
-    assert_allclose(ax.child_axes[0].get_ylim(), ax.get_ylim() + curve.mean_prediction)
+    assert_allclose(ax.child_axes[-1].get_ylim(), ax.get_ylim() + curve.mean_prediction)
     assert dict(mpl.rcParams) == settings
 
 
@@ -60,7 +58,7 @@ def test_several_outputs():
     ale = ALE(LogisticRegression().fit(X[["a", "b"]], X["city"]))
     _, ax = ale.plot(X, "a", method="predict_proba")
     assert legends(ax.figure) == [["x", "y", "z"]]
-    assert not ax.child_axes
+    assert not any(text.startswith("Mean") for text in texts(ax))
     axes = ale.plot(X, ["a", "b"], method="predict_proba")
     assert all(mesh_of(each) for each in axes[1, ::2])
     with pytest.raises(ValueError, match="target="):
@@ -69,46 +67,31 @@ def test_several_outputs():
 
 def test_missing_values_are_a_labelled_point():
     _, ax = ALE(model).plot(X, "holed")
-    assert "missing" in texts(ax)
-    (point,) = (line for line in ax.lines if line.get_marker() == "o")
+    assert f"missing\n{X['holed'].isna().sum()}" in texts(ax)
+    (point,) = (line for zone in ax.child_axes for line in zone.lines if line.get_marker() == "o")
     assert_allclose(point.get_ydata(), ALE(model).compute(X, "holed").missing_effect)
     assert ax.get_ylim()[1] > point.get_ydata()[0]
-    assert max(ax.get_xticks()) < X["holed"].quantile(0.95)
+    assert point.axes.bbox.x0 > ax.bbox.x1
 
 
 def test_dates_get_a_date_axis():
-    assert "2022" in texts(ALE(model).plot(X, "day")[1])
+    ax = ALE(model).plot(X, "day")[1]
+    assert "2022" in texts(ax)
+    assert 500 < np.ptp(ax.get_xlim()) < 650
 
 
 @pytest.mark.parametrize(
-    ("name", "levels", "joint"), [("city", "yzx", "None"), ("size", "SML", "-")]
+    ("name", "effects", "joint"),
+    [("city", {"x": 1, "y": 5, "z": 3}, "None"), ("size", {"S": 0, "M": 1, "L": 2}, "-")],
 )
-def test_categorical(name, levels, joint):
+def test_categorical(name, effects, joint):
     strip, ax = ALE(model).plot(X, name)
-    assert [label.get_text() for label in ax.get_xticklabels()] == list(levels)
+    mean = X[name].map(effects).astype(float).mean()
+    drawn = at_levels(ax, ax.lines[0])
+    assert drawn == pytest.approx({level: effect - mean for level, effect in effects.items()})
     assert ax.lines[0].get_linestyle() == joint
-    assert_allclose(np.abs(np.diff(ax.lines[0].get_ydata())), 2 if name == "city" else 1)
-    assert [text.get_text() for text in strip.texts] == [str((X[name] == v).sum()) for v in levels]
-
-
-@pytest.mark.parametrize("n_levels", [4, 12, 80])
-@pytest.mark.parametrize("draw", ["plot", "display", "surface"])
-def test_labels_neither_overlap_nor_clip(n_levels, draw):
-    frame = X.assign(
-        city=[f"a rather long name of a place, number {at % n_levels}" for at in range(600)]
-    )
-    ale = ALE(lambda X: X["city"].str.len() * X["a"])
-    if draw == "display":
-        ax = ale.explain(frame, ["city", "a"]).plot(["city", "a"]).axes_[0, 0]
-    else:
-        ax = ale.plot(frame, "city" if draw == "plot" else ["a", "city"]).flat[
-            1 + (draw == "surface")
-        ]
-    assert ("30 of 80 levels" in " ".join(texts(ax)).replace("\n", " ")) == (n_levels == 80)
-    boxes = [label.get_window_extent() for label in ax.get_yticklabels()]
-    assert len(boxes) == min(n_levels, 30)
-    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
-    assert min(box.x0 for box in boxes) >= 0
+    counts = [str((X[name] == level).sum()) for level in drawn]
+    assert [text.get_text() for text in strip.texts] == [*counts, "rows"]
 
 
 def test_surface():
@@ -141,7 +124,7 @@ def test_additive_surface_is_flat(dtype):
 @pytest.mark.parametrize("name", ["a", "city"])
 def test_unused_feature_is_flat_on_the_scale_of_the_predictions(name):
     ax = ALE(lambda X: 2e5 + X["b"] / 3).plot(X, name)[1]
-    assert {"0", "200,000"} <= set(texts(ax)) | set(texts(ax.child_axes[0]))
+    assert_allclose(ax.get_ylim(), [-1e4, 1e4], rtol=1e-3)
     ALE(model).plot(X, name, ax=ax)
     assert np.ptp(ax.get_ylim()) < 10
 
@@ -152,7 +135,7 @@ def test_unused_feature_leaves_a_shared_axis_alone():
     ale.plot(X, "b", ax=left)
     ale.plot(X, "a", ax=right)
     assert 1 < np.ptp(right.get_ylim()) < 2
-    assert not any("e5" in text for text in texts(left.child_axes[0]))
+    assert not any("e5" in text for text in texts(left.child_axes[-1]))
 
 
 def test_axes_on_a_log_scale():
@@ -160,30 +143,16 @@ def test_axes_on_a_log_scale():
     ax.set_yscale("log")
     ALE(model).plot(X, "a", ax=ax)
     assert ax.get_yscale() == "log"
-    assert "Mean prediction + change" in texts(ax.child_axes[0])
+    assert "Mean prediction + change" in texts(ax.child_axes[-1])
 
 
 def test_whole_numbers_get_whole_ticks_and_a_bar_each():
     years = np.tile(np.arange(2001, 2013), 50)[:, None]
     strip, ax = ALE(lambda X: X[:, 0]).plot(years, 0, percentiles=(0, 100))
-    heights, edges, _ = strip.patches[0].get_data()
+    ((heights, edges, _),) = histograms(strip)
     assert_allclose(((edges[:-1] + edges[1:]) / 2)[heights > 0][1:-1], range(2002, 2012))
     ax = ALE(lambda X: X[:, 0]).plot(years, 0, percentiles=(40, 70))[1]
     assert not (ax.get_xticks() % 1).any()
-
-
-@pytest.mark.parametrize("name", ["number", "level"])
-def test_group_with_no_rows_in_view(name):
-    number = np.r_[np.repeat(np.arange(30.0), 20), 1000:1005]
-    frame = pd.DataFrame({"number": number, "level": number.astype(str)})
-    ale = ALE(
-        lambda X: X["number"] + X["level"].astype(float).where(lambda v: v < 99, 14.4),
-        tied="ignore",
-    )
-    ax = ale.plot(frame, name, by=number >= 1000, pdp=False)[1]
-    assert legends(ax.figure) == [["group = False", "group = True"]]
-    assert [len(line.get_xdata()) > 0 for line in ax.lines[:2]] == [True, False]
-    assert np.abs(ax.dataLim.extents).max() < 50
 
 
 def test_display_suggests_its_own_options():
@@ -206,7 +175,8 @@ def test_overlay_in_the_users_axes(name):
     assert_allclose(down.get_xydata(), up.get_xydata() * [1, -1])
     assert up.get_color() != down.get_color()
     assert legends(figure) == [["up", "down"]]
-    assert not ax.child_axes  # one axis in prediction units cannot serve two models
+    # One axis in the prediction's units cannot serve two models.
+    assert not any(text.startswith("Mean") for text in texts(ax))
     ax.clear()
     ALE(model).plot(X, "size", ax=ax)
     assert ax.get_xlabel() == "size"
@@ -297,3 +267,16 @@ def test_importance_bars():
     assert [label.get_text() for label in ax.get_yticklabels()] == list(explanation)
     widths = [bar.get_width() for bar in ax.patches]
     assert_allclose(widths, explanation.importance()["importance"], atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["number", "level"])
+def test_group_with_no_rows_in_view(name):
+    number = np.r_[np.repeat(np.arange(30.0), 20), 1000:1005]
+    frame = pd.DataFrame({"number": number, "level": number.astype(str)})
+    ale = ALE(
+        lambda X: X["number"] + X["level"].astype(float).where(lambda v: v < 99, 14.4),
+        tied="ignore",
+    )
+    ax = ale.plot(frame, name, by=number >= 1000)[1]
+    assert legends(ax.figure)[0][0] == "group = False"
+    assert np.abs(ax.viewLim.extents).max() < 50

@@ -12,6 +12,7 @@ from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._explanation import Explanation, check_text
 from hidimstat_ale._files import return_or_write
 from hidimstat_ale._inputs.features import suggest
+from hidimstat_ale._panels import compared_panel
 from hidimstat_ale._types import warn
 
 _FEATURES_DRAWN = 12
@@ -126,8 +127,6 @@ class Comparison:
         ALEDisplay
             The display. Its ``effects`` and ``lines_`` are the baseline's.
         """
-        from hidimstat_ale._report.comparison_page import feature_panel
-
         shared = {feature.name: feature for feature in self._data.features}
         names = list(shared)[:_FEATURES_DRAWN]
         if features is not None:
@@ -141,14 +140,14 @@ class Comparison:
         if tied := [name for name in names if shared[name].is_tied]:
             warn(
                 f"The tied columns {tied} were moved alone, so their curves are not changes in "
-                "real predictions. The report says how to move them together."
+                'real predictions. Explain with tied="auto", the default.'
             )
 
-        panels = {name: partial(feature_panel, self._data, shared[name]) for name in names}
-        baseline = {each.feature: each for each in self._data.reviews[self._data.baseline].curves}
+        panels = {name: partial(compared_panel, *self._data.drawn(shared[name])) for name in names}
+        baseline = [shared[name].curves[self._data.baseline] for name in names]
         is_cut = features is None and len(names) < len(shared)
         note = f"The {len(names)} largest gaps of {len(shared):,}" if is_cut else ""
-        display = ALEDisplay._of([baseline[name] for name in names], note, panels)
+        display = ALEDisplay._of(baseline, note, panels)
         return display.plot(ax=ax, n_cols=n_cols, sharey=sharey)
 
     def to_html(
@@ -179,4 +178,4 @@ class Comparison:
     def _repr_html_(self) -> str:
         from hidimstat_ale._report.comparison_page import render_comparison
 
-        return render_comparison(self._data, None, None, as_page=False)
+        return render_comparison(self._data, as_page=False)

@@ -9,17 +9,20 @@ import pandas as pd
 
 from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._files import return_or_write
-from hidimstat_ale._findings import find
+from hidimstat_ale._findings import directions, find
+from hidimstat_ale._findings.methods import methods
+from hidimstat_ale._findings.sentence_frame import SentenceFrame
 from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._inputs.options import check_integer
 from hidimstat_ale._panels.bars import MOST_FEATURES, importance_bars, row_bars
-from hidimstat_ale._report import requests
-from hidimstat_ale._results import directions, saving, summary
+from hidimstat_ale._reading import summary
+from hidimstat_ale._reading.shape import shape
+from hidimstat_ale._report import own_words
+from hidimstat_ale._results import saving
 from hidimstat_ale._results.effects import Curve, Surface, overall, transposed, with_band_note
 from hidimstat_ale._results.explanation_data import ExplanationData, relabelled, with_ties_marked
 from hidimstat_ale._results.metadata import DisplayNames
-from hidimstat_ale._results.methods import methods
-from hidimstat_ale._results.sentence_frame import SentenceFrame
+from hidimstat_ale._scorecard import Scorecard
 from hidimstat_ale._scoring.contributions import contributions, row_terms
 from hidimstat_ale._types import Array, warn
 
@@ -142,7 +145,7 @@ class Explanation:
         ]
         frame = self.importance()[["feature", "importance"]].assign(
             total_importance=[summary.total_importance(review, curve) for curve in review.curves],
-            shape=[summary.shape(curve) for curve in review.curves],
+            shape=[shape(curve) for curve in review.curves],
             n_regions=pd.Series(n_regions, dtype="Int64" if None in n_regions else int),
         )
         if review.context.folds is not None:
@@ -158,9 +161,9 @@ class Explanation:
         -------
         pandas.DataFrame
             ``kind``, ``features`` (a tuple of names) and ``message`` (one sentence). The kinds are
-            "effect", "interaction", "regions", "unexplained", "offsetting", "tail", "misfit",
-            "pdp", "tied", "coarse", "refits", "unstable", "unused" and "skipped". Printed, or shown
-            in a notebook, it gives every sentence whole.
+            "tied", "unexplained", "effect", "interaction", "misfit", "unstable", "offsetting",
+            "coarse", "pdp", "unused" and "skipped". Printed, or shown in a notebook, it gives every
+            sentence whole.
         """
         rows = [(each.kind, each.features, each.message) for each in find(self._review)]
         return SentenceFrame(rows, columns=["kind", "features", "message"])
@@ -247,7 +250,7 @@ class Explanation:
         UserWarning
             If a verdict is unknown: for a tied column that was moved alone, or an older file.
         """
-        checks = requests.direction_checks(expected, self._review)
+        checks = directions.direction_checks(expected, self._review)
         unknown = {each.curve.feature: each.note for each in checks if each.verdict == "unknown"}
         if unknown:
             reasons = " ".join(f"{name!r}: {note}" for name, note in unknown.items())
@@ -321,8 +324,8 @@ class Explanation:
         words = DisplayNames(
             model=model or earlier.model,
             response=response or earlier.response,
-            features=requests.feature_words(features, review),
-            levels=requests.level_words(levels, review),
+            features=own_words.feature_words(features, review),
+            levels=own_words.level_words(levels, review),
         )
         return type(self)(relabelled(review, words))
 
@@ -375,6 +378,7 @@ class Explanation:
         title: str | None = None,
         notes: str | None = None,
         expected: Mapping[str, str | Mapping[Any, str]] | None = None,
+        scorecard: Scorecard | None = None,
     ) -> str | None:
         """Make a report: one HTML page that needs no network and no JavaScript.
 
@@ -388,6 +392,8 @@ class Explanation:
             Plain text to put under the heading. Its line breaks are kept.
         expected : dict, optional
             As for :meth:`directions`. The table and its verdict then come before the findings.
+        scorecard : Scorecard, optional
+            From :meth:`ALE.distill` of the same model. Its rating table and fidelity are added.
 
         Returns
         -------
@@ -398,14 +404,16 @@ class Explanation:
 
         check_text("title", title)
         check_text("notes", notes)
-        checks = [] if expected is None else requests.direction_checks(expected, self._review)
-        page = render_review(self._review, title, notes, checks, as_page=True)
+        if not isinstance(scorecard, Scorecard | None):
+            raise TypeError(f"scorecard must be the result of ALE.distill, got {scorecard!r:.60}.")
+        checks = [] if expected is None else directions.direction_checks(expected, self._review)
+        page = render_review(self._review, title, notes, checks, scorecard, as_page=True)
         return return_or_write(page, path)
 
     def _repr_html_(self) -> str:
         from hidimstat_ale._report.explanation_page import render_review
 
-        return render_review(self._review, None, None, [], as_page=False)
+        return render_review(self._review, as_page=False)
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """Save everything as strict JSON, which every later release will open.

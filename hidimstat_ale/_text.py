@@ -93,19 +93,21 @@ def _exact(level: Any) -> str:
 # Numbers
 
 
-def number(value: float) -> str:
-    """Write three significant digits, or an integer if that is longer."""
+def number(value: float, digits: int = 3) -> str:
+    """Write so many significant digits, or an integer if that is longer."""
     if value == 0:
         return "0"
-    if 999.5 <= abs(value) < 1e12:
+    if 10**digits - 0.5 <= abs(value) < 1e12:
         return _fixed(value, 0)
-    return _with_minus(f"{value:#.3g}".removesuffix("."))
+    return _with_minus(f"{value:#.{digits}g}".removesuffix("."))
 
 
 def numbers_apart(first: float, second: float) -> list[str]:
     """Write two numbers so that the gap between them shows."""
+    rounding = 1e-9 * max(abs(first), abs(second))
+    first, second = (value if abs(value) > rounding else 0 for value in (first, second))
     gap = abs(first - second)
-    if 0 < gap < 0.02 * abs(first):  # three digits would hide it
+    if rounding < gap < 0.02 * abs(first):  # three digits would hide it
         decimals = _decimals_showing(gap, digits=2)
         return [_fixed(first, decimals), _fixed(second, decimals)]
     return [number(first), number(second)]

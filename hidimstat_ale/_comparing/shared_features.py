@@ -7,18 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hidimstat_ale._comparing.differences import (
-    Difference,
-    as_continuous,
-    full_range,
-    measure,
-    value_type,
-)
-from hidimstat_ale._comparing.overlay import overlaid
+from hidimstat_ale._comparing.differences import Difference, comparable, measure
+from hidimstat_ale._reading.names import SCALES
 from hidimstat_ale._results.effects import Curve, beyond_rounding
 from hidimstat_ale._results.explanation_data import ExplanationData, relabelled
 from hidimstat_ale._results.metadata import DisplayNames
-from hidimstat_ale._results.wording import SCALES
+from hidimstat_ale._types import Array
 
 _REMEDIES = {
     "responses": "Explain both with the same method=.",
@@ -35,7 +29,7 @@ class ComparedFeature:
     """A feature that the baseline and at least one other review explain."""
 
     name: str
-    curves: dict[str, Curve]  # by model, those that can be compared, ready to be drawn
+    curves: dict[str, Curve]  # by model, as the reviews hold them
     differences: dict[str, Difference]  # by model, but for the baseline
 
     @property
@@ -44,17 +38,8 @@ class ComparedFeature:
         return float(np.nan_to_num(gaps).max())
 
     @property
-    def largest_shift(self) -> float:
-        shifts = [each.data_shift for each in self.differences.values()]
-        return float(np.nan_to_num(shifts).max())
-
-    @property
-    def has_shift(self) -> bool:
-        return any(each.data_shift >= 0 for each in self.differences.values())
-
-    @property
     def is_tied(self) -> bool:
-        return any(each.is_tied for each in self.differences.values())
+        return any(each.doubt == "tied" for each in self.differences.values())
 
     @property
     def widest_output(self) -> int:
@@ -70,9 +55,6 @@ class Unmatched(NamedTuple):
     feature: str
     levels: tuple[Any, ...]  # empty if the feature itself is lacking
     only_in: str
-
-    def lacking(self, baseline: str) -> str:
-        return baseline if self.only_in == self.model else self.model
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +73,17 @@ class ComparisonData:
     @property
     def words(self) -> DisplayNames:
         return self.reviews[self.baseline].context.words
+
+    def drawn(self, feature: ComparedFeature) -> tuple[dict[str, Curve | None], dict[str, Array]]:
+        """Give each model's curve, or None if it cannot be compared, and the others' shifts."""
+        differences = feature.differences.items()
+        shifts = {str(model): each.shift for model, each in differences if each.shift is not None}
+        has_curve = {str(self.baseline), *shifts}
+        curves = {
+            str(model): feature.curves[model] if str(model) in has_curve else None
+            for model in self.reviews
+        }
+        return curves, shifts
 
     @cached_property
     def largest_importance(self) -> float:
@@ -129,12 +122,15 @@ def compare_reviews(reviews: Mapping[str, ExplanationData]) -> ComparisonData:
 
 
 def _moved_alone(review: ExplanationData, reviews: Mapping[str, ExplanationData]) -> set[str]:
-    """A review that did not look for ties is held to those that the others know."""
+    """Find the columns that a review moved alone, though it or another knows them to be tied."""
     explained = {curve.feature for curve in review.curves}
-    if review.ties is not None:
-        return review.moved_alone & explained
-    known = [set(tie.columns) & explained for each in reviews.values() for tie in each.ties or ()]
-    return {name for columns in known if len(columns) > 1 for name in columns}
+    kept = [set(tie.columns) for tie in review.ties or () if tie.is_applied]
+    alone = review.moved_alone & explained
+    for tie in (tie for each in reviews.values() for tie in each.ties or ()):
+        columns = explained.intersection(tie.columns)
+        if len(columns) > 1 and not any(columns <= together for together in kept):
+            alone |= columns
+    return alone
 
 
 def _unmatched(
@@ -162,16 +158,14 @@ def _compare_feature(
     reviews: Mapping[str, ExplanationData],
     moved_alone: Mapping[str, set[str]],
 ) -> ComparedFeature:
-    curves = {model: full_range(curve) for model, curve in saved.items()}
-    if any(value_type(curve) == "numbers" for curve in curves.values()):
-        curves = {model: as_continuous(curve) for model, curve in curves.items()}
+    curves = comparable(saved)
     baseline, *others = curves
     differences = {}
     for model in others:
         difference = measure(curves[baseline], curves[model], (reviews[baseline], reviews[model]))
         is_tied = name in moved_alone[baseline] or name in moved_alone[model]
-        differences[model] = replace(difference, is_tied=is_tied)
-    return ComparedFeature(name, overlaid(curves, differences, saved), differences)
+        differences[model] = replace(difference, doubt="tied") if is_tied else difference
+    return ComparedFeature(name, saved, differences)
 
 
 def _check_responses(reviews: Mapping[str, ExplanationData]) -> None:

@@ -1,193 +1,218 @@
-"""Findings about features whose effects depend on each other."""
+"""How two features interact: one change of the first, in two parts of the rows.
+
+The parts are the regions of the first feature's curve. A pair that no regions show is read from its
+surface, at two values of the second feature.
+"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from hidimstat_ale._findings import phrases
 from hidimstat_ale._findings.phrases import Change, Finding
-from hidimstat_ale._results import summary, wording
-from hidimstat_ale._results.effects import Curve, beyond_rounding, point_weights
+from hidimstat_ale._reading import names, shape, summary
+from hidimstat_ale._reading.subsets import parting_levels, region_gap
+from hidimstat_ale._results.effects import Curve, Surface, overall, point_weights, transposed
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._results.metadata import Rule
-from hidimstat_ale._results.subsets import parting_levels, region_gap, short_rule
+from hidimstat_ale._results.rules import short_rule
 from hidimstat_ale._types import Array
 
-_MOST_PAIRS = 3
-_MOST_CURVES = 2
-_LEAST_OVERLAP = 0.1  # of two regions' distributions
-_LEAST_ROWS = 10  # of a region, at a level that is named and for a step between levels
-_SMALL_STEP = 0.02  # as a share of all that two regions' curves part
-_OPPOSED = -0.5  # a correlation between two regions' curves
+_LONGEST_SET = 25  # letters, of the levels in a rule
+_MOST_SLICES = 12  # of a surface, those with the most rows
+_LEAST_OVERLAP = 0.1  # of the two parts' distributions
+_LEAST_ROWS = 10  # of a part, at a level that is named and for a step between levels
+_SMALL_STEP = 0.02  # as a share of all that two curves part
 _LEAST_DIFFERENCE = 0.25  # between the two changes that are quoted, as a share of the larger
-_LEAST_OPPOSITE = 0.15  # the smaller of two opposite changes, as a share of the larger
 
 
-def strong_pairs(review: ExplanationData) -> Iterator[Finding]:
-    """Name the few strongest surfaces."""
-    least = phrases.least_size(review)
-    context = review.context
-    surfaces = [each for each in review.surfaces if review.moved_alone.isdisjoint(each.features)]
-    curves = phrases.readable_curves(review) or review.curves
-    for rank, surface in enumerate(surfaces[:_MOST_PAIRS]):
-        strength = beyond_rounding(surface.strength, surface)
-        if strength <= least:
-            return
-        top = curves[0]
-        message = (
-            f"The effects of {phrases.feature_listing(surface.features, context.words)} depend on "
-            f"each other: the interaction has an SD of {phrases.spread(surface, strength)}, beside "
-            f"{wording.number(beyond_rounding(top.importance, top))} for the largest main effect"
+class Contrast(NamedTuple):
+    """One change of a feature, on two curves over one grid."""
+
+    first: Change
+    second: Change
+    size: float  # the root mean square gap between the curves, where both have rows
+
+    @property
+    def difference(self) -> float:
+        return abs(self.first.size - self.second.size)
+
+    def told(self, first_place: str, second_place: str) -> str:
+        """Write "raising x from 1 to 2 adds 3 to y where z > 0, but adds 1 where z <= 0"."""
+        first, second = self.first, self.second
+        curve, output = first.curve, first.output
+        rarer = replace(curve, counts=np.minimum(curve.counts, second.curve.counts))
+        (span,) = phrases.spans([replace(first, curve=rarer)])
+        return (
+            f"{phrases.moving([first])} {span} {phrases.does(curve, output, first.size)} "
+            f"{first_place}, but {phrases.does(curve, output, second.size, again=True)} "
+            f"{second_place}"
         )
-        if surface.empty.mean() > 0.5:
-            empty = wording.percent(surface.empty.mean())
-            message += f"; {empty} of its cells hold no data, so read it only where there is some"
-        if rank == 0 and context.link is None and context.scale in ("probability", "share"):
-            message += "; effects that add in log odds also interact on this scale"
-        yield Finding(surface.features, message + ".", strength)
 
 
-class _Contrast(NamedTuple):
-    """Two regions, and the two grid points between which their curves part most."""
+def strongest(review: ExplanationData) -> Iterator[Finding]:
+    """Tell the strongest interaction, and the next if it is very large. No pair is told twice."""
+    least = summary.least_size(review)
+    curves = {curve.feature: curve for curve in summary.readable_curves(review)}
+    found = [_of_regions(review, curve) for curve in curves.values() if region_gap(curve) > least]
+    for surface in review.surfaces:
+        if overall(surface.strength) > least and curves.keys() >= set(surface.features):
+            subject = next(name for name in curves if name in surface.features)
+            oriented = surface if subject == surface.features[0] else transposed(surface)
+            found.append(_of_surface(review, oriented, curves[subject]))
 
-    size: float
-    changes: tuple[Change, ...]  # one in each region, the larger first
-    reverses: bool
-
-
-def differing_regions(review: ExplanationData) -> Iterator[Finding]:
-    """Quote a change in two regions, for the curves whose regions differ most."""
-    least = phrases.least_size(review)
-    gaps = {curve: region_gap(curve) for curve in phrases.readable_curves(review)}
-    divided = [curve for curve in gaps if gaps[curve] > least]
-    found = []
-    for curve in divided:
-        regions = dict(zip(curve.details.rules, (curve.regions or {}).values(), strict=True))
-        row_weight = _weight_of_a_row(review, curve)
-        enough = _LEAST_ROWS * row_weight
-        tried = [_contrast(curve, regions, rules, enough) for rules in combinations(regions, 2)]
-        if contrasts := list(filter(None, tried)):
-            sizes = [contrast.size for contrast in contrasts]
-            best = contrasts[summary.first_highest(sizes, review.context.noise.max())]
-            message = _sentence(best, row_weight)
-            quoted = best.changes[0]
-            if not curve.details.margin.is_ordered and abs(quoted.end - quoted.start) > 1:
-                message += " Both add up steps through other levels, so a direct change can differ."
-            if _intervals_overlap(*best.changes):
-                message += " Their intervals overlap, so the difference may be chance."
-            if unseen := phrases.if_unseen(best.changes):
-                message += f" {unseen}."
-            found.append(Finding((curve.feature,), message, gaps[curve], changes=best.changes))
-    found.sort(key=lambda finding: -finding.size)
-    yield from found[:_MOST_CURVES]
+    # Regions come first, as they are measured on the rows themselves.
+    told: set[frozenset[str]] = set()
+    findings = []
+    for finding in filter(None, found):
+        subject, *partners = finding.features
+        pairs = {frozenset([subject, partner]) for partner in partners}
+        if told.isdisjoint(pairs) and review.moved_alone.isdisjoint(partners):
+            told |= pairs
+            findings.append(finding)
+    findings.sort(key=lambda finding: -finding.size)
+    yield from findings[:1]
+    yield from (finding for finding in findings[1:2] if finding.size > 2 * least)
 
 
-def _intervals_overlap(first: Change, second: Change) -> bool:
-    if first.margin is None or second.margin is None:
-        return False
-    return abs(first.size - second.size) < first.margin + second.margin
+def _of_regions(review: ExplanationData, curve: Curve) -> Finding | None:
+    regions = curve.regions or {}
+    rules = dict(zip(regions, curve.details.rules, strict=True))
+    drawn = parting_levels(curve) if curve.kind == "categorical" else None
+    found = {}
+    for keys in combinations(regions, 2):
+        pair = [regions[key] for key in keys]
+        each = contrast(pair, _enough(review, curve), drawn)
+        if each and _is_clear(each, each.first.margin + each.second.margin):
+            found[keys] = each
+    if not found:
+        return None
+
+    # Of two contrasts of about one size, that with fewer conditions reads better.
+    scores = [each.size / len({*rules[a], *rules[b]}) ** 0.5 for (a, b), each in found.items()]
+    keys = list(found)[shape.first_highest(scores, _noise(curve))]
+    first, second = (rules[key] for key in keys)
+    shared = tuple(condition for condition in first if condition in second)
+    own = [tuple(each for each in rule if each not in shared) for rule in (first, second)]
+
+    def where(rule: Rule) -> str:
+        return f"where {short_rule(rule, review.context.words, _LONGEST_SET)}"
+
+    opening = f"on average {where(shared)}" if shared else "on average"
+    message = phrases.sentence(f"{opening}, {found[keys].told(*map(where, own))}")
+    partners = dict.fromkeys(condition.feature for rule in own for condition in rule)
+    features, output = (curve.feature, *partners), found[keys].first.output
+    return Finding("interaction", features, message, region_gap(curve), keys, output)
 
 
-def _weight_of_a_row(review: ExplanationData, curve: Curve) -> float:
-    """Give what an average row adds to a categorical curve's counts."""
+def _of_surface(review: ExplanationData, surface: Surface, curve: Curve) -> Finding | None:
+    """``curve`` is that of the surface's first feature."""
+    n_points = len(surface.grids[1])
+    counts = np.array([point_weights(row, n_points) for row in surface.counts])  # (slots, points)
+    commonest = np.sort(np.argsort(-counts.sum(axis=0), kind="stable")[:_MOST_SLICES])
+    main = _at_grid(curve, surface.grids[0])
+    details = replace(curve.details, deviations=None, reference=None, is_chain=True)
+    plain = replace(curve, grid=surface.grids[0], folds=None, details=details)
+    slices = {
+        at: replace(plain, values=main + surface.values[:, at], counts=counts[:, at])
+        for at in commonest
+    }
+    found = {}
+    for points in combinations(slices, 2):
+        each = contrast([slices[at] for at in points], _enough(review, curve))
+        if each and _is_clear(each, _margin(surface, each.first, points)):
+            found[points] = each
+    if not found:
+        return None
+    points = list(found)[shape.first_highest([each.size for each in found.values()], _noise(curve))]
+
+    partner, words = surface.features[1], review.context.words
+    values = names.feature_values(words, partner, surface.kinds[1], surface.grids[1])
+    places = [f"where {words.feature(partner)} = {values[at]}" for at in points]
+    message = phrases.sentence(f"on average, {found[points].told(*places)}")
+    return Finding("interaction", surface.features, message, overall(surface.strength))
+
+
+def _at_grid(curve: Curve, grid: Array) -> Array:
+    """Read a curve at its surface's grid, (points, outputs)."""
+    whole = shape.whole_range(curve)
+    if curve.kind == "categorical":
+        return whole.values[pd.Index(whole.grid, tupleize_cols=False).get_indexer(grid)]
+    return summary.read(whole, summary.positions(grid))
+
+
+def _margin(surface: Surface, change: Change, points: tuple[int, int]) -> float:
+    """Bound the error of a difference of two changes by the bands at its four corners."""
+    if surface.upper is None or not summary.has_intervals(surface.details.context):
+        return 0.0
+    half_widths = (surface.upper - surface.values)[..., change.output]
+    return float(half_widths[np.ix_([change.start, change.end], points)].sum())
+
+
+def _enough(review: ExplanationData, curve: Curve) -> float:
+    """Give the weight that a few average rows add to a categorical curve's counts."""
     if review.settings.weight_type in (None, "frequency"):
-        return 1.0
-    return float(curve.counts.sum() + curve.n_missing) / review.n_rows
+        return _LEAST_ROWS
+    return _LEAST_ROWS * float(curve.counts.sum() + curve.n_missing) / review.n_rows
 
 
-def _contrast(
-    whole: Curve, regions: dict[Rule, Curve], rules: tuple[Rule, Rule], enough: float
-) -> _Contrast | None:
-    """Compare two regions where both have rows: at levels, a weight of ``enough``."""
-    pair = [regions[rule] for rule in rules]
+def _noise(curve: Curve) -> float:
+    return float(curve.details.context.noise.max())
+
+
+def _is_clear(contrast: Contrast, margin: float) -> bool:
+    changes = (contrast.first, contrast.second)
+    least = _LEAST_DIFFERENCE * max(abs(change.size) for change in changes)
+    is_possible = not any(change.is_out_of_reach for change in changes)
+    return is_possible and contrast.difference > max(least, margin)
+
+
+def contrast(pair: list[Curve], enough: float, drawn: Array | None = None) -> Contrast | None:
+    """Find the two points between which two curves part most, where both have rows.
+
+    Levels need a weight of ``enough``. ``drawn`` lists the levels to choose from, if not all.
+    """
     if not all(curve.counts.any() for curve in pair):
         return None
     shares = [point_weights(curve.counts / curve.counts.sum(), len(curve.grid)) for curve in pair]
     common = np.minimum(*shares)  # (points,)
     if common.sum() < _LEAST_OVERLAP:
         return None
-    both = np.array([curve.values for curve in pair])  # (2, points, outputs)
-    both = both - np.average(both, axis=1, weights=common)[:, None]
-    sizes = np.sqrt(common @ (both[0] - both[1]) ** 2)
-    noise = pair[0].details.context.noise.max()
-    output = summary.first_highest(sizes, noise)
-    first, second = both[..., output]
+    gaps = pair[0].values - pair[1].values  # (points, outputs)
+    sizes = np.sqrt(common @ (gaps - np.average(gaps, axis=0, weights=common)) ** 2)
+    noise = _noise(pair[0])
+    output = shape.first_highest(sizes, noise)
+    gap = gaps[:, output]
 
     is_usable = common > 0
-    if whole.kind == "categorical":
-        is_usable = np.minimum(*(curve.counts for curve in pair)) >= enough
-        is_usable &= np.isin(np.arange(len(common)), parting_levels(whole))
-    if not is_usable.any():
+    if drawn is not None:
+        is_usable &= np.isin(np.arange(len(gap)), drawn)
+    if pair[0].kind == "categorical":
+        is_usable &= np.minimum(pair[0].counts, pair[1].counts) >= enough
+    stretches = _stretches(pair, gap, enough)
+    options = [np.flatnonzero(is_usable & (stretches == each)) for each in np.unique(stretches)]
+    options = [points for points in options if len(points) > 1]
+    if not options:
         return None
-    stretches = _stretches(pair, first - second, enough)
-    # Quote points with many rows if they show the difference, and else any that both regions have.
-    for least in (np.median(common[common > 0]) / 4, 0):
-        if not (is_chosen := is_usable & (common > least)).any():
-            continue
-        points = _widest_parting(first - second, stretches, is_chosen, noise)
-        changes = both[:, points[1], output] - both[:, points[0], output]
-        if np.ptp(changes) > _LEAST_DIFFERENCE * np.abs(changes).max():
-            break
-    else:
-        return None
-    if phrases.is_out_of_reach(pair[0], output, np.abs(changes).max()):
-        return None
-    spreads = np.sqrt(common @ first**2 * (common @ second**2))
-    are_opposed = common @ (first * second) < _OPPOSED * spreads
-    are_opposite = -changes.prod() > _LEAST_OPPOSITE * np.max(changes**2)
-    reverses = bool(are_opposed and are_opposite)
-    start, end = points[::-1] if points[1] == pair[0].details.reference else points
-    stated = [Change(regions[rule], output, start, end, region=rule) for rule in rules]
-    stated.sort(key=lambda change: -abs(change.size))
-    return _Contrast(float(sizes[output]), tuple(stated), reverses)
+    widest = options[shape.first_highest([np.ptp(gap[points]) for points in options], noise)]
+    start, end = sorted(widest[shape.extremes(gap[widest], noise)].tolist())
+    if end == pair[0].details.reference:
+        start, end = end, start
+    first, second = (Change(curve, output, start, end) for curve in pair)
+    return Contrast(first, second, float(sizes[output]))
 
 
-def _stretches(pair: list[Curve], gaps: Array, enough: float) -> Array:
-    """Number the points, (points,), anew after each sizeable step that lacks a region's rows."""
+def _stretches(pair: list[Curve], gap: Array, enough: float) -> Array:
+    """Number the points, (points,), anew after each sizeable step that lacks a curve's rows."""
+    if not pair[0].details.is_chain:
+        return np.zeros(len(gap))
     counts = np.array([curve.counts for curve in pair])  # (2, bins or levels)
     is_thin = counts == 0
     if pair[0].kind == "categorical":  # the rows of both levels take a step
         is_thin = counts[:, :-1] + counts[:, 1:] < enough
-    is_sizeable = np.abs(np.diff(gaps)) > _SMALL_STEP * np.ptp(gaps)
+    is_sizeable = np.abs(np.diff(gap)) > _SMALL_STEP * np.ptp(gap)
     return np.concatenate([[0], np.cumsum(is_thin.any(axis=0) & is_sizeable)])
-
-
-def _widest_parting(gaps: Array, stretches: Array, is_usable: Array, noise: float) -> list[int]:
-    """Find the two usable points of one stretch between which the gap changes most."""
-    candidates = []
-    for stretch in np.unique(stretches[is_usable]):
-        candidates.append(np.flatnonzero(is_usable & (stretches == stretch)))
-    widths = [np.ptp(gaps[points]) for points in candidates]
-    widest = candidates[summary.first_highest(widths, noise)]
-    return sorted(widest[summary.extremes(gaps[widest], noise)].tolist())
-
-
-def _sentence(contrast: _Contrast, row_weight: float) -> str:
-    larger, smaller = contrast.changes
-    curve = larger.curve
-    words = curve.details.context.words
-    start, end = wording.end_names(curve, larger.output, [larger.start, larger.end])
-    return (
-        f"The effect of {words.feature(curve.feature)} "
-        f"{'reverses' if contrast.reverses else 'differs'} between subgroups: on average, changing "
-        f"it from {start} to {end} {phrases.does(larger)} {_where(larger, row_weight)}, "
-        f"but {phrases.does(smaller, again=True)} {_where(smaller, row_weight)}."
-    )
-
-
-def _where(change: Change, row_weight: float) -> str:
-    """Name a change's region, and the rows at its rarer level if they are few."""
-    curve = change.curve
-    text = f"where {short_rule(change.region, curve.details.context.words)}"
-    if curve.kind != "categorical":
-        return text
-    rarer = min(change.start, change.end, key=lambda at: curve.counts[at])
-    if curve.counts[rarer] >= phrases.FEW_ROWS * row_weight:
-        return text
-    amount = f"{wording.count(curve.counts[rarer])} rows"
-    if row_weight != 1:
-        amount = f"{wording.percent(curve.counts[rarer] / curve.counts.sum())} of the weight"
-    (name,) = wording.end_names(curve, change.output, [rarer])
-    return f"{text} (with only {amount} at {name})"

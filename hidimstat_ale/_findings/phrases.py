@@ -1,36 +1,43 @@
-"""A finding with its facts, and the rules and phrases that all kinds share."""
+"""A finding, a change along a curve, and the phrases that all sentences share."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hidimstat_ale._results import summary, wording
-from hidimstat_ale._results.effects import Curve, Surface
-from hidimstat_ale._results.explanation_data import ExplanationData
-from hidimstat_ale._results.metadata import DisplayNames, Partner, Rule
-from hidimstat_ale._types import Array
+from hidimstat_ale import _text
+from hidimstat_ale._reading import names
+from hidimstat_ale._reading.shape import RARE_LEVEL
+from hidimstat_ale._reading.summary import has_intervals
+from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.metadata import DisplayNames
 
-_LEAST_SHARE = 0.1  # of the largest effect
-_MOST_NAMES = 5
 FEW_ROWS = 30
+_MOST_NAMES = 3
 _BEYOND_RANGE = 1.25  # a feature that is nearly all of a model may exceed its range a little
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
-    """A change that a sentence states: what moving a feature between two values does."""
+class Finding:
+    """One sentence, and what it is about."""
 
-    curve: Curve  # on which it is read: of all rows, or of the region
+    kind: str
+    features: tuple[str, ...]
+    message: str
+    size: float = 0.0  # on the scale of importance; it sets the order
+    regions: tuple[str, ...] = ()  # those of its first feature that it names, by their keys
+    output: int = 0  # in which it compares them
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """What moving a feature between two points of a curve does to one output."""
+
+    curve: Curve
     output: int
     start: int  # a position in the curve's grid
     end: int
-    region: Rule = ()
-
-    @property
-    def ends(self) -> Array:
-        return self.curve.grid[[self.start, self.end]]
 
     @property
     def size(self) -> float:
@@ -39,148 +46,133 @@ class Change:
         return float(values[self.end] - values[self.start])
 
     @property
-    def margin(self) -> float | None:
-        """The half-width of the size's interval, with refits or folds."""
-        return margin(self.curve, self.output, self.end, self.start)
+    def margin(self) -> float:
+        """The half-width of the size's interval with refits or folds, and otherwise 0."""
+        deviations = self.curve.details.deviations
+        if deviations is None or not has_intervals(self.curve.details.context):
+            return 0.0
+        values = deviations.values[..., self.output]  # (replicates, points + 1)
+        return float(np.linalg.norm(values[:, self.end] - values[:, self.start]))
+
+    @property
+    def may_be_chance(self) -> bool:
+        """Whether its interval holds no change, or some fold moves the other way."""
+        by_fold = [replace(self, curve=fold) for fold in self.curve.folds or ()]
+        return self.margin > abs(self.size) or any(each.size * self.size < 0 for each in by_fold)
+
+    @property
+    def is_out_of_reach(self) -> bool:
+        """Whether steps that differ between rows add up to more than any two predictions differ."""
+        context = self.curve.details.context
+        reach = math.inf
+        if context.response_range is not None:
+            reach = _BEYOND_RANGE * context.response_range[self.output]
+        if context.link is None and context.scale in ("probability", "share"):
+            reach = min(reach, 1)
+        return varies(self.curve) and abs(self.size) > reach + context.noise[self.output]
 
 
-def margin(curve: Curve, output: int, point: int, against: int | None = None) -> float | None:
-    """Give the half-width for the effect at a point (-1 is a missing value), less another's."""
-    deviations = curve.details.deviations
-    if deviations is None or curve.details.context.refits_resemble_model is False:
-        return None
-    values = deviations.values[..., output]  # (replicates, points + 1)
-    return float(np.linalg.norm(values[:, point] - (0 if against is None else values[:, against])))
+def varies(curve: Curve) -> bool:
+    """Whether rows may differ in their steps, so that a change holds only on average."""
+    steps = curve.details.steps
+    return curve.details.heterogeneity != 0 or (steps is not None and steps.varies)
 
 
-@dataclass(frozen=True, eq=False)
-class Finding:
-    """One sentence about a review, and the facts that it is worded from."""
-
-    features: tuple[str, ...]
-    message: str
-    size: float  # of what it is about, on the scale of importance; it sets the order
-    kind: str = ""  # its key in KINDS, which find() fills in
-    changes: tuple[Change, ...] = ()  # in the order in which they are stated
-    partner: Partner | None = None  # if it names a feature that moves with its own
+def sentence(text: str) -> str:
+    """Finish a sentence that starts with a word of ours, and not with a name."""
+    return f"{text[0].upper()}{text[1:]}."
 
 
-def readable_curves(review: ExplanationData) -> list[Curve]:
-    """Leave out the curves of tied columns that moved alone, which say nothing of real rows."""
-    moved_alone = review.moved_alone
-    return [curve for curve in review.curves if curve.feature not in moved_alone]
-
-
-def least_size(review: ExplanationData) -> float:
-    """Give the size that an effect must exceed to be worth a finding."""
-    return _LEAST_SHARE * summary.largest_effect(review)
-
-
-def n_told_alone(n_found: int, most: int) -> int:
-    """Count the items to spell out. One too many is as short as "1 more", so it stays."""
-    return n_found if n_found <= most + 1 else most
+def listing(items: Sequence[str]) -> str:
+    """Write "a, b, c and 4 more". One name too many is as short as "1 more", so it stays."""
+    return _text.listed(items, _MOST_NAMES + (len(items) == _MOST_NAMES + 1))
 
 
 def feature_listing(features: Sequence[str], words: DisplayNames) -> str:
-    """Write "a, b and c"."""
-    names = [words.feature(feature) for feature in features]
-    return wording.listed(names, n_told_alone(len(names), _MOST_NAMES))
+    return listing([words.feature(feature) for feature in features])
 
 
-def the_response(effect: Curve | Surface, output: int | None = None) -> str:
-    name = wording.response_name(effect, output)
+def the_response(curve: Curve, output: int | None = None) -> str:
+    name = names.response_name(curve, output)
     takes_article = name.startswith(("prediction", "probability", "share", "score"))
     return f"the {name}" if takes_article else name
 
 
-def end_names(change: Change) -> list[str]:
-    """Write a change's start and end. A level that few rows have is given with their number."""
-    curve, points = change.curve, [change.start, change.end]
-    names = wording.end_names(curve, change.output, points)
+def moving(changes: Sequence[Change]) -> str:
+    """Write "raising age", or "changing city"."""
+    curve = changes[0].curve
+    is_upwards = curve.grid.dtype.kind in "iuf" and all(
+        each.curve.grid[each.start] < each.curve.grid[each.end] for each in changes
+    )
+    is_amount = curve.details.margin.is_ordered and len(curve.grid) > 2
+    verb = "raising" if is_upwards and is_amount else "changing"
+    return f"{verb} {curve.details.context.words.feature(curve.feature)}"
+
+
+def spans(changes: Sequence[Change], remarks: Sequence[str] = ("", "")) -> list[str]:
+    """Write "from 20 to 60" for each change. A value that two of them share is written alike."""
+    longest: dict[object, str] = {}
+    for change in changes:
+        points = [change.start, change.end]
+        written = names.end_names(change.curve, change.output, points)
+        for value, name in zip(change.curve.grid[points], written, strict=True):
+            longest[value] = max(longest.get(value, ""), name, key=len)
+
+    def end(curve: Curve, point: int, remark: str) -> str:
+        return longest[curve.grid[point]] + in_brackets(remark, *_doubts(curve, point))
+
+    return [
+        f"from {end(each.curve, each.start, remarks[0])} to {end(each.curve, each.end, remarks[1])}"
+        for each in changes
+    ]
+
+
+def _doubts(curve: Curve, point: int) -> list[str]:
+    """Say what makes the effect of a level thin evidence."""
     if curve.kind != "categorical":
-        return names
-    return [name + if_few(curve, curve.counts[at]) for name, at in zip(names, points, strict=True)]
+        return []
+    folds = curve.details.context.folds
+    unseen = folds.unseen_levels.get(curve.feature, ()) if folds else ()
+    few = if_few(curve, curve.counts[point])
+    return [few, "unseen by some fold"] if curve.grid[point] in unseen else [few]
 
 
-def from_to(change: Change) -> str:
-    start, end = end_names(change)
-    return f"from {start} to {end}"
+def in_brackets(*remarks: str) -> str:
+    text = ", ".join(filter(None, remarks))
+    return f" ({text})" if text else ""
 
 
 def if_few(curve: Curve, amount: float) -> str:
-    """Write " (3 rows)" where a statement rests on few, and otherwise nothing."""
+    """Write "3 rows" where a statement rests on few, and otherwise nothing."""
     if not curve.details.context.is_weighted:
-        return f" ({wording.counted(round(amount), 'row')})" if amount < FEW_ROWS else ""
+        return _text.counted(round(amount), "row") if amount < FEW_ROWS else ""
     share = amount / (curve.counts.sum() + curve.n_missing)
-    return f" ({wording.percent(share)} of the weight)" if share < summary.RARE_LEVEL else ""
+    return f"{_text.percent(share)} of the weight" if share < RARE_LEVEL else ""
 
 
-def if_unseen(changes: Sequence[Change]) -> str | None:
-    """Write a sentence on the levels of these changes that some fold was not fitted on."""
-    names: dict[str, None] = {}
-    for change in changes:
-        curve, folds = change.curve, change.curve.details.context.folds
-        unseen = folds.unseen_levels.get(curve.feature, ()) if folds else ()
-        points = [at for at in (change.start, change.end) if curve.grid[at] in unseen]
-        names |= dict.fromkeys(wording.end_names(curve, change.output, points) if points else ())
-    if not names:
-        return None
-    return (
-        f"Some fold never saw {wording.listed(list(names), _MOST_NAMES)}, so the effect there is "
-        "partly what that model does with an unknown level"
-    )
-
-
-def does(change: Change, *, again: bool = False) -> str:
-    """Say what a change does. ``again`` is for a sentence that has named the response."""
-    text = difference_does(change.curve, change.output, change.size, again=again)
-    return text + interval(change.curve, change.size, change.margin)
-
-
-def interval(curve: Curve, difference: float, margin: float | None) -> str:
-    """Write " (95% interval 2.10 to 3.90)" to follow ``difference_does``, or else nothing."""
-    details = curve.details
-    if margin is None or details.deviations is None or margin <= details.context.noise.min():
-        return ""
-    if details.context.link is None and margin > abs(difference):
-        low = f"from a fall of {wording.number(margin - difference)}"
-        high = f"a rise of {wording.number(margin + difference)}"
-    elif details.context.link is None:  # "lowers by" has no sign
-        low, high = wording.numbers_apart(abs(difference) - margin, abs(difference) + margin)
-    else:
-        low, high = wording.ratios_apart(difference - margin, difference + margin)
-    return f" ({100 * details.deviations.level:g}% interval {low} to {high})"
-
-
-def difference_does(curve: Curve, output: int, difference: float, *, again: bool = False) -> str:
-    """Say what a difference between two effects does: "raises the prediction by 3"."""
+def does(curve: Curve, output: int, size: float, *, again: bool = False) -> str:
+    """Write "adds 3 to the prediction". ``again`` is for a sentence that has named the response."""
     context = curve.details.context
+    subject = "it" if again else the_response(curve, output)
     if context.link == "logit":
-        odds = wording.linked_name(curve, output).removeprefix("log ")
+        odds = names.linked_name(curve, output).removeprefix("log ")
         subject = "them" if again else f"the {odds}"
-    else:
-        subject = "it" if again else the_response(curve, output)
-    if abs(difference) <= context.noise[output]:
+    if abs(size) <= context.noise[output]:
         return f"does not change {subject}"
     if context.link is not None:
-        return f"multiplies {subject} by {wording.ratio(difference)}"
-    verb = "raises" if difference > 0 else "lowers"
-    return f"{verb} {subject} by {wording.number(abs(difference))}"
+        return f"multiplies {subject} by {_text.ratio(size)}"
+    if size < 0:
+        return f"lowers {subject} by {_text.number(-size)}"
+    return f"adds {_text.number(size)}" + ("" if again else f" to {subject}")
 
 
-def is_out_of_reach(curve: Curve, output: int, difference: float) -> bool:
-    """Whether local effects add up to well beyond the distance between any two predictions."""
-    context = curve.details.context
-    reach = math.inf
-    if context.response_range is not None:
-        reach = _BEYOND_RANGE * context.response_range[output]
-    if context.link is None and context.scale in ("probability", "share"):
-        reach = min(reach, 1)
-    return bool(abs(difference) > reach + context.noise[output])
-
-
-def spread(effect: Curve | Surface, size: float) -> str:
-    """Write an SD, which with a link is not in the response's unit."""
-    link = effect.details.context.link
-    scale = {None: "", "log": " on the log scale", "logit": " in log odds"}[link]
-    return wording.number(size) + scale
+def interval(change: Change) -> str:
+    """Write " (95% interval 2.10 to 3.90)" for a change that is no chance, or else nothing."""
+    details, margin = change.curve.details, change.margin
+    if details.deviations is None or margin <= details.context.noise.min():
+        return ""
+    if details.context.link is None:  # "lowers by" has no sign
+        low, high = _text.numbers_apart(abs(change.size) - margin, abs(change.size) + margin)
+    else:
+        low, high = _text.ratios_apart(change.size - margin, change.size + margin)
+    return f" ({100 * details.deviations.level:g}% interval {low} to {high})"

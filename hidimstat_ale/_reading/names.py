@@ -12,7 +12,7 @@ from hidimstat_ale._results.metadata import DisplayNames
 from hidimstat_ale._text import value_names
 from hidimstat_ale._types import Array
 
-_END_ERROR = 0.002  # what rounding an end may do to a change, as a share of it
+_END_ERROR = 0.004  # what rounding an end may do to a change, as a share of it
 _CHANCE_OF = re.compile(r"(?:the |predicted )*(?:probability|chance|risk|likelihood) of (.+)", re.I)
 _ONE_OUTPUT = {
     "prediction": "prediction",
@@ -74,6 +74,14 @@ def linked_name(effect: Curve | Surface, output: int | None = None) -> str:
     return f"log {name}" if link == "log" else name
 
 
+def in_unit(effect: Curve | Surface) -> str:
+    """Say what importances are measured in."""
+    link = effect.details.context.link
+    if link is None:
+        return f"on the scale of the {SCALES[effect.details.context.scale]}"
+    return "in log odds" if link == "logit" else "on the log scale"
+
+
 def effect_label(effect: Curve | Surface, output: int | None = None) -> str:
     """Label the axis on which a figure shows an effect."""
     link = effect.details.context.link
@@ -128,9 +136,14 @@ def amount_name(effect: Curve | Surface) -> str:
 
 def grid_names(curve: Curve, points: Array | Sequence[int]) -> list[str]:
     """Write the values at these positions in a curve's grid, in the user's words."""
-    if curve.kind == "categorical":
-        return own_level_names(curve.details.context.words, curve.feature, curve.grid[points])
-    return value_names(curve.grid[points], are_levels=False)
+    words = curve.details.context.words
+    return feature_values(words, curve.feature, curve.kind, curve.grid[points])
+
+
+def feature_values(words: DisplayNames, feature: str, kind: str, values: Array) -> list[str]:
+    if kind == "categorical":
+        return own_level_names(words, feature, values)
+    return value_names(values, are_levels=False)
 
 
 def own_level_names(words: DisplayNames, feature: str, levels: Array) -> list[str]:

@@ -1,5 +1,6 @@
 """Groups and regions as a reader should see them: on one level."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -38,6 +39,15 @@ def region_gap(curve: Curve) -> float:
             squares += weights @ np.mean(gaps**2, axis=1)
             weight += weights.sum()
     return float(np.sqrt(squares / weight)) if weight else 0.0
+
+
+def most_divided(curve: Curve, parts: Iterable[Curve]) -> int:
+    """Find the output in which groups or regions are furthest from the overall curve."""
+    squares = np.zeros(len(curve.outputs))
+    for part in parts:
+        gaps = aligned(part, curve).values - curve.values
+        squares += point_weights(part.counts, len(part.grid)) @ gaps**2
+    return int(squares.argmax())
 
 
 def parting_levels(curve: Curve) -> Array:

@@ -1,339 +1,287 @@
-"""Choose what the report of one model says."""
+"""The sections of the report of one model."""
 
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from hidimstat_ale._findings import KINDS, Finding, find
-from hidimstat_ale._findings.caveats import wide_pdp_gaps
-from hidimstat_ale._findings.stability import folds_agree
-from hidimstat_ale._report import card_tables, cards, page, sections
-from hidimstat_ale._report.cards import RankedFeature
-from hidimstat_ale._report.page import Link, LinkedFinding, Mean, Table
-from hidimstat_ale._results import methods, summary, wording
-from hidimstat_ale._results.directions import DirectionCheck
-from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding
-from hidimstat_ale._results.explanation_data import TIED, ExplanationData
+import numpy as np
+import pandas as pd
 
-_FINDINGS_LENGTH = 1_200  # letters on the first screen; a finding takes a line's worth more
-_LINE = 50
-_MOST_LINKS = 5  # from one finding
-_PAIRS_DRAWN = 4  # and any more that a finding names
-_PAIR_MATTERS = 0.02  # as a share of the greatest importance
+from hidimstat_ale import _text
+from hidimstat_ale._findings import Finding, find, phrases
+from hidimstat_ale._findings.directions import DirectionCheck
+from hidimstat_ale._findings.methods import methods
+from hidimstat_ale._reading import names, summary
+from hidimstat_ale._report import cards, page, tables
+from hidimstat_ale._report.page import Bar, Block, Cell, Facts, Link, Section, Table, Text
+from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding, overall
+from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._scorecard import Scorecard
+
+_PAIRS_DRAWN = 3
+
+Links = Mapping[str, Link]  # by feature
 
 
 def render_review(
     review: ExplanationData,
-    title: str | None,
-    notes: str | None,
-    checks: Sequence[DirectionCheck],
+    title: str | None = None,
+    notes: str | None = None,
+    checks: Sequence[DirectionCheck] = (),
+    scorecard: Scorecard | None = None,
     *,
     as_page: bool,
 ) -> str:
-    """Fill review.html. Each section of it has a function here that gives its content."""
     prefix = page.id_prefix([review])
-    findings = find(review)
-    features = cards.rank(review, findings, prefix)
-    largest = max(feature.size for feature in features) or 1.0
-    pairs = _pair_links(review, findings, largest, prefix)
-    unused_anchor = f"{prefix}-unused"
-    content = {
-        "title": title or f"{page.model_name(review)}: what drives its predictions",
-        "notes": notes,
-        "review": review,
-        "n_outputs": len(review.curves[0].outputs),
-        "unused_anchor": unused_anchor,
-        "facts": _facts(review),
-        "directions": sections.directions(checks, features) if checks else None,
-        "ties": sections.ties(review),
-        "groups": sections.groups(review),
-        "methods": methods.methods(review),
-        "refits_differ": methods.REFITS_DIFFER * (review.context.refits_resemble_model is False),
-        **_findings_section(review, findings, features, pairs, unused_anchor),
-        **_importance_section(review, features, largest),
-        **_effects_section(review, features, largest),
-        **_interactions_section(review, pairs, largest),
-        **_details_section(review, findings, features, pairs),
-    }
-    return page.render("review.html", content, as_page=as_page)
-
-
-# The head: the model, its data and its response
-
-
-class Fact(NamedTuple):
-    """An entry at the head of a report."""
-
-    label: str
-    value: str
-    remark: str
-
-
-def _facts(review: ExplanationData) -> list[Fact]:
-    kind_of_model = review.model if review.context.words.model else ""
-    return [
-        Fact("Model", page.model_name(review), kind_of_model),
-        Fact("Data", wording.counted(review.n_rows, "row"), _about_data(review)),
-        Fact("Response", wording.response_name(review.curves[0]), _about_response(review)),
-        _coverage(review),
+    findings = [each for each in find(review) if each.kind != "skipped"]  # a table lists those
+    links = _links(review, findings, prefix)
+    pairs = _pair_links(review, findings, prefix)
+    blocks = [
+        _facts(review),
+        _directions(checks, links) if checks else None,
+        Section("", [_findings(review, findings, links, pairs), _importance(review, links)], "row"),
+        _effects(review, findings, links),
+        _interactions(review, pairs),
+        _groups(review),
+        _rating_table(review, scorecard) if scorecard else None,
+        Section("Methods", [Text(methods(review)), *_details(review)]),
     ]
+    title = title or f"Review of {review.context.words.model or review.model}"
+    return page.render(title, notes, filter(None, blocks), as_page=as_page)
 
 
-def _about_data(review: ExplanationData) -> str:
-    settings = review.settings
-    parts = [wording.counted(review.n_features, "feature")]
-    if len(review.curves) < review.n_features:
-        parts[0] += f", {len(review.curves):,} explained"
-    if review.context.is_weighted:
-        parts.append("weighted")
-    if settings.n_clusters is not None:
-        parts.append(wording.counted(settings.n_clusters, "cluster"))
-    if settings.subsample == review.n_rows:
-        parts.append("a sample")
-    return "; ".join(parts)
-
-
-def _about_response(review: ExplanationData) -> str:
-    outputs = review.curves[0].outputs
-    if len(outputs) > 1:
-        is_class = review.context.scale != "prediction"
-        return f"{len(outputs):,} {'classes' if is_class else 'outputs'}"
-    parts = [f"{mean.name.lower()}: {wording.number(mean.values[0])}" for mean in _means(review)]
-    if review.tested_share and len(parts) > 1:
-        parts.append(f"both of the tested {wording.percent(review.tested_share)}")
-    return "; ".join(parts)
-
-
-def _means(review: ExplanationData) -> list[Mean]:
-    """List the means of the response that are known."""
-    overall = review.observed_overall  # of a classifier's probability, whatever its response is
-    if overall is not None and review.context.scale in ("prediction", "probability"):
-        return [Mean("Predicted mean", overall.predicted[0]), Mean("Observed", overall.observed[0])]
-    return [page.mean_prediction(review)]
-
-
-def _coverage(review: ExplanationData) -> Fact:
-    remark = "by main effects"
-    if review.surfaces:
-        pairs = wording.counted(len(review.surfaces), "pair")
-        remark += f"; {wording.r_squared(review.r2_pairs)} with {pairs}"
-    value = f"R² {wording.r_squared(review.r2_main)}"
-    return Fact("Model's variance shown (not accuracy)", value, remark)
-
-
-# Findings
-
-
-def _findings_section(
-    review: ExplanationData,
-    findings: Sequence[Finding],
-    features: Sequence[RankedFeature],
-    pairs: Mapping[Surface, Link],
-    unused_anchor: str,
-) -> dict[str, Any]:
-    targets = {feature.curve.feature: feature.link for feature in features}
-    for name in review.observed_unused:
-        targets[name] = Link(review.context.words.feature(name), unused_anchor)
-
-    leading = _leading(findings)
-    shown: list[LinkedFinding] = []
-    folded: list[LinkedFinding] = []
-    for finding in findings:
-        linked = LinkedFinding(finding.kind, finding.message, _links(finding, targets, pairs))
-        if finding in leading:
-            shown.append(linked)
-        else:
-            folded.append(linked)
+def _links(review: ExplanationData, findings: Sequence[Finding], prefix: str) -> Links:
+    """Give a card to each feature that matters, or that a finding is about."""
+    named = {each.features[0] for each in findings if each.features and each.kind != "unused"}
+    notable = [curve.feature for curve in review.curves if summary.is_notable(review, curve)]
+    drawn = {*notable[: page.MOST_CARDS], *named, *review.observed_unused}
+    features = [*(curve.feature for curve in review.curves), *review.observed_unused]
     return {
-        "findings": shown,
-        "more_findings": folded,
-        "folds_agree": folds_agree(review),
-        "has_intervals": any(change.margin for each in findings for change in each.changes),
+        name: Link(review.context.words.feature(name), f"{prefix}-f{at}" if name in drawn else None)
+        for at, name in enumerate(features)
     }
-
-
-def _leading(findings: Sequence[Finding]) -> list[Finding]:
-    """Choose the findings for the first screen: those that fit, and one warning of each kind."""
-    warnings = {each.kind: each for each in reversed(findings) if KINDS[each.kind].is_warning}
-    by_need = list(dict.fromkeys([*warnings.values(), *findings]))
-    ends = accumulate(len(finding.message) + _LINE for finding in by_need)
-    n_fitting = sum(end <= _FINDINGS_LENGTH for end in ends)
-    n_fitting = max(n_fitting, len(warnings), 1)
-    if len(findings) == n_fitting + 1:  # a single one is not worth a fold
-        return list(findings)
-    return [finding for finding in findings if finding in by_need[:n_fitting]]
-
-
-def _links(
-    finding: Finding, features: Mapping[str, Link], pairs: Mapping[Surface, Link]
-) -> list[Link]:
-    """List the cards that show a finding."""
-    links_to = KINDS[finding.kind].links_to
-    if links_to == "pair":
-        return [link for pair, link in pairs.items() if set(pair.features) == set(finding.features)]
-    if links_to is None:
-        return []
-    links = [features[name] for name in finding.features if name in features]
-    return [link for link in links if link.anchor][:_MOST_LINKS]
-
-
-# Importance, effects and interactions
-
-
-def _importance_section(
-    review: ExplanationData, features: Sequence[RankedFeature], largest: float
-) -> dict[str, Any]:
-    first = review.curves[0]
-    return {
-        "features": features,
-        "largest": largest,
-        "unit": wording.linked_name(first),
-        "tied": TIED,
-        "has_p_values": first.p_value is not None,
-        "p_values": {feature: _p_value(feature.curve) for feature in features},
-    }
-
-
-def _p_value(curve: Curve) -> str:
-    p_value = curve.details.overall_p_value
-    return "" if p_value is None else wording.p_value(p_value, curve.details.context.n_replicates)
-
-
-def _effects_section(
-    review: ExplanationData, features: Sequence[RankedFeature], largest: float
-) -> dict[str, Any]:
-    drawn = [feature.curve for feature in features if feature.link.anchor]
-    return {
-        "cards": cards.feature_cards(features, largest),
-        "amount": wording.amount_name(review.curves[0]),
-        "most_outputs": cards.MOST_OUTPUTS,
-        "has_reference": any(curve.details.reference is not None for curve in drawn),
-        "has_groups": any(curve.groups for curve in drawn),
-        "has_regions": any(curve.regions for curve in drawn),
-        "has_observed": any(curve.details.observed for curve in drawn),
-    }
-
-
-def _interactions_section(
-    review: ExplanationData, pairs: Mapping[Surface, Link], largest: float
-) -> dict[str, Any]:
-    pair_cards = [
-        cards.pair_card(review, surface, link, largest)
-        for surface, link in pairs.items()
-        if link.anchor
-    ]
-    return {"pair_cards": pair_cards}
 
 
 def _pair_links(
-    review: ExplanationData, findings: Sequence[Finding], largest: float, prefix: str
+    review: ExplanationData, findings: Sequence[Finding], prefix: str
 ) -> dict[Surface, Link]:
-    """Name each pair, with an anchor if it gets a card."""
-    named = cards.asked_for(findings, "pair")
-    links = {}
+    """Give a card to the strongest pairs, if they are large enough to act on."""
+    least, links = summary.least_size(review), {}
+    named = [set(each.features) for each in findings if each.kind == "interaction"]
     for at, surface in enumerate(review.surfaces):
-        matters = beyond_rounding(surface.strength, surface) > _PAIR_MATTERS * largest
-        is_drawn = (matters and at < _PAIRS_DRAWN) or set(surface.features) in named
         name = " × ".join(map(review.context.words.feature, surface.features))
-        links[surface] = Link(name, f"{prefix}-pair{at}" if is_drawn else None)
+        is_leading = at < _PAIRS_DRAWN or set(surface.features) in named
+        is_drawn = is_leading and overall(surface.strength) > least
+        links[surface] = Link(name, f"{prefix}-p{at}" if is_drawn else None)
     return links
 
 
-# Details
+# The first screen
 
 
-def _details_section(
+def _facts(review: ExplanationData) -> Facts:
+    first = review.curves[0]
+    facts = {
+        "Response": names.response_name(first),
+        "Rows": tables.rows_of(review),
+    }
+    if len(first.outputs) == 1:
+        scope = f" (tested {_text.percent(review.tested_share)})" if review.tested_share else ""
+        for label, mean in tables.means(first, review.observed_overall).items():
+            facts[label + scope] = _text.number(mean[0])
+    r_squared = _text.r_squared(review.r2_main)
+    if _text.r_squared(review.r2_pairs) != r_squared:
+        r_squared += f" ({_text.r_squared(review.r2_pairs)} with pairs)"
+    return Facts(facts | {"R² of the curves for the model, not its accuracy": r_squared})
+
+
+def _directions(checks: Sequence[DirectionCheck], links: Links) -> Section:
+    records = []
+    for check in checks:
+        curve, reversal = check.curve, ""
+        if check.reversal is not None:
+            (span,) = phrases.spans([check.reversal])
+            reversal = f"{span} {phrases.does(curve, check.output, check.reversal.size)}"
+        is_counted = not np.isnan(check.share_against)
+        record: dict[str, Cell] = {
+            "Feature": links[curve.feature],
+            "Output": names.response_name(curve, check.output) * (len(curve.outputs) > 1),
+            "Expected": check.expected,
+            "Verdict": check.verdict,
+            "Rows against": _text.percent(check.share_against) if is_counted else "",
+            "Worst reversal of the curve": reversal,
+            "Note": check.note,
+        }
+        records.append(record)
+    n_holding = sum(check.verdict == "holds" for check in checks)
+    verdict = Text(
+        f"Expected directions that hold in every row: {n_holding:,} of {len(checks):,}.",
+        "met" if n_holding == len(checks) else "unmet",
+    )
+    return Section("Directions", [verdict, replace(Table.of(records), is_text=True)])
+
+
+def _findings(
     review: ExplanationData,
     findings: Sequence[Finding],
-    features: Sequence[RankedFeature],
+    links: Links,
     pairs: Mapping[Surface, Link],
-) -> dict[str, Any]:
-    words = review.context.words
-    has_pdp = review.curves[0].pdp is not None
-    return {
-        "feature_table": _feature_table(features),
-        "pair_table": _pair_table(pairs),
-        "output_table": _output_table(review),
-        "pdp_table": _pdp_table(review, features) if has_pdp else None,
-        "unused_tables": _unused_tables(review, findings),
-        "skipped": [(words.feature(name), why) for name, why in review.skipped.items()],
-        "settings": page.settings(review),
-    }
+) -> Section:
+    by_pair = {frozenset(surface.features): link for surface, link in pairs.items()}
+
+    def shown_by(finding: Finding) -> Link | None:
+        if finding.kind == "interaction" and not finding.regions:
+            return by_pair[frozenset(finding.features)]
+        return links.get(finding.features[0]) if finding.features else None
+
+    blocks = page.headlines([(finding, shown_by(finding)) for finding in findings])
+    if review.context.no_band_note:
+        blocks.append(Text("These numbers have no intervals; Methods says why.", "aside"))
+    elif not summary.has_intervals(review.context):
+        line = "These numbers describe one fitted model. Folds or refits would give them intervals."
+        blocks.append(Text(line, "aside"))
+    return Section("Findings", blocks, "main")
 
 
-def _feature_table(features: Sequence[RankedFeature]) -> Table:
-    """List every feature. A column that would be empty is left out."""
-    rows = []
-    for feature in features:
-        curve = feature.curve
-        shape = summary.shape(curve)
-        row: dict[str, str | Link] = {
-            "Feature": feature.link,
-            "Importance": wording.number(feature.importance),
-            "Over the folds": _importance_range(curve) if curve.folds else "",
-            "Total": "" if feature.total is None else wording.number(feature.total),
-            "p-value": _p_value(curve),
-            "Shape": "" if shape == "none" else shape,
-            "Subgroups": str(len(curve.regions)) if curve.regions else "",
-            f"Missing ({wording.amount_name(curve)})": (
-                wording.count(curve.n_missing) if curve.n_missing else ""
-            ),
-            "Caution": TIED if feature.is_moved_alone else "",
-        }
-        rows.append(row)
-    header = [name for name in rows[0] if any(row[name] for row in rows)]
-    return Table(header, [[row[name] for name in header] for row in rows])
-
-
-def _importance_range(curve: Curve) -> str:
-    return " to ".join(map(wording.number, summary.importance_range(curve)))
-
-
-def _pair_table(pairs: Mapping[Surface, Link]) -> Table:
-    rows: list[list[str | Link]] = [
-        [
-            link,
-            wording.number(beyond_rounding(surface.strength, surface)),
-            wording.percent(surface.empty.mean()),
-        ]
-        for surface, link in pairs.items()
-    ]
-    return Table(["Pair", "Strength", "Cells with no data"], rows)
-
-
-def _output_table(review: ExplanationData) -> Table:
+def _importance(review: ExplanationData, links: Links) -> Section:
     first = review.curves[0]
-    means = _means(review)
-    r_squares = {"R², main effects": review.r2_main}
-    if review.surfaces:
-        r_squares["R², with pairs"] = review.r2_pairs
-    rows = []
-    for output in range(len(first.outputs)):
-        row = [wording.response_name(first, output)]
-        row += [wording.number(mean.values[output]) for mean in means]
-        row += [wording.r_squared(values[[output]]) for values in r_squares.values()]
-        rows.append(row)
-    return Table(["Output", *(mean.name for mean in means), *r_squares], rows)
+    records = []
+    for curve in review.curves:
+        importance, p_value = summary.shown_importance(review, curve), summary.p_value(curve)
+        record: dict[str, Cell] = {
+            "Feature": links[curve.feature],
+            "": Bar(importance / (overall(first.importance) or 1)),
+            "Importance": _text.number(importance),
+        }
+        if p_value is not None:
+            record["p-value"] = _text.p_value(p_value, review.context.n_replicates)
+        if curve.details.pdp_gap is not None:
+            record["PDP gap"] = _text.number(beyond_rounding(curve.details.pdp_gap, curve))
+        records.append(record)
+    caption = f"The standard deviation of each effect over the rows, {names.in_unit(first)}."
+    return Section("Importance", page.folded_rows(Table.of(records, caption), "feature"), "side")
 
 
-def _pdp_table(review: ExplanationData, features: Sequence[RankedFeature]) -> Table:
-    """List the features whose PDP is far from their curve, the widest gap first."""
-    gaps = wide_pdp_gaps(review)
-    listed = [feature for feature in features if feature.curve.feature in gaps]
-    listed.sort(key=lambda feature: -gaps[feature.curve.feature])
-    rows: list[list[str | Link]] = []
-    for feature in listed:
-        gap = gaps[feature.curve.feature]
-        rows.append([feature.link, wording.number(feature.importance), wording.number(gap)])
-    return Table(["Feature", "Importance", "PDP gap"], rows)
+# Figures
 
 
-def _unused_tables(review: ExplanationData, findings: Sequence[Finding]) -> list[Table]:
-    """Show the misfits along columns that the model does not take, which have no card."""
-    misfits = {name for each in findings if each.kind == "misfit" for name in each.features}
-    tables = []
-    for name, means in review.observed_unused.items():
-        if name in misfits:
-            output = int(means.p_value.argmin())
-            tables.append(card_tables.observed_table(name, means, review.curves[0], output))
-    return tables
+def _effects(review: ExplanationData, findings: Sequence[Finding], links: Links) -> Section | None:
+    drawn = [curve for curve in review.curves if links[curve.feature].anchor]
+    found = [cards.feature_card(review, each, links[each.feature], findings) for each in drawn]
+    found += [cards.unused_card(review, name, links[name]) for name in review.observed_unused]
+    if not found:
+        return None
+    return Section("Effects", [_how_to_read(review, drawn), *page.folded_cards(found)])
+
+
+def _how_to_read(review: ExplanationData, curves: Sequence[Curve]) -> Section:
+    text = (
+        "A curve shows how the model's response changes with a feature, among rows that have such "
+        "values. It does not show what changing the feature would do in the world. Each figure has "
+        f"its own scale, and grey bars show the {names.amount_name(review.curves[0])}."
+    )
+    if any(curve.groups or curve.regions for curve in curves):
+        text += " Subsets of the rows are drawn on one level, so compare only their shapes."
+    if review.observed_overall is not None:
+        text += " Observed and predicted means are no effects: other features vary along them."
+    return Section("How to read the figures", [Text(text)], "fold")
+
+
+def _interactions(review: ExplanationData, pairs: Mapping[Surface, Link]) -> Section | None:
+    strengths = {surface: beyond_rounding(surface.strength, surface) for surface in pairs}
+    if not any(strengths.values()):
+        return None
+    drawn = [cards.pair_card(review, each, link) for each, link in pairs.items() if link.anchor]
+    rows = [
+        [link.text, _text.number(strengths[each])]
+        for each, link in pairs.items()
+        if not link.anchor
+    ]
+    opening = "Colour shows what two features do beyond their own curves; grey cells have no rows."
+    if not drawn:
+        opening = "No computed pair has over a tenth of the model's variation."
+    blocks: list[Block] = [Text(opening, "aside"), *page.folded_cards(drawn)]
+    if rows:
+        table = Table(["Pair", "Strength"], rows, "Strength is on the scale of importance.")
+        blocks.append(
+            Section(_text.counted(len(rows), "more pair" if drawn else "pair"), [table], "screen")
+        )
+    return Section("Interactions", blocks)
+
+
+# Sections that only some reviews have
+
+
+def _groups(review: ExplanationData) -> Section | None:
+    """Give each group's size and means, which curves on one level cannot show."""
+    by_label: dict[Any, Curve] = {}  # a curve lacks the groups in which its feature is all missing
+    for curve in review.curves:
+        for label, group in (curve.groups or {}).items():
+            if label not in by_label or _size(group) > _size(by_label[label]):
+                by_label[label] = group
+    if not by_label:
+        return None
+    words = review.context.words
+    by = next(str(curve.details.by) for curve in review.curves if curve.groups)
+    titles = _text.level_names([words.level(by, label) for label in by_label])
+    amount = names.amount_name(review.curves[0]).capitalize()
+    parts = []
+    for title, group in zip(titles, by_label.values(), strict=True):
+        observed = group.details.observed
+        cells = {"Group": title, amount: _text.count(_size(group)) if _size(group) else "unknown"}
+        if review.tested_share and observed is not None:
+            cells["Tested, for the means"] = _text.count(observed.weight.sum())
+        parts.append(tables.Rows(group, observed, cells))
+    table = tables.means_table(parts)
+    return Section(f"Groups by {words.feature(by)}", page.folded_rows(table, "row"))
+
+
+def _size(group: Curve) -> float:
+    """Give the weight of a group's rows; 0 where an older file has only those in the window."""
+    if group.details.weight is not None:
+        return group.details.weight
+    return float(group.counts.sum() + group.n_missing) if group.kind == "categorical" else 0.0
+
+
+def _rating_table(review: ExplanationData, scorecard: Scorecard) -> Section:
+    frame, fidelity, words = scorecard.to_frame(), scorecard.fidelity, review.context.words
+    column = "factor" if "factor" in frame else "effect"
+    rule = "Add the effects of a row's bands to the base"
+    if column == "factor":
+        result = "odds" if scorecard._data.link == "logit" else "prediction"
+        rule = f"For a row's {result}, multiply the factors of its bands with the base"
+    opening = (
+        f"{rule}, {_rate(frame[column].iloc[0])}. On held-out rows the table follows the model "
+        f"with an R² of {fidelity['r2']:.3f}; {_text.percent(fidelity['within_5_percent'])} of "
+        f"its predictions are within 5% of the model's, and "
+        f"{_text.percent(fidelity['within_10_percent'])} within 10%."
+    )
+
+    def of_term(term: str, bands: pd.DataFrame) -> Table:
+        features = [term] if term in review.layout.columns else term.split(" × ")
+        header = [" × ".join(map(words.feature, features)), "Weight", column.capitalize()]
+        entries = zip(bands["band"], bands["weight"], bands[column], strict=True)
+        return Table(header, [[band, _text.count(n), _rate(each)] for band, n, each in entries])
+
+    terms = [of_term(*each) for each in frame.iloc[1:].groupby("term", sort=False)]
+    return Section("Rating table", [Text(opening), Section("", terms, "columns")])
+
+
+def _rate(value: float) -> str:
+    """Write enough digits to compute with."""
+    return _text.number(value, digits=4)
+
+
+def _details(review: ExplanationData) -> Iterator[Section]:
+    first, words = review.curves[0], review.context.words
+    if len(first.outputs) > 1:
+        table = tables.means_table([tables.Rows(first, review.observed_overall, {})])
+        r_squared = map(_text.two_decimals, review.r2_main)
+        rows = [[*row, r2] for row, r2 in zip(table.rows, r_squared, strict=True)]
+        yield Section("Each output", [Table([*table.header, "R² of the curves"], rows)], "fold")
+    if review.skipped:
+        reasons = [[words.feature(name), why] for name, why in review.skipped.items()]
+        yield Section("Skipped", [Table(["Column", "Reason"], reasons, is_text=True)], "fold")
+    settings = review.settings.describe() | {"engine": review.engine}
+    table = Table(["Setting", "Value"], list(settings.items()), is_text=True)
+    yield Section("Settings", [table], "screen")

@@ -1,23 +1,19 @@
-"""What both reports are made of, and how it becomes HTML."""
+"""What a report is made of, and how it becomes HTML. Either report is a list of sections."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from scipy.special import expit
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from hidimstat_ale._results import wording
-from hidimstat_ale._results.effects import Curve
+from hidimstat_ale import _text
+from hidimstat_ale._findings import HEADLINES, Finding
 from hidimstat_ale._results.explanation_data import ExplanationData
-from hidimstat_ale._results.methods import WIDE_FOR_TREES
-from hidimstat_ale._types import Array
 
+LEADING = 12  # rows of a ranking, and cards, that are not folded
 MOST_CARDS = 100
-LEADING = 12  # features on the first screen, and cards that are not folded
 
 
 class Link(NamedTuple):
@@ -27,61 +23,100 @@ class Link(NamedTuple):
     anchor: str | None = None
 
 
-class LinkedFinding(NamedTuple):
-    """A finding as a report lists it, with the cards that show it."""
+class Bar(NamedTuple):
+    """A size, beside the largest of its kind."""
 
-    kind: str
-    message: str
-    links: Sequence[Link] = ()
+    share: float
 
 
-class Table(NamedTuple):
-    """Text in columns. The first column names the row, and the others hold numbers."""
+Cell = str | Link | Bar
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph."""
+
+    text: str
+    style: str = "plain"  # or "aside", or for a verdict "met" or "unmet"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Values with their labels, side by side."""
+
+    values: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells in columns. The first column names the row, and the others hold numbers."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[str | Link]]
+    rows: Sequence[Sequence[Cell]]
     caption: str = ""
     is_text: bool = False  # the other columns hold words instead
 
+    @classmethod
+    def of(cls, records: Sequence[Mapping[str, Cell]], caption: str = "") -> "Table":
+        """Make a table of rows by column name. A column that would be empty is left out."""
+        names = dict.fromkeys(name for record in records for name in record)
+        header = [name for name in names if any(record.get(name) for record in records)]
+        return cls(header, [[each.get(name, "") for name in header] for each in records], caption)
 
-class Panel(NamedTuple):
-    """A figure on a card."""
 
-    caption: str
-    svg: str | None  # None if there is nothing to draw, and the caption says why
+@dataclass(frozen=True)
+class Findings:
+    """Sentences, each with the card that shows it."""
+
+    items: Sequence[tuple[Finding, Link | None]]
 
 
-class Bar(NamedTuple):
-    """A number, with its size beside the largest of its kind."""
+@dataclass(frozen=True)
+class Figure:
+    """A drawing, as inline SVG."""
 
-    label: str
-    value: float
-    share: float
+    svg: str
+    description: str  # for a reader who cannot see it
 
 
 @dataclass(frozen=True, kw_only=True)
 class Card:
-    """A feature or a pair: how large its effect is, a sentence, figures and their numbers."""
+    """A feature or a pair."""
 
-    anchor: str
+    link: Link
+    size: str = ""  # beside its name
+    figures: Sequence[Figure]
+    below: Sequence["Block"] = ()
+
+
+@dataclass(frozen=True)
+class Cards:
+    """Cards in a grid."""
+
+    cards: Sequence[Card]
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and what is under it."""
+
     title: str
-    bars: Sequence[Bar]
-    sentence: str
-    panels: Sequence[Panel]
-    mark: str = ""  # a few words beside the title, if the card must not be taken at face value
-    key: Sequence[tuple[str, str]] = ()  # each region's letter and rule
-    folded: Panel | None = None  # of regions that differ little; the key then goes with it
-    tables: Sequence[Table] = ()
+    blocks: Sequence["Block"]
+    # "wide"; "row", for a "main" and a "side" section; "columns", in which tables flow; "fold",
+    # which is open on paper; or "screen", a fold that is not printed.
+    layout: str = "wide"
 
 
-def render(template: str, content: dict[str, Any], *, as_page: bool) -> str:
-    """Fill a template, as a full page or as a part of a notebook's."""
-    outer = "page.html" if as_page else template
-    return _environment().get_template(outer).render(content, body=template)
+Block = Text | Facts | Table | Findings | Figure | Cards | Section
+
+
+def render(title: str, notes: str | None, blocks: Iterable[Block], *, as_page: bool) -> str:
+    """Give a full page, or a part of a notebook's."""
+    return _template().render(title=title, notes=notes, blocks=blocks, as_page=as_page)
 
 
 @cache
-def _environment() -> Environment:
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -89,16 +124,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "number": wording.number,
-        "count": wording.count,
-        "percent": wording.percent,
-        "counted": wording.counted,
-        "two_decimals": wording.two_decimals,
-        "kind_title": lambda kind: "subgroups" if kind == "regions" else kind,
-    }
-    environment.globals.update(LEADING=LEADING, WIDE_FOR_TREES=WIDE_FOR_TREES)
-    return environment
+    environment.filters["type"] = lambda value: type(value).__name__
+    return environment.get_template("report.html")
 
 
 def id_prefix(reviews: Iterable[ExplanationData]) -> str:
@@ -111,50 +138,26 @@ def id_prefix(reviews: Iterable[ExplanationData]) -> str:
     return f"ale-{digest.hexdigest()[:8]}"
 
 
-# What both reports say of a review
+# What is too long is folded
 
 
-def model_name(review: ExplanationData) -> str:
-    return review.context.words.model or review.model
+def headlines(items: Sequence[tuple[Finding, Link | None]]) -> list[Block]:
+    """List the first findings, and fold the rest."""
+    n_shown = min(HEADLINES, sum(finding.kind != "unused" for finding, _ in items))
+    first = Findings(items[:n_shown]) if n_shown else Text("No effect stands out.")
+    return [first, *_fold(len(items) - n_shown, "finding", Findings(items[n_shown:]))]
 
 
-class Mean(NamedTuple):
-    """A mean of the response, on its own scale."""
-
-    name: str
-    values: Array  # (outputs,)
-
-
-def mean_prediction(review: ExplanationData, of: Curve | None = None) -> Mean:
-    """Give the mean over all rows, or over those ``of`` a group's curve."""
-    mean = (of or review.curves[0]).mean_prediction
-    if review.context.link == "log":
-        return Mean("Typical prediction, not the mean", np.exp(mean))
-    if review.context.link == "logit":
-        return Mean("Typical probability, not the mean", expit(mean))
-    return Mean("Mean", mean)
+def folded_rows(table: Table, noun: str) -> list[Block]:
+    n_shown = LEADING + (len(table.rows) == LEADING + 1)  # one row is as short as its fold
+    first, rest = table.rows[:n_shown], table.rows[n_shown:]
+    return [replace(table, rows=first), *_fold(len(rest), noun, Table(table.header, rest))]
 
 
-def plain_mean(review: ExplanationData) -> Array | None:
-    """Give the mean response, (outputs,). With a link, only observed means have kept it."""
-    if review.context.link is None:
-        return review.curves[0].mean_prediction
-    overall = review.observed_overall  # of a classifier's probability, whatever its response is
-    if overall is None or review.context.scale not in ("prediction", "probability"):
-        return None
-    means: Array = overall.predicted[0]
-    return means
+def folded_cards(cards: Sequence[Card]) -> list[Block]:
+    first, rest = cards[:LEADING], cards[LEADING:]
+    return [Cards(first), *_fold(len(rest), "feature", Cards(rest))] if cards else []
 
 
-def typical_note(review: ExplanationData) -> str:
-    """Say what ``mean_prediction`` gives with a link."""
-    scale = "in log odds" if review.context.link == "logit" else "on the log scale"
-    return (
-        f" Typical values are averaged {scale}, so neither they nor their ratios are those of "
-        "the means. Pass observed=True for the means."
-    )
-
-
-def settings(review: ExplanationData) -> dict[str, str]:
-    described = review.settings.describe() | {"engine": review.engine}
-    return {"subgroups" if name == "regions" else name: text for name, text in described.items()}
+def _fold(count: int, noun: str, block: Block) -> list[Section]:
+    return [Section(_text.counted(count, f"more {noun}"), [block], "fold")] if count else []

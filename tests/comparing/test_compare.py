@@ -188,13 +188,3 @@ def test_bad_input():
         compare({"old": a})
     with pytest.raises(ValueError, match="No other explanation has a feature of 'old'"):
         compare({"old": a, "new": b})
-
-
-def test_another_order_of_levels_is_named_as_a_cause(rng):
-    X = pd.DataFrame({"city": rng.choice([*"xyz"], 600), "a": rng.normal(size=600)})
-    X["a"] += X["city"].map({"x": 0, "y": 2, "z": 4})
-    ale = ALE(lambda X: X["a"] * (X["city"] == "y"))
-    orders = [{"city": [*order]} for order in ("xyz", "xzy", "zyx")]
-    one, other, reverse = (ale.explain(X, ["city"], grid_points=order) for order in orders)
-    assert "in other orders" in compare({"one": one, "other": other}).to_html()
-    assert "in other orders" not in compare({"one": one, "reverse": reverse}).to_html()

@@ -3,12 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import DATA, WHOLE, correlated
+from helpers import DATA, correlated
+from html_pages import parse
 from numpy.testing import assert_allclose
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from scipy.special import expit
+from sklearn.ensemble import IsolationForest, RandomForestRegressor
+from sklearn.linear_model import LinearRegression
 
 from hidimstat_ale import ALE, Explanation
-from hidimstat_ale._findings import KINDS
+
+QUICK = {"confidence_level": 0, "interactions": None}
 
 
 @pytest.fixture
@@ -38,54 +42,69 @@ def test_summary(X, rng):
     assert_allclose(summary["total_importance"]["b"], summary["importance"]["b"])
 
 
+def test_regions_that_were_not_looked_for_are_not_counted(X):
+    assert ALE(lambda X: X["a"]).explain(X, **QUICK).summary()["n_regions"].isna().all()
+
+
 def test_an_additive_model_has_few_findings(X):
-    review = ALE(lambda X: 2 * X["a"] - X["b"] + X["c"] ** 2).explain(
-        X, grid_points={name: np.linspace(-1, 1, 9) for name in X}, feature_type="continuous"
+    review = ALE(lambda X: 2 * X["a"] - X["b"] + X["c"] ** 2).explain(X)
+    assert review.findings()[["kind", "features"]].to_numpy().tolist() == [
+        ["effect", ("a",)],
+        ["effect", ("b",)],
+        ["effect", ("c",)],
+        ["unused", ("d",)],
+    ]
+
+
+def test_sentences_use_the_users_words(rng):
+    X = pd.DataFrame({"zone": rng.choice([*"nse"], 300)})
+    review = ALE(lambda X: X["zone"].map({"n": 1, "s": 2.5, "e": 2})).explain(X, link="log")
+    named = review.relabel(
+        response="claims", features={"zone": "Zone"}, levels={"zone": {"s": "South"}}
     )
-    assert review.findings().to_numpy().tolist() == [
-        ["effect", ("a",), "Changing a from −1 to 1 raises the prediction by 4.00."],
-        ["effect", ("b",), "Changing b from −1 to 1 lowers the prediction by 2.00."],
-        [
-            "effect",
-            ("c",),
-            (
-                "From −1 to 1, the effect of c both rises and falls: it is lowest at 0 and highest "
-                "at −1, a step that raises the prediction by 1.00."
-            ),
-        ],
-        ["unused", ("d",), "Varying d does not change the prediction in these rows."],
-    ]
+    (message,) = messages(named, "effect").values()
+    assert all(part in message for part in ("Zone from n", "to South", "multiplies claims by 2.50"))
 
 
-def test_effects_are_ratios_with_a_link_and_use_the_users_words(rng):
-    X = pd.DataFrame({"zone": rng.choice([*"nse"], 300), "new": rng.random(300) < 0.5})
-    model = ALE(lambda X: X["zone"].map({"n": 1, "s": 2.5, "e": 2}) * 0.8 ** X["new"])
-    review = model.explain(X, link="log").relabel(response="claims", features={"zone": "Zone"})
-    assert list(messages(review, "effect").values()) == [
-        (
-            "The effect of Zone is lowest for n and highest for s, a step that multiplies claims "
-            "by 2.50."
-        ),
-        "Changing new from False to True multiplies claims by 0.800.",
-    ]
+@pytest.mark.parametrize(
+    ("response", "odds"), [("Probability of denial", "of denial"), ("PD", "for PD")]
+)
+def test_any_response_has_odds(X, response, odds):
+    review = ALE(lambda X: expit(X["a"])).explain(X, ["a"], link="logit", **QUICK)
+    assert f"the odds {odds} by" in messages(review.relabel(response=response), "effect")["a",]
+
+
+def test_a_score_is_of_no_class_without_classes(X):
+    review = ALE(IsolationForest(n_estimators=5, random_state=0).fit(X)).explain(X, ["a"], **QUICK)
+    assert "score for" not in messages(review, "effect")["a",]
 
 
 def test_a_feature_that_matters_only_by_being_missing(X):
     X.loc[::5, "a"] = np.nan
     (message,) = messages(ALE(lambda X: 2 * X["a"].isna()).explain(X), "effect").values()
-    assert "is flat" in message
-    assert "A missing value raises the prediction by 2.00" in message
+    assert "does not change" in message
+    assert "a missing value adds 2.00" in message
 
 
-def test_a_reversal_is_told_with_its_numbers(X, rng):
+def test_an_effect_that_lies_only_in_the_tail(rng):
+    age = np.where(np.arange(5000) < 200, rng.integers(18, 25, 5000), rng.integers(25, 80, 5000))
+    review = ALE(lambda X: X["age"] < 23).explain(pd.DataFrame({"age": age}))
+    assert np.ptp(review["age"].values) == 0
+    assert "to 25 (in the tail) lowers the prediction by 1.00" in messages(review, "effect")["age",]
+    assert review.summary()["shape"].tolist() == ["decreasing"]
+
+
+def test_a_pair_and_its_subgroups_are_one_finding_and_a_small_one_is_none(X, rng):
     X["on"] = rng.integers(2, size=len(X))
-    review = ALE(lambda X: X["on"] * np.where(X["c"] > 0, 3, -2)).explain(X)
-    assert messages(review, "regions")["on",] == (
-        "The effect of on reverses between subgroups: on average, changing it from 0 to 1 raises "
-        "the prediction by 3.00 where c > 0, but lowers it by 2.00 where c <= 0."
-    )
-    assert list(messages(review, "interaction")) == [("c", "on")]
-    assert not messages(review, "unexplained")
+
+    def pairs(size):
+        review = ALE(lambda X: 3 * X["a"] + size * X["on"] * np.sign(X["c"])).explain(X)
+        assert review["on"].regions
+        assert review["c"].regions
+        return [set(features) for features in messages(review, "interaction")]
+
+    assert pairs(3) == [{"on", "c"}]
+    assert pairs(0.1) == []
 
 
 def test_a_feature_whose_effects_cancel_is_not_unused():
@@ -96,62 +115,81 @@ def test_a_feature_whose_effects_cancel_is_not_unused():
 
 def test_unexplained_comes_first_and_names_the_culprits(X):
     review = ALE(lambda X: 0.2 * X["a"] + 5 * X["b"] * X["c"] * X["d"]).explain(X)
-    kind, features, message = review.findings().iloc[0]
+    kind, features, _ = review.findings().iloc[0]
     assert (kind, set(features)) == ("unexplained", {*"bcd"})
-    assert "R²" in message
     part = ALE(lambda X: X.sum(axis=1)).explain(X, ["a"])
     assert "3 of the 4 features were not asked for" in messages(part, "unexplained")[()]
 
 
+def test_a_forest_on_its_training_rows_is_told_to_use_others(X, rng):
+    X = X[:400]
+    forest = RandomForestRegressor(10, random_state=0).fit(X, X["a"] + rng.normal(size=400))
+    (message,) = messages(ALE(forest).explain(X, **QUICK), "unexplained").values()
+    assert "held-out rows" in message
+
+
 def test_near_copies_offset_and_mislead_pdp(rng):
     X = correlated(rng, 2000, 0.99)
-    review = ALE(lambda X: 5 * X[:, 0] - 4 * X[:, 1]).explain(X)
-    correlation = f"{np.corrcoef(X.T)[0, 1]:.2f}"
-    assert f"correlation −{correlation}" in messages(review, "offsetting")["X0", "X1"]
-    assert not messages(ALE(lambda X: X.sum(axis=1)).explain(X, pdp=True), "offsetting")
-    review = ALE(lambda X: X[:, 0] * X[:, 1]).explain(X, pdp=True)
+    review = ALE(lambda X: 5 * X[:, 0] - 4 * X[:, 1]).explain(X, **QUICK)
+    assert f"sum is {np.std(X @ [5, -4]):.2f}" in messages(review, "offsetting")["X0", "X1"]
+    additive = ALE(lambda X: X.sum(axis=1)).explain(X, pdp=True, **QUICK)
+    assert set(additive.findings()["kind"]) == {"effect"}
+    review = ALE(lambda X: X[:, 0] * X[:, 1]).explain(X, pdp=True, **QUICK)
     assert [set(features) for features in messages(review, "pdp")] == [{"X0", "X1"}]
-    assert "cells hold no data" in messages(review, "interaction")["X0", "X1"]
 
 
-def test_an_effect_in_the_tail(rng):
-    age = np.where(np.arange(5000) < 200, rng.integers(18, 25, 5000), rng.integers(25, 80, 5000))
-    ale = ALE(lambda X: X["age"] < 23)
-    review = Explanation.from_json(ale.explain(pd.DataFrame({"age": age})).to_json())
-    assert np.ptp(review["age"].values) == 0
-    assert "100% comes from what it does below 25," in messages(review, "tail")["age",]
-    assert messages(review, "effect")["age",] == (
-        "The effect of age is flat from 25 to 77. Beyond the usual window, changing it from 25 to "
-        "22 raises the prediction by 1.00."
-    )
-    assert review.summary()["shape"].tolist() == ["decreasing"]
-    assert not messages(ale.explain(pd.DataFrame({"age": age}), **WHOLE), "tail")
+def test_a_tie_that_is_not_kept_has_one_finding_and_its_curves_are_not_read(X):
+    X["a2"] = X["a"] ** 2
+    ale = ALE(lambda X: X["a"] * X["b"] + X["a2"] + X["c"], tied="warn")
+    with pytest.warns(UserWarning, match="[Tt]ied"):
+        findings = ale.explain(X).findings()
+    kind, features, message = findings.iloc[0]
+    assert (kind, set(features)) == ("tied", {"a", "a2"})
+    assert 'tied="auto"' in message
+    assert not {"a", "a2"} & set(findings["features"][1:].sum())
+
+
+def test_a_column_that_follows_another_is_no_finding(X):
+    review = ALE(lambda X: X["a"] + X["a2"], tied="auto").explain(X.eval("a2 = a ** 2"), **QUICK)
+    assert set(review.findings()["kind"]) == {"effect", "unused"}
+
+
+def test_a_grid_that_misses_the_hours_is_coarse():
+    X = pd.DataFrame({"time": pd.date_range("2024", periods=24 * 365, freq="h")})
+    hourly = ALE(lambda X: np.sin(X["time"].dt.hour / 24 * 2 * np.pi)).explain(X, **QUICK)
+    assert "such as the hour" in messages(hourly, "coarse")["time",]
+    assert not messages(ALE(lambda X: X["time"].dt.day_of_year).explain(X, **QUICK), "coarse")
 
 
 def test_skipped_columns_are_one_finding(X):
-    review = ALE(lambda X: X["a"]).explain(X.assign(one=1, other=1))
-    assert messages(review, "skipped") == {
-        ("one", "other"): "There is no result for one and other (for each, it is constant "
-        "(always 1))."
-    }
+    review = ALE(lambda X: X["a"]).explain(X.assign(one=1, other=1), **QUICK)
+    assert "constant" in messages(review, "skipped")["one", "other"]
 
 
-def test_only_refits_speak_of_evidence(X, rng):
-    y = X["a"] + 0.01 * X["b"] + rng.normal(size=len(X))
-    ale = ALE(LinearRegression().fit(X, y))
-    assert "p =" not in " ".join(ale.explain(X).findings()["message"])
-    review = ale.explain(X, uncertainty="refit", y=y, random_state=0, interactions=None)
-    assert "(p ≤ 0.048, " in messages(review, "effect")["a",]
-    assert "raise n_bootstraps" in messages(review, "effect")["a",]
-    assert review.summary()["p_value"][0] == 1 / 21
+def misfits(X, y, model):
+    return messages(ALE(model).explain(X, y=y, observed=True, **QUICK), "misfit")
 
 
-def test_the_floor_of_p_values_is_explained_once(X):
-    y = X["a"] + X["b"]
-    ale = ALE(LinearRegression().fit(X, y))
-    review = ale.explain(X, uncertainty="refit", y=y, random_state=0, interactions=None)
-    said = " ".join(review.findings()["message"])
-    assert (said.count("p ≤ 0.048"), said.count("raise n_bootstraps")) == (2, 1)
+def test_several_misfits_are_one_finding_led_by_the_largest(X, rng):
+    X["c"] = rng.integers(3, size=len(X))
+    y = X["a"] + X["b"] ** 2 + 2 * (X["c"] == 1) + rng.normal(0, 0.3, len(X))
+    found = misfits(X, y, lambda X: X["a"] + X["c"] / 100 + 1)
+    ((features, message),) = found.items()
+    assert features == ("c", "b")
+    rows = X["c"] == 1
+    assert (
+        f"Where c is 1 ({rows.sum():,} rows), the observed mean is {y[rows].mean():.2f}" in message
+    )
+    assert f"predicts {X['a'][rows].mean() + 1.01:.2f}" in message
+
+
+def test_a_sure_misfit_must_be_large_beside_the_models_variation(X, rng):
+    def model(X):
+        return 4500 + 1000 * X["a"]
+
+    noise = rng.normal(0, 10, len(X))
+    assert not misfits(X, model(X) + 26 + 20 * X["b"] + noise, model)
+    assert list(misfits(X, model(X) + 260 + noise, model)) == [()]
 
 
 def test_a_file_of_version_1_gives_what_it_can():
@@ -161,26 +199,6 @@ def test_a_file_of_version_1_gives_what_it_can():
     assert not review.summary()["n_regions"].any()
 
 
-def test_regions_are_compared_only_where_both_have_rows(rng):
-    """Rows with ``on`` never lie between 3 and 6, where their curve is only inferred."""
-    on = rng.random(2000) < 0.3
-    x = np.where(on, rng.choice([0, 1, 2, 3, 7, 8, 9, 10], 2000), rng.integers(11, size=2000))
-    X = pd.DataFrame({"x": x, "on": on})
-    ale = ALE(lambda X: X["on"] * (X["x"].clip(0, 3) - X["x"].clip(3, 6) + X["x"].clip(6, 8) / 2))
-    review = ale.explain(X, grid_points={"x": range(11)})
-    assert "from 0 to 3 raises the prediction by 3.00" in messages(review, "regions")["x",]
-
-
-def test_a_change_that_no_row_can_make_is_not_stated_as_one(rng):
-    a = rng.normal(size=3000)
-    X = pd.DataFrame({"loan": a, "payment": a + rng.normal(0, 0.1, 3000)})
-    model = LogisticRegression(C=100).fit(X, X["payment"] > X["loan"] + rng.logistic(0, 0.02, 3000))
-    review = ALE(model).explain(X)
-    assert np.ptp(review["loan"].values) > 1
-    assert "add up to −" in messages(review, "effect")["loan",]
-    assert not any(word in " ".join(review.findings()["message"]) for word in ("raises", "lowers"))
-
-
 def test_one_p_value_for_several_outputs(X, rng):
     y = np.c_[X["a"], X["a"], X["b"]] + rng.normal(size=(len(X), 3))
     ale = ALE(LinearRegression().fit(X, y))
@@ -188,10 +206,12 @@ def test_one_p_value_for_several_outputs(X, rng):
     summary = ale.explain(X, **options).summary().set_index("feature")
     assert summary["p_value"][["a", "b"]].tolist() == [1 / 21] * 2
     assert summary["p_value"][["c", "d"]].max() > 0.05
-    few = ale.explain(X, n_bootstraps=4, **options)
-    assert "4 refits are too few" in messages(few, "effect")["a",]
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_is_documented(kind):
-    assert f'"{kind}"' in Explanation.findings.__doc__
+def test_findings_are_shown_whole(X):
+    findings = ALE(lambda X: X["a"] * X["b"] + X["a"]).explain(X).findings()
+    assert findings["message"].str.len().max() > 100
+    for frame in (findings, findings.tail(2)):
+        for shown in (" ".join(str(frame).split()), parse(frame._repr_html_()).text):
+            assert all(message in shown for message in frame["message"])
+    assert repr(findings[["kind"]]) == repr(pd.DataFrame(findings[["kind"]]))

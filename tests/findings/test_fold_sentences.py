@@ -1,82 +1,99 @@
-"""What sentences and figures say of a cross-validation."""
+"""What findings say with refits, or the folds of a cross-validation."""
 
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from html_pages import parse
+from scipy import stats
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_validate
+from sklearn.model_selection import GroupKFold, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from hidimstat_ale import ALE
 
-SITES = np.arange(120) % 12
-X = pd.DataFrame({"arm": np.where(SITES == 0, "rare", np.where(SITES % 2, "a", "b"))})
-Y = 5 * (X["arm"] == "rare") + (X["arm"] == "a") + np.random.default_rng(0).normal(size=120)
+
+@pytest.fixture
+def X(rng):
+    return pd.DataFrame({"a": rng.integers(2, size=600), "b": rng.uniform(-1, 1, 600)})
 
 
-def explained(splits, **options):
-    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["arm"]))
-    model = make_pipeline(encoder, LinearRegression())
-    results = cross_validate(model, X, Y, cv=splits, return_estimator=True, return_indices=True)
-    return ALE.from_folds(results).explain(X, **options)
+def of_folds(X, model, parameters, **options):
+    models = [lambda X, each=each: model(X, each) for each in parameters]
+    return ALE.from_folds(models, KFold(len(models)).split(X)).explain(X, **options)
 
 
-def test_folds_that_split_clusters_come_first():
-    with pytest.warns(UserWarning, match="straddle"):
-        review = explained(KFold(4), clusters=SITES)
-    assert review.findings()["message"][0].startswith("The folds split")
-    assert "split 12 of the 12 clusters, so the bands can be too narrow" in review.methods()
+def about(review, kind):
+    return review.findings().query("kind == @kind")
 
 
-def test_folds_of_whole_clusters_and_a_level_that_one_never_saw():
-    with pytest.warns(UserWarning, match="never saw"):
-        review = explained(GroupKFold(4).split(X, groups=SITES), clusters=SITES)
-    assert "held out whole clusters" in review.methods()
-    assert "3 degrees of freedom" in review.methods()
-    (message,) = review.findings().query("kind == 'effect'")["message"]
-    assert "Some fold never saw rare" in message
-    assert "interval from a fall of" in message
+@pytest.mark.parametrize(("sign", "link"), [(1, None), (-1, None), (-1, "log")])
+def test_a_stated_change_has_the_jackknifes_interval(X, sign, link):
+    slopes = sign * np.array([2.0, 2.1, 1.9, 2.2, 1.95])
+    inverse = np.exp if link else np.asarray
+    options = {"link": link, "confidence_level": 0.9, "band": "simultaneous"}
+    review = of_folds(X, lambda X, slope: inverse(slope * X["a"]), slopes, **options)
+    bounds = re.search(r"90% interval (\S+) to (\S+)\)", about(review, "effect")["message"].item())
+    expected = stats.t.interval(0.9, 4, slopes.mean(), np.sqrt(4 * slopes.var()))
+    expected = np.exp(expected) if link else np.sort(np.abs(expected))
+    np.testing.assert_allclose(np.array(bounds.groups(), dtype=float), expected, rtol=5e-3)
 
 
-def test_means_of_the_tested_rows_come_with_their_own_counts():
-    review = explained(TimeSeriesSplit(3), observed=True, y=Y, by=np.arange(120) >= 40)
-    page = parse(review.to_html()).text
-    assert "both of the tested 75%" in page
-    assert re.search(r"False\s*40\s*10\s", page)  # the first 30 rows were never tested
-    effect, means = review.plot().figure_.axes
-    for ax, rows in (effect, X), (means, X[30:]):
-        numbers = [int(each.get_text()) for each in ax.texts if each.get_text().isdigit()]
-        assert sorted(numbers) == sorted(rows["arm"].value_counts())
+def test_only_refits_and_folds_give_an_interval(X, rng):
+    y = X["a"] + rng.normal(size=600)
+    ale = ALE(LinearRegression().fit(X, y))
+    assert "interval" not in " ".join(ale.explain(X).findings()["message"])
+    refitted = ale.explain(X, uncertainty="refit", y=y, interactions=None, random_state=0)
+    assert "95% interval" in about(refitted, "effect")["message"].iloc[0]
 
 
-def test_agreement_of_folds_does_not_speak_for_tied_columns(rng):
-    X = pd.DataFrame(rng.normal(size=(200, 2)), columns=["a", "b"]).eval("a2 = a ** 2")
-    models = [lambda X, sign=sign: sign * X["a"] + X["b"] for sign in (1, -1, 1)]
-    with pytest.warns(UserWarning, match="Tied"):
-        review = ALE.from_folds(models).explain(X, interactions=None)
-    assert "every large curve, though those of tied columns were not checked" in review.to_html()
-
-
-@pytest.mark.parametrize(("scatter", "is_hedged"), [(0.01, False), (3, True)])
-def test_subgroups_whose_intervals_overlap_may_be_chance(rng, scatter, is_hedged):
-    X = rng.uniform(-1, 1, (600, 2))
+@pytest.mark.parametrize(("scatter", "is_given"), [(0.01, True), (0.45, False)])
+def test_what_may_be_chance_is_not_given(X, scatter, is_given):
     slopes = 1 + scatter * np.arange(-2, 3)
-    models = [lambda X, slope=slope: slope * X[:, 0] * (X[:, 1] > 0) for slope in slopes]
-    findings = ALE.from_folds(models, KFold(5).split(X)).explain(X).findings()
-    message = findings.query("kind == 'regions'")["message"].iloc[0]
-    assert ("may be chance" in message) == is_hedged
+    review = of_folds(X, lambda X, slope: slope * X["a"] * (1 + X["b"]), slopes)
+    assert len(about(review, "effect")) == 2 * is_given
+    assert len(about(review, "interaction")) == is_given
+    assert ("from chance" in review.to_html()) != is_given
 
 
-def test_means_of_the_tested_rows_only():
-    review = explained(TimeSeriesSplit(3), observed=True, y=Y)
-    assert "only the tested 75% of the rows" in review.methods()
-    with pytest.warns(UserWarning, match="too small"):
-        display = review.plot(figsize=(3.3, 2), folds=True)
-    assert display.figure_.get_supxlabel().startswith("no band")
-    marks = [line for line in display.axes_[0, 0].lines if line.get_marker() in ("_", "|")]
-    assert [line.get_linestyle() for line in marks] == ["None"] * 3
+def test_noise_seldom_gives_a_finding(rng):
+    given = []
+    for _ in range(15):
+        X = pd.DataFrame({"a": rng.normal(size=200), "g": rng.integers(6, size=200)})
+        model = make_pipeline(
+            make_column_transformer((OneHotEncoder(), ["g"]), remainder="passthrough"),
+            LinearRegression(),
+        )
+        options = {"return_estimator": True, "return_indices": True}
+        results = cross_validate(model, X, rng.normal(size=200), **options)
+        given.append(len(about(ALE.from_folds(results).explain(X, interactions=None), "effect")))
+    assert np.mean(given) / 2 <= 0.1
+
+
+@pytest.mark.parametrize(
+    ("shapes", "said"),
+    [
+        ([np.positive, np.positive, np.negative], "rises in 2 and falls in 1"),
+        ([np.positive, np.negative], "rises in 1 and falls in 1"),
+        ([np.positive, np.zeros_like], "rises in 1 and does not change in 1"),
+        ([*[np.positive] * 9, lambda b: b / 4 + np.cos(4 * b)], "another shape in 1 of 10"),
+        ([np.positive, np.tanh, lambda b: 3 * b], None),
+        ([lambda b: b / 100, lambda b: -b / 100], None),
+    ],
+)
+def test_large_effects_on_which_folds_disagree_are_unstable(X, shapes, said):
+    models = [lambda X, shape=shape: shape(X["b"]) + X["a"] for shape in shapes]
+    unstable = about(ALE.from_folds(models).explain(X, interactions=None), "unstable")
+    assert unstable["features"].tolist() == ([("b",)] if said else [])
+    assert said is None or said in unstable["message"].item()
+
+
+@pytest.mark.filterwarnings("ignore:Some fold never saw")
+def test_a_level_that_a_fold_never_saw_is_said_to_be_one():
+    sites = np.arange(120) % 12
+    X = pd.DataFrame({"arm": np.where(sites == 0, "rare", "usual")})
+    models = [lambda X: 5.0 * (X["arm"] == "rare") for _ in range(4)]
+    review = ALE.from_folds(models, GroupKFold(4).split(X, groups=sites)).explain(X)
+    assert "rare (10 rows, unseen by some fold)" in about(review, "effect")["message"].item()

@@ -1,26 +1,47 @@
 """Every sentence is true: what is printed is checked against direct calls of the model."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
-from sklearn.ensemble import IsolationForest
+from html_pages import parse
+from scipy.special import expit, softmax
 
-from hidimstat_ale import ALE, Explanation
-from hidimstat_ale._findings import find, phrases
-from hidimstat_ale._plot.level_axis import shown_levels
-from hidimstat_ale._results.metadata import DisplayNames, Partner
+from hidimstat_ale import ALE
 
-END = r"(\S+?)(?: \([^)]*\))?"
-DOES = r"(?:(raises|lowers|multiplies) [^;,]*?by ([\d,.]*\d)|does not change)"
-STATED = re.compile(
-    rf"(?:from {END} to {END}|lowest \w+ {END} and highest \w+ {END}, a step that|but) {DOES}"
+END = r"(\S+?)(?: \([^)]*\))*"
+DOES = r"(?:(adds|lowers|multiplies) (?:[^;,]*? by )?([\d,.]*\d)|does not change)"
+LEG = re.compile(rf"from {END} to {END} {DOES}")
+CONTRAST = re.compile(
+    rf"On average(?: where (.*?))?, \w+ (\w+) {LEG.pattern}.*? where (.*), "
+    rf"but {DOES}.*? where (.*)\."
 )
 SHAPES = [lambda z: z, lambda z: -np.tanh(z), lambda z: z**2 / 2, lambda z: z - 2 * np.tanh(3 * z)]
+INVERSES = {None: lambda z: z, "log": np.exp, "logit": expit}
 QUICK = {"confidence_level": 0, "interactions": None}
+
+
+def value(text):
+    return text if text[0].isalpha() else float(text.replace("−", "-").replace(",", ""))
+
+
+def size_of(verb, amount):
+    """Read a change as a reader would, on the link's scale."""
+    size = value(amount or "1")
+    return {"adds": size, "lowers": -size, "multiplies": np.log(size)}.get(verb, 0)
+
+
+def legs(message):
+    return [(value(a), value(b), size_of(*does)) for a, b, *does in LEG.findall(message)]
+
+
+def moves(model, rows, feature, start, end):
+    return model(rows.assign(**{feature: end})) - model(rows.assign(**{feature: start}))
+
+
+def said(review, kind):
+    return " ".join(review.findings().query("kind == @kind")["message"])
 
 
 def random_case(seed):
@@ -36,7 +57,7 @@ def random_case(seed):
     X["idle"] = rng.normal(size=n)
     shapes = rng.choice(SHAPES, 2)
     sizes = rng.uniform(0.1, 0.6, 4)
-    by_city = dict(zip(sorted(set(X["city"])), rng.normal(size=8), strict=False))
+    by_city = {f"c{at}": effect for at, effect in enumerate(rng.normal(size=8))}
     switch = rng.choice([0, 0.8])
 
     def linked(X):
@@ -54,50 +75,148 @@ def random_case(seed):
     return X, linked, options
 
 
-def stated_changes(message):
-    """Read each change as a reader would: its ends, and its size on the link's scale."""
-    ends = None
-    for *named, verb, amount in STATED.findall(message):
-        ends = [name.replace("−", "-").replace(",", "") for name in named if name] or ends
-        size = float(amount.replace(",", "") or 1)
-        yield ends, {"raises": size, "lowers": -size, "multiplies": np.log(size), "": 0}[verb]
-
-
 @pytest.mark.parametrize("seed", range(18))
-def test_stated_facts_hold_for_the_model(seed):
+def test_stated_effects_hold_for_the_model(seed):
     X, linked, options = random_case(seed)
-    inverse = {None: lambda z: z, "log": np.exp, "logit": expit}[options["link"]]
-    review = ALE(lambda X: inverse(linked(X))).explain(X, regions=True, **options, **QUICK)
-    found = find(review._review)
-    assert sum(len(finding.changes) for finding in found) >= 2
+    review = ALE(lambda X: INVERSES[options["link"]](linked(X))).explain(X, **options, **QUICK)
+    findings = review.findings()
+    effects = findings.query("kind == 'effect'")
+    assert effects["features"].tolist() == [(name,) for name in review][:3]
 
-    for finding in found:
-        stated = list(stated_changes(finding.message))
-        assert len(stated) == len(finding.changes), finding.message
-        for change, (ends, size) in zip(finding.changes, stated, strict=True):
-            feature = change.curve.feature
-            rows = X
-            for condition in change.region:
-                rows = rows.query(f"{condition.feature} {condition.relation}".replace(" = ", "=="))
-            start, end = ends if feature == "city" else map(float, ends)
-            moves = linked(rows.assign(**{feature: end})) - linked(rows.assign(**{feature: start}))
-            if np.ptp(moves) < 1e-9:
-                assert size == pytest.approx(moves.mean(), rel=0.015, abs=0.006), finding.message
+    for (feature,), message in zip(effects["features"], effects["message"], strict=True):
+        assert legs(message)
+        assert len(legs(message)) == message.count("from ")
+        for start, end, size in legs(message):
+            truth = moves(linked, X, feature, start, end)
+            if np.ptp(truth) < 1e-9:
+                assert size == pytest.approx(truth.mean(), rel=0.015, abs=0.006), message
             else:
-                assert "average" in finding.message
-                assert moves.min() < size < moves.max(), finding.message
-            if "Beyond the usual window" not in finding.message:
-                assert np.isin(change.ends, review[feature].grid).all()
-        if finding.kind == "effect" and finding.features[0] in (options["reference"] or ()):
-            assert finding.changes[0].ends[0] == options["reference"][finding.features[0]]
+                assert message.startswith("On average")
+                assert truth.min() < size < truth.max(), message
+        starts = [start for start, _, _ in legs(message)]
+        if feature in (options["reference"] or ()):
+            assert options["reference"][feature] in starts
+        elif feature != "city":
+            assert all(start < end for start, end, _ in legs(message)), message
 
-    (unused,) = [finding.features for finding in found if finding.kind == "unused"]
-    unchanged = [name for name in X if np.array_equal(linked(X), linked(shuffled(X, name)))]
-    assert sorted(unused) == sorted(unchanged)
+    for message in findings["message"]:
+        assert len(message.split()) <= 45
+        assert ". " not in message
+    (unused,) = findings.query("kind == 'unused'")["features"]
+    rolled = {name: X.assign(**{name: np.roll(X[name], 1)}) for name in X}
+    assert set(unused) == {name for name in X if np.array_equal(linked(X), linked(rolled[name]))}
 
 
-def shuffled(X, name):
-    return X.assign(**{name: np.roll(X[name], 1)})
+def rows_where(X, rule):
+    """Select the rows of a rule. A number that is set to a value is held there."""
+    for condition in rule.split(" and ") if rule else ():
+        name, relation, text = condition.split(" ", 2)
+        if relation == "=" and X[name].dtype.kind == "f":
+            X = X.assign(**{name: value(text)})
+        elif X[name].dtype.kind not in "if":
+            is_listed = X[name].isin(re.findall(r"c\d", text))
+            X = X[is_listed == (relation in ("=", "in"))]
+        elif relation == "in":
+            X = X[X[name].between(*map(float, text[1:-1].split(", ")), inclusive="right")]
+        else:
+            X = X.query(condition.replace(" = ", " == "))
+    return X
+
+
+@pytest.mark.parametrize("link", INVERSES)
+@pytest.mark.parametrize("regions", [True, False])
+@pytest.mark.parametrize("pair", [("u", "on"), ("on", "city"), ("u", "v"), ("kids", "u")], ids=str)
+def test_a_stated_interaction_holds_for_the_model(rng, pair, regions, link):
+    X = pd.DataFrame(rng.uniform(0, 2, (2000, 2)), columns=["u", "v"])
+    X = X.assign(on=rng.integers(2, size=2000), kids=rng.integers(3, size=2000))
+    X["city"] = rng.choice(["c0", "c1", "c2"], 2000)
+
+    def linked(X):
+        first, second = (
+            X[n].map({"c0": 0, "c1": 2, "c2": 0.5}) if n == "city" else X[n] for n in pair
+        )
+        return X["u"] / 2 - X["v"] / 4 + first.astype(float) * (second.astype(float) - 0.3)
+
+    ale = ALE(lambda X: INVERSES[link](linked(X)))
+    review = ale.explain(X, interactions=[pair], regions=regions, link=link, confidence_level=0)
+    ((features, message),) = review.findings().query("kind == 'interaction'").to_numpy()[:, 1:]
+    assert set(features) == set(pair)
+
+    shared, feature, start, end, *parts = CONTRAST.fullmatch(message).groups()
+    stated = []
+    for verb, amount, rule in (parts[:3], parts[3:]):
+        rows = rows_where(rows_where(X, shared), rule)
+        truth = moves(linked, rows, feature, value(start), value(end))
+        stated.append(size_of(verb, amount))
+        assert stated[-1] == pytest.approx(truth.mean(), abs=0.02 + truth.std() / 4), message
+    assert abs(stated[0] - stated[1]) > 1
+
+
+def along(knots, values, **options):
+    X = pd.DataFrame({"a": np.linspace(0, 100, 2001)})
+    return ALE(lambda X: np.interp(X["a"], knots, values)).explain(X, **QUICK, **options)
+
+
+@pytest.mark.parametrize("left_arm", [0, 0.02, 0.1, 0.3, 1, 3])
+@pytest.mark.parametrize("turn", [3, 12, 50])
+@pytest.mark.parametrize("tail", [1, 30])
+def test_the_summary_the_sentence_and_the_directions_agree(left_arm, turn, tail):
+    review = along([0, turn, 95, 100], [left_arm, 0, 1, tail])
+    (shape,) = review.summary()["shape"]
+    sizes = [size for _, _, size in legs(said(review, "effect"))]
+    check = review.directions({"a": "increasing"}).iloc[0]
+    assert check.holds == (left_arm == 0)
+    if shape == "mixed":
+        assert min(sizes) < 0 < max(sizes)
+        assert check.reversal_size > 0.95 * -min(sizes)
+    else:
+        assert max(sizes, key=abs) * {"increasing": 1, "decreasing": -1}[shape] > 0
+        assert ("is increasing but for" in check.note) == (shape == "increasing" and left_arm > 0)
+
+
+def test_a_falling_curve_is_told_from_left_to_right():
+    review = along([0, 37, 47, 100], [1, 2, 0, 0.1], grid_points={"a": [0, 37, 47, 100]})
+    assert legs(said(review, "effect")) == [(0, 37, 1), (37, 47, -2)]
+
+
+def test_a_reversal_on_the_way_is_stated():
+    X = pd.DataFrame({"x": np.tile(np.arange(8), 50)})
+    log_odds = np.array([-8, -5, -2, 0, np.log(0.6), 2, 5, 8])
+    review = ALE(lambda X: expit(log_odds[X["x"]])).explain(X, link="logit", **QUICK)
+    assert legs(said(review, "effect"))[1] == (3, 4, pytest.approx(np.log(0.6)))
+
+
+def test_a_tail_is_in_its_effects_sentence():
+    review = along([0, 5, 95, 100], [-0.3, 0, 1, 5])
+    assert review.findings()["kind"].tolist() == ["effect"]
+    assert legs(said(review, "effect")) == [(5, 95, 1), (95, 100, 4)]
+    assert said(review, "effect").count("in the tail") == 1
+
+
+def test_a_tail_of_one_value_has_two_ends_and_its_rows():
+    X = pd.DataFrame({"a": np.append(np.arange(990) % 99, [142_263] * 10)})
+    message = said(ALE(lambda X: X["a"] / 100).explain(X, **QUICK), "effect")
+    for start, end, size in legs(message):
+        assert size == pytest.approx((end - start) / 100, rel=0.01)
+        assert start < end
+    assert legs(message)[-1][1] == 142_263
+
+
+def test_three_classes_say_where_the_probability_goes(rng):
+    X = pd.DataFrame({"a": rng.uniform(-2, 2, 500)})
+
+    class Votes:
+        classes_ = np.array([*"NUY"])
+
+        def predict_proba(self, X):
+            return softmax(np.c_[-2 * X["a"], 0 * X["a"], X["a"]], axis=1)
+
+    message = said(ALE(Votes()).explain(X, **QUICK), "effect")
+    ((start, end, lost),) = legs(message)
+    truth = moves(Votes().predict_proba, X, "a", start, end)[0]
+    assert "lowers P(N)" in message
+    gained = float(re.search(r"adds (\S+) to P\(Y\)", message)[1])
+    assert [lost, gained] == pytest.approx(truth[[0, 2]], abs=0.005)
 
 
 @pytest.fixture
@@ -105,51 +224,24 @@ def X(rng):
     return pd.DataFrame(rng.normal(size=(1000, 3)), columns=[*"abc"])
 
 
-def said(review, kind):
-    return " ".join(review.findings().query("kind == @kind")["message"])
-
-
-def edited(review, **changes):
-    return Explanation(replace(review._review, **changes))
-
-
-def test_a_tie_comes_first_and_its_curves_are_not_read(X):
-    X["a2"] = X["a"] ** 2
-    ale = ALE(lambda X: 3 * X["a"] * X["b"] * X["c"] - X["a2"] * X["b"] + X["a2"])
-    with pytest.warns(UserWarning, match="Tied columns"):
-        review = ale.explain(X)
-    (tie,) = review._review.ties
-    first, *others = find(review._review)
-    assert (first.kind, first.features) == ("tied", ("a", "a2"))
-    assert "a and a2" in first.message
-    assert 'ALE(model, tied="auto")' in first.message
-    assert not {"a", "a2"} & {name for finding in others for name in finding.features}
-
-    shares = replace(tie, kind="shares", is_applied=True)
-    assert "curves overlap" in said(edited(review, ties=(shares,)), "tied")
-
-
-@pytest.mark.parametrize(("association", "is_named"), [(0.99, True), (0.1, False)])
-def test_a_partner_is_named_only_if_it_is_close(X, association, is_named):
+def test_a_change_that_no_row_can_make_is_not_stated_as_one(X):
     X["b"] = X["a"] + 0.1 * X["b"]
     review = ALE(lambda X: expit(30 * (X["a"] - X["b"]))).explain(X, ["a"], **QUICK)
-    details = replace(review["a"].details, partner=Partner(feature="b", association=association))
-    message = said(edited(review, curves=(replace(review["a"], details=details),)), "effect")
-    assert "add up to" in message
-    assert ("b moves with it" in message) == is_named
+    assert np.ptp(review["a"].values) > 1
+    assert not legs(said(review, "effect"))
+    assert said(review, "effect").endswith("correlate b.")
+
+
+def test_only_a_near_copy_is_named(X):
+    X["b"] = X["a"] + 0.2 * X["b"]
+    findings = ALE(lambda X: X.sum(axis=1)).explain(X, **QUICK).findings()
+    named = findings[findings["message"].str.contains("correlate")]
+    assert set(named["features"]) == {("a",), ("b",)}
 
 
 def test_an_effect_near_rounding_is_not_unused(X):
     review = ALE(lambda X: np.float32(1e5 + X["a"] + 0.5 * X["b"])).explain(X, **QUICK)
     assert said(review, "unused").startswith("Varying c does not")
-
-
-def test_a_grid_that_misses_the_hours_is_coarse():
-    X = pd.DataFrame({"time": pd.date_range("2024", periods=24 * 365, freq="h")})
-    hourly = ALE(lambda X: np.sin(X["time"].dt.hour / 24 * 2 * np.pi)).explain(X, **QUICK)
-    assert hourly.findings()["kind"].tolist().index("coarse") < 2
-    assert "such as the hour" in said(hourly, "coarse")
-    assert not said(ALE(lambda X: X["time"].dt.day_of_year).explain(X, **QUICK), "coarse")
 
 
 def test_a_few_rows_keep_on_average(rng):
@@ -158,90 +250,32 @@ def test_a_few_rows_keep_on_average(rng):
     assert said(review, "effect").startswith("On average")
 
 
-def test_a_peak_beyond_the_window_is_said(rng):
-    X = pd.DataFrame({"age": rng.uniform(0, 80, 1000)})
-    message = said(ALE(lambda X: (X["age"] - 50) ** 2).explain(X, **QUICK), "effect")
-    beyond = r"Beyond the usual window, below \1 it goes higher than anywhere in the window"
-    assert re.search(rf"highest at (\S+), .*{beyond}", message)
-
-
-def test_a_reversal_on_the_way_is_stated():
-    X = pd.DataFrame({"x": np.tile(np.arange(8), 50)})
-    log_odds = np.array([-8, -5, -2, 0, np.log(0.6), 2, 5, 8])
-    review = ALE(lambda X: expit(log_odds[X["x"]])).explain(X, link="logit", **QUICK)
-    assert review.summary()["shape"].tolist() == ["increasing"]
-    assert "the stretch from 3 to 4 multiplies them by 0.600" in said(review, "effect")
-
-
 def test_thin_evidence_is_given_with_its_rows(X):
     X.loc[:2, "a"] = np.nan
     review = ALE(lambda X: X["a"].fillna(20)).explain(X, **QUICK)
-    assert "A missing value (3 rows) raises" in said(review, "effect")
-
-
-def test_a_gross_gap_is_said_once(X, rng):
-    y = rng.poisson(np.exp(1 + X.sum(axis=1) / 3) * rng.uniform(0, 1, len(X)))
-    review = ALE(lambda X: np.exp(1 + X.sum(axis=1) / 3)).explain(X, y=y, observed=True, **QUICK)
-    (message,) = review.findings().query("kind == 'misfit'")["message"]
-    assert "offset or exposure" in message
-
-
-def test_a_score_is_of_no_class_without_classes(X):
-    review = ALE(IsolationForest(n_estimators=5, random_state=0).fit(X)).explain(X, **QUICK)
-    assert "the score by" in said(review, "effect")
-
-
-def test_a_named_partner_is_correlated(X):
-    X["b"] = X["a"] + 0.2 * X["b"]
-    found = find(ALE(lambda X: X.sum(axis=1)).explain(X, **QUICK)._review)
-    named = {each.features[0]: each for each in found if each.partner}
-    assert named.keys() == {"a", "b"}
-    printed = re.search(r"b moves with it \(association (.*)\)", named["a"].message)[1]
-    assert float(printed) == pytest.approx(X.corr("spearman")["a"]["b"], abs=0.01)
-
-
-def test_a_column_named_like_a_pair_is_a_column(X):
-    review = ALE(lambda X: X["a"] * X["b"]).explain(X.assign(**{"a × b": 1}), **QUICK)
-    assert "R²" in said(review, "unexplained")
-    assert "not asked for" not in said(review, "unexplained")
-
-
-def test_a_change_is_stated_in_the_users_words():
-    X = pd.DataFrame({"sex": [*"FM"] * 50})
-    review = ALE(lambda X: 2.0 * (X["sex"] == "F")).explain(X, **QUICK)
-    words = DisplayNames(levels={"sex": {"M": "Men"}})
-    details = replace(review["sex"].details, context=replace(review._review.context, words=words))
-    curve = replace(review["sex"], details=details)
-    start = list(curve.grid).index("F")
-    change = phrases.Change(curve, 0, start, 1 - start)
-    assert phrases.from_to(change) == "from F to Men"
-    assert phrases.does(change) == "lowers the prediction by 2.00"
+    assert f"a missing value (3 rows) adds {20 - X['a'].mean():.1f}" in said(review, "effect")
 
 
 @pytest.mark.parametrize("n_levels", [45, 150])
-def test_a_named_level_is_in_the_figure(rng, n_levels):
+def test_a_named_level_is_on_the_card(rng, n_levels):
     """The extremes are rare levels, which weigh least in the figure's choice."""
     counts = np.append([2, 2], rng.integers(20, 40, n_levels - 2))
     effects = pd.Series(np.append([-3, 3], rng.uniform(-0.6, 0.6, n_levels - 2)))
     effects.index = [f"shop{at}" for at in range(n_levels)]
     X = pd.DataFrame({"shop": np.repeat(effects.index, counts)})
     review = ALE(lambda X: X["shop"].map(effects)).explain(X, **QUICK)
-    named = set(re.findall(r"shop\d+", said(review, "effect")))
-    axes = review.plot().figure_.axes
-    drawn = {
-        label.get_text() for ax in axes for label in ax.get_xticklabels() + ax.get_yticklabels()
-    }
-    assert named == {"shop0", "shop1"}
-    assert named <= drawn
+    assert legs(said(review, "effect")) == [("shop0", "shop1", 6)]
+    assert said(review, "effect").count("2 rows") == 2
+    assert {"shop0", "shop1"} <= set(parse(review.to_html()).card("shop").texts("text"))
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_plateau_is_named_by_its_first_level(seed):
+def test_rounding_does_not_choose_among_equal_points(seed):
     rng = np.random.default_rng(seed)
     X = pd.DataFrame({"x": np.tile(np.arange(7), 40), "other": rng.normal(size=280)})
     steps = np.array([0.1, 0.7, 0.3, 0.7, -0.2, 0.7, -0.2])
     review = ALE(lambda X: steps[X["x"]] + X["other"] / 3).explain(X, ["x"], **QUICK)
-    assert "lowest for 4 and highest for 1," in said(review, "effect")
+    assert legs(said(review, "effect")) == [(3, 4, -0.9), (4, 5, 0.9)]
 
 
 def shops(rng, counts):
@@ -260,71 +294,35 @@ def test_a_subgroups_change_rests_on_enough_rows(rng, weight):
     options = QUICK | {"regions": True, "grid_points": {"shop": list(effects.index)}}
     X = pd.concat([X, X.tail(72)])  # 3 rows of each subgroup in the first two shops, else 24
     weights = None if weight is None else np.full(len(X), weight)
-    message = said(ALE(model).explain(X, sample_weight=weights, **options), "regions")
-    assert "from shop2 to shop4 raises the prediction by 4.00 where on = 1" in message
-    assert f"(with only {'31% of the weight' if weight else '24 rows'} at shop2)" in message
+    message = said(ALE(model).explain(X, ["shop"], sample_weight=weights, **options), "interaction")
+    assert legs(message)[0][:2] == ("shop2", "shop4")
+    assert weight or "(24 rows)" in message
 
 
 def test_a_subgroups_change_does_not_cross_a_thin_step(rng):
     X, effects, model = shops(rng, [100, 100, 2, 2, 100])
     effects[:] = [0, 1, 2, 3, 4]
-    review = ALE(model).explain(X, grid_points={"shop": list(effects.index)}, regions=True, **QUICK)
-    assert "from shop0 to shop1 " in said(review, "regions")
+    options = QUICK | {"regions": True, "grid_points": {"shop": list(effects.index)}}
+    assert "from shop0 to shop1 " in said(ALE(model).explain(X, ["shop"], **options), "interaction")
+
+
+def test_subgroups_are_compared_only_where_both_have_rows(rng):
+    """Rows with ``on`` never lie between 3 and 6, where their curve is only inferred."""
+    on = rng.random(2000) < 0.3
+    x = np.where(on, rng.choice([0, 1, 2, 3, 7, 8, 9, 10], 2000), rng.integers(11, size=2000))
+    X = pd.DataFrame({"x": x, "on": on})
+    ale = ALE(lambda X: X["on"] * (X["x"].clip(0, 3) - X["x"].clip(3, 6) + X["x"].clip(6, 8) / 2))
+    review = ale.explain(X, ["x"], grid_points={"x": range(11)}, regions=True, **QUICK)
+    assert legs(said(review, "interaction"))[0][:2] == (0, 3)
 
 
 def test_the_levels_of_subgroups_and_misfits_are_on_the_card(rng):
     X, effects, model = shops(rng, np.full(40, 30))
     plain = effects.abs().idxmin()  # it would be the last to be drawn
     y = model(X) + 3 * (X["shop"] == plain) + rng.normal(size=len(X))
-    review = ALE(model).explain(X, y=y, observed=True, regions=True, **QUICK)
-    named = set(re.findall(r"(?:from|to|for) (shop\d+)", said(review, "regions")))
-    assert len(named) == 2
-    assert f"for {plain} " in said(review, "misfit")
-    assert named | {plain} <= set(shown_levels(review["shop"], 16))
-
-
-@pytest.mark.parametrize(
-    ("response", "odds"), [("Probability of denial", "of denial"), ("PD", "for PD")]
-)
-def test_any_response_has_odds(X, response, odds):
-    review = ALE(lambda X: expit(X["a"])).explain(X, ["a"], link="logit", **QUICK)
-    assert f"multiplies the odds {odds} by" in said(review.relabel(response=response), "effect")
-
-
-def test_a_finding_comes_in_short_sentences_and_keeps_its_reversals(rng):
-    X = pd.DataFrame({"a": rng.uniform(0, 100, 2000)})
-    X["b"] = X["a"] + rng.normal(size=2000)
-    knots, values = [0, 4, 40, 50, 96, 100], [8, 0, 0.6, 0.49, 1.4, 12]
-    ale = ALE(lambda X: np.interp(X["a"], knots, values))
-    review = ale.explain(X, ["a"], grid_resolution=40, **QUICK)
-    course, beyond, partner = said(review, "effect").split(". ")
-    assert "though the stretch" in course
-    assert len(list(stated_changes(beyond))) == 1
-    assert re.search(r"below (\S+) it goes higher than at \1$", beyond)
-    assert "b moves with it" in partner
-
-
-def test_a_tail_that_goes_both_ways_is_said_to():
-    X = pd.DataFrame({"a": np.linspace(0, 100, 2001)})
-    knots, values = [0, 2, 5, 50, 95, 100], [-3, 3, 0, 1, 0, 30]
-    ale = ALE(lambda X: np.interp(X["a"], knots, values))
-    review = ale.explain(X, grid_resolution=100, percentiles=(5, 95), **QUICK)
-    assert "it goes higher and lower than anywhere in the window" in said(review, "effect")
-
-
-def test_a_tail_that_adds_next_to_nothing_is_not_named():
-    X = pd.DataFrame({"a": np.linspace(0, 100, 2001)})
-    knots, values = [0, 5, 95, 100], [-0.3, 0, 1, 5]
-    review = ALE(lambda X: np.interp(X["a"], knots, values)).explain(X, **QUICK)
-    effect = np.interp(X["a"], knots, values)
-    share = 1 - np.minimum(effect, 1).var() / effect.var()
-    assert f"{share:.0%} comes from what it does above 95," in said(review, "tail")
-
-
-def test_subgroups_say_when_a_change_passes_through_other_levels(rng):
-    X = pd.DataFrame({"zone": rng.choice(list("abcd"), 2000), "flag": rng.integers(2, size=2000)})
-    ale = ALE(lambda X: X["zone"].map({"a": 0, "b": 1, "c": 2, "d": 9}).astype(float) * X["flag"])
-    messages = [said(ale.explain(rows, ["zone"]), "regions") for rows in (X, X[X["zone"] > "b"])]
-    assert "steps through other levels" in messages[0]
-    assert "from c to d" in messages[1]
-    assert "other levels" not in messages[1]
+    review = ALE(model).explain(X, ["shop"], y=y, observed=True, regions=True, **QUICK)
+    named = set(legs(said(review, "interaction"))[0][:2])
+    assert f"is {plain} " in said(review, "misfit")
+    effect, means = parse(review.to_html()).card("shop").all("figure")[:2]
+    assert named <= set(effect.texts("text"))
+    assert plain in means.texts("text")

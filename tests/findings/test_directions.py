@@ -1,7 +1,5 @@
 """The check of directions."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +8,6 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.linear_model import LogisticRegression
 
 from hidimstat_ale import ALE, Explanation
-from hidimstat_ale._results.explanation_data import Tie
 
 QUICK = {"interactions": None, "regions": False, "confidence_level": 0}
 UP = {"a": "increasing"}
@@ -113,14 +110,19 @@ def test_several_outputs(X):
 
 
 def test_a_column_that_was_moved_alone_gets_no_verdict(X):
-    tie = Tie(
-        kind="function", columns=("a", "b"), feature="a", is_applied=False, is_declared=False,
-        remedy='tied="auto"',
-    )  # fmt: skip
-    review = Explanation(replace(ALE(lambda X: X.a).explain(X, **QUICK)._review, ties=(tie,)))
+    with pytest.warns(UserWarning, match="[Tt]ied"):
+        review = ALE(lambda X: X.a, tied="warn").explain(X.assign(a2=X.a**2), **QUICK)
     with pytest.warns(UserWarning, match="'a': It was moved without"):
         table = review.directions(UP)
     assert (table.holds.all(), table.verdict[0]) == (False, "unknown")
+
+
+def test_a_direction_is_that_of_the_joint_move_of_a_tie():
+    age = np.arange(300.0) % 60
+    X = pd.DataFrame({"age": age, "age2": age**2})
+    review = ALE(lambda X: 80 * X.age - X.age2, tied="auto").explain(X, **QUICK)
+    row = review.directions({"age": "increasing"}).iloc[0]
+    assert (row.verdict, row.reversal_to) == ("fails", 59)
 
 
 @pytest.mark.filterwarnings("ignore:Some directions")

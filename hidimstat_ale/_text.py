@@ -102,15 +102,14 @@ def number(value: float, digits: int = 3) -> str:
     return _with_minus(f"{value:#.{digits}g}".removesuffix("."))
 
 
-def numbers_apart(first: float, second: float) -> list[str]:
-    """Write two numbers so that the gap between them shows."""
-    rounding = 1e-9 * max(abs(first), abs(second))
-    first, second = (value if abs(value) > rounding else 0 for value in (first, second))
-    gap = abs(first - second)
-    if rounding < gap < 0.02 * abs(first):  # three digits would hide it
-        decimals = _decimals_showing(gap, digits=2)
-        return [_fixed(first, decimals), _fixed(second, decimals)]
-    return [number(first), number(second)]
+def numbers_apart(*values: float) -> list[str]:
+    """Write numbers so that the widest gap between them shows, but no rounding error."""
+    rounding = 1e-9 * max(map(abs, values))
+    values = tuple(value if abs(value) > rounding else 0 for value in values)
+    gap = max(values) - min(values)
+    if rounding < gap < 0.02 * abs(values[0]):  # three digits would hide it
+        return [_fixed(value, _decimals_showing(gap, digits=2)) for value in values]
+    return [number(value) for value in values]
 
 
 def number_columns(columns: Array) -> list[list[str]]:

@@ -163,7 +163,8 @@ def _grid_noise(pair: tuple[Curve, Curve], at: Array, shares: Array) -> float:
         edges = positions(curve.grid)
         places = np.searchsorted(edges, at).clip(1, len(edges) - 1)
         bins.append([edges[places - 1], edges[places]])
-    is_one_bin = ~np.diff(bins, axis=0).any(axis=(0, 1))  # both curves then cut the same corners
+    # In one bin, both curves cut the same corners.
+    is_one_bin: Array = np.all(np.equal(bins[0], bins[1]), axis=0)
     if is_one_bin[shares > 0].all():
         return 0.0
     variances = _unseen_variance(pair[0], at) + _unseen_variance(pair[1], at)

@@ -19,6 +19,7 @@ from hidimstat_ale._results.effects import beyond_rounding, overall
 GAP_MATTERS = 0.05  # as a share of the greatest importance in any of the reviews
 SHIFT_MATTERS = 0.1
 _MISSING_MATTERS = 0.05  # a change in the share of missing values
+_BEYOND_CHANCE = 1.35  # times a 95% interval, which makes it one of over 99%
 _MOST_GAPS = 2  # that are told in full
 _MOST_LEVELS = 3
 
@@ -220,18 +221,18 @@ def _means(comparison: ComparisonData) -> Finding | None:
     for model, review in comparison.reviews.items():
         if (other := review.observed_overall) is not None:
             moves = np.abs([other.observed - base.observed, other.predicted - base.predicted])
-            chance = np.hypot(base.upper - base.lower, other.upper - other.lower)[0] / 2
+            widths = np.hypot(base.upper - base.lower, other.upper - other.lower)[0]
+            chance = _BEYOND_CHANCE * widths / 2
             excess = moves.max(axis=(0, 1)) - np.maximum(chance, misfit.LARGE_GAP / 2 * spread)
             found.append((excess.max(), int(excess.argmax()), model, other))
     excess, output, model, other = max(found, key=lambda each: each[0])
     if excess <= 0:
         return None
 
-    observed = _text.numbers_apart(base.observed[0, output], other.observed[0, output])
-    predicted = _text.numbers_apart(base.predicted[0, output], other.predicted[0, output])
+    means = np.array([base.observed, other.observed, base.predicted, other.predicted])
+    before, after, *predicted = _text.numbers_apart(*means[:, 0, output])
     message = (
-        f"The observed {misfit.mean_name(baseline, output)} is {observed[0]} in "
-        f"{comparison.baseline} and {observed[1]} in {model}; the predicted one is {predicted[0]} "
-        f"and {predicted[1]}."
+        f"The observed {misfit.mean_name(baseline, output)} is {before} in {comparison.baseline} "
+        f"and {after} in {model}; the predicted one is {' and '.join(predicted)}."
     )
     return Finding("means", (), message)

@@ -166,8 +166,9 @@ def skipped(review: ExplanationData) -> Iterator[Finding]:
     followers = {name for tie in review.ties or () if tie.is_applied for name in tie.columns}
     reasons = {name: why for name, why in review.skipped.items() if name not in followers}
     if reasons:
-        items = [f"{review.context.words.feature(name)} ({why})" for name, why in reasons.items()]
-        message = f"There is no result for {_text.listed(items, 2)}."
+        (first, *others), words = reasons, review.context.words
+        nor = f"; nor is there one for {phrases.feature_listing(others, words)}" if others else ""
+        message = f"There is no result for {words.feature(first)}, as {reasons[first]}{nor}."
         yield Finding("skipped", tuple(reasons), message)
 
 

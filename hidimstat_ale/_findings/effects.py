@@ -52,15 +52,15 @@ def describe(curve: Curve) -> str:
     legs = _legs(curve, output)
     if impossible := [leg.change for leg in legs if leg.change.is_out_of_reach]:
         return _sum_of_steps(impossible[0])
-    missing = _missing(curve, output)
+    missing = _missing(curve, output, again=bool(legs))
     if legs:
-        text = _course(legs) + _held_fixed(curve) + _among_common_levels(curve, output)
+        is_crowded = bool(missing or _other_class(legs[0].change))
+        course = _course(legs[: _MOST_LEGS - is_crowded]) + _among_common_levels(curve, output)
+        text = "; ".join(filter(None, [course, missing, _read_with(curve, _NEAR_COPY)]))
     else:
         response = phrases.the_response(curve, output)
-        text = f"changing {name} over the plotted values does not change {response}"
-    if phrases.varies(curve):
-        text = f"on average, {text}"
-    return phrases.sentence(f"{text}; {missing}" if missing else text)
+        text = missing or f"changing {name} over the plotted values does not change {response}"
+    return phrases.sentence(f"on average, {text}" if phrases.varies(curve) else text)
 
 
 def _may_be_chance(curve: Curve) -> bool:
@@ -68,6 +68,8 @@ def _may_be_chance(curve: Curve) -> bool:
     p_value, n_refits = summary.p_value(curve), curve.details.context.n_replicates
     if p_value and p_value > _SIGNIFICANT and not _text.is_least_p_value(p_value, n_refits):
         return True
+    if not (curve.folds or summary.has_intervals(curve.details.context)):
+        return False
     output = summary.main_output(curve)
     has_moves = bool(shape.main_moves(curve, output) or curve.details.tail)
     return has_moves and not (_legs(curve, output) or _missing(curve, output))
@@ -77,19 +79,19 @@ def _may_be_chance(curve: Curve) -> bool:
 
 
 def _legs(curve: Curve, output: int) -> list[_Leg]:
-    """Choose the changes to state, none of which may be chance. The main one is first."""
+    """Choose the changes to state, none of which may be chance: the main one, and then by size."""
     moves = [Change(curve, output, *move) for move in shape.main_moves(curve, output)]
     main = [each for move in moves[:1] for each in _from_reference(move)]
     main.sort(key=lambda change: -abs(change.size))
     legs = [_Leg(change) for change in main]
     if moves and curve.details.margin.is_ordered:
-        legs += _turn(moves)
+        told = [{change.start, change.end} for change in main]  # one from the reference may be it
+        legs += [leg for leg in _turn(moves) if {leg.change.start, leg.change.end} not in told]
     legs = [leg for leg in legs if not leg.change.may_be_chance]
     if legs and legs[0].change not in main:  # a turn alone would misstate the curve
         legs = []
     legs += _tails(curve, output)
-    asides = sorted(legs[1:], key=lambda leg: -abs(leg.change.size))
-    return [*legs[:1], *asides][:_MOST_LEGS]
+    return legs[:1] + sorted(legs[1:], key=lambda leg: -abs(leg.change.size))
 
 
 def _from_reference(change: Change) -> list[Change]:
@@ -193,13 +195,12 @@ def _other_class(change: Change) -> str:
     return f" and {phrases.does(curve, other, sizes[other])}"
 
 
-def _held_fixed(curve: Curve) -> str:
+def _read_with(curve: Curve, least: float) -> str:
     """Warn that in the data a feature hardly changes by itself."""
     partner = curve.details.partner
-    if partner is None or partner.association < _NEAR_COPY:
+    if partner is None or partner.association < least:
         return ""
-    name = curve.details.context.words.feature(partner.feature)
-    return f", with its close correlate {name} fixed"
+    return f"read it with its correlate {curve.details.context.words.feature(partner.feature)}"
 
 
 def _among_common_levels(curve: Curve, output: int) -> str:
@@ -213,12 +214,9 @@ def _among_common_levels(curve: Curve, output: int) -> str:
 
 def _sum_of_steps(change: Change) -> str:
     """Describe a curve that spans more than the model does: no row could make such a change."""
-    curve, partner = change.curve, change.curve.details.partner
-    words = curve.details.context.words
+    curve, words = change.curve, change.curve.details.context.words
     (span,) = phrases.spans([change])
-    advice = "no row changes that much"
-    if partner is not None and partner.association >= _CLOSE_PARTNER:
-        advice = f"read it with its correlate {words.feature(partner.feature)}"
+    advice = _read_with(curve, _CLOSE_PARTNER) or "no row changes that much"
     return phrases.sentence(
         f"{span}, the steps of {words.feature(curve.feature)} add up to "
         f"{_text.number(change.size)} in {names.linked_name(curve, change.output)}, more than any "
@@ -226,7 +224,7 @@ def _sum_of_steps(change: Change) -> str:
     )
 
 
-def _missing(curve: Curve, output: int) -> str:
+def _missing(curve: Curve, output: int, *, again: bool = False) -> str:
     """Mention missing values where they make up a tenth of the effect's variance."""
     if curve.missing_effect is None:
         return ""
@@ -246,5 +244,6 @@ def _missing(curve: Curve, output: int) -> str:
         if lower < 0 < upper:
             return ""
     few = phrases.in_brackets(phrases.if_few(curve, curve.n_missing))
-    does = phrases.does(curve, output, size, again=True)
-    return f"a missing value{few} {does} against {against}"
+    of = "" if again else f" of {details.context.words.feature(curve.feature)}"
+    does = phrases.does(curve, output, size, again=again and len(curve.outputs) == 1)
+    return f"a missing value{of}{few} {does} against {against}"

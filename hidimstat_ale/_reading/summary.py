@@ -1,4 +1,4 @@
-"""How much each feature of a review matters, and in which direction."""
+"""How much each feature of a review matters, and what of its curve is worth quoting."""
 
 import numpy as np
 import pandas as pd

@@ -194,7 +194,7 @@ def test_what_the_gap_leaves_out_is_said(rng):
     assert said("tail", **sides)[0].endswith("for age.")
 
 
-@pytest.mark.parametrize(("n_defaults", "is_said"), [(140, True), (225, False)])
+@pytest.mark.parametrize(("n_defaults", "is_said"), [(140, True), (190, False)])
 def test_a_change_in_the_observed_mean_is_said(n_defaults, is_said):
     X = pd.DataFrame({"a": np.arange(10_000) % 2})
     old, new = (

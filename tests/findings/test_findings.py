@@ -82,8 +82,7 @@ def test_a_score_is_of_no_class_without_classes(X):
 def test_a_feature_that_matters_only_by_being_missing(X):
     X.loc[::5, "a"] = np.nan
     (message,) = messages(ALE(lambda X: 2 * X["a"].isna()).explain(X), "effect").values()
-    assert "does not change" in message
-    assert "a missing value adds 2.00" in message
+    assert message.startswith("A missing value of a adds 2.00")
 
 
 def test_an_effect_that_lies_only_in_the_tail(rng):

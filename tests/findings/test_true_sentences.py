@@ -179,6 +179,11 @@ def test_a_falling_curve_is_told_from_left_to_right():
     assert legs(said(review, "effect")) == [(0, 37, 1), (37, 47, -2)]
 
 
+def test_a_turn_that_starts_at_the_reference_is_told_once():
+    review = along([0, 40, 100], [1, 0, 3], grid_points={"a": [0, 40, 100]}, reference={"a": 0})
+    assert legs(said(review, "effect")) == [(0, 40, -1), (0, 100, 2)]
+
+
 def test_a_reversal_on_the_way_is_stated():
     X = pd.DataFrame({"x": np.tile(np.arange(8), 50)})
     log_odds = np.array([-8, -5, -2, 0, np.log(0.6), 2, 5, 8])

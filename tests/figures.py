@@ -58,7 +58,9 @@ def label_faults(figure):
     for ax in [each for parent in figure.axes for each in (parent, *parent.child_axes)]:
         if ax.axison and ax.get_visible():
             labels += shown_labels(ax.xaxis) + shown_labels(ax.yaxis)
-        labels += [text for text in ax.texts if not ax.axison]  # counts, and "missing"
+        labels += [
+            text for text in ax.texts if text.get_visible() and not ax.axison
+        ]  # counts, and "missing"
     boxes = [(label.get_text(), label.get_window_extent().padded(-0.5)) for label in labels]
     faults = [
         f"{one!r} overlaps {other!r}"

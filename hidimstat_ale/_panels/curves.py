@@ -224,20 +224,18 @@ def _over_the_span(
         whole = marks_of(scale, "effect", full.grids[0], full.values[:, output] + shift)
         line = pd.concat([line, whole[~whole["x"].between(*line["x"].iloc[[0, -1]])]])
     line = line.sort_values("x")
-    cuts = [x for x in scale.span if line["x"].min() < x < line["x"].max()]
-    cuts = [x for x in cuts if x not in line["x"].to_numpy()]
-    ends = {name: np.interp(cuts, line["x"], line[name]) for name in NUMBERS}
-    at_cuts = marks_of(scale, "effect", np.repeat(AT_MISSING, len(cuts)), ends["y"])
-    at_cuts = at_cuts.assign(x=np.array(cuts, dtype=float), **ends)
-    at_cuts["value"] = _values_at(scale, at_cuts["x"])
-    return pd.concat([line[line["x"].between(*scale.span)], at_cuts, missing])
+    x = line["x"].to_numpy()
+    cuts = np.array([end for end in scale.span if x[0] < end < x[-1] and end not in x])
+    y, *bounds = (np.interp(cuts, x, line[name]) for name in NUMBERS)
+    at_cuts = marks_of(scale, "effect", _values_at(scale, cuts), y, np.array(bounds))
+    return pd.concat([line[line["x"].between(*scale.span)], at_cuts.assign(x=cuts), missing])
 
 
-def _values_at(scale: Scale, x: pd.Series) -> Array:
+def _values_at(scale: Scale, x: Array) -> Array:
     if scale.kind == "numbers":
-        return as_objects(x.to_numpy())
-    durations = (x.to_numpy() * scale.seconds * 1e6).round().astype("m8[us]")
-    return as_objects(np.datetime64(0, "us") + durations if scale.kind == "dates" else durations)
+        return x
+    durations = (x * scale.seconds * 1e6).round().astype("m8[us]")
+    return np.datetime64(0, "us") + durations if scale.kind == "dates" else durations
 
 
 def _hidden_tails(curve: Curve, scale: Scale) -> Iterator[str]:

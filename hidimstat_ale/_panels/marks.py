@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._panels import scales
+from hidimstat_ale._panels.distributions import counts_at, distinct, histogram
 from hidimstat_ale._panels.tables import OTHERS, Scale, View, as_objects
 from hidimstat_ale._reading import names
 from hidimstat_ale._reading.subsets import aligned, parting_levels
@@ -95,7 +96,7 @@ def gathered(parts: Sequence[pd.DataFrame], scale: Scale) -> pd.DataFrame:
             rest = by_series.agg(lower=("y", "min"), upper=("y", "max"), weight=("weight", "sum"))
             rest = rest.assign(role="rest", line=0, value=OTHERS, x=scale.places[OTHERS])
             marks = pd.concat([marks, rest], ignore_index=True)
-    part = marks.groupby(["series", "role"], sort=False).ngroup()
+    part, _ = pd.factorize(marks["series"] + "\n" + marks["role"])
     order = np.lexsort((marks["x"], marks["line"], part))
     columns = ["series", "role", "line", "value", "x", *NUMBERS, "weight"]
     return marks.iloc[order][columns].reset_index(drop=True)
@@ -117,13 +118,13 @@ def scale_of(
     distributions = []
     for model, curve in curves.items():
         if curve.kind == "categorical":
-            bars = scales.counts_at(scale, curve.grid, curve.counts, curve.n_missing)
+            bars = counts_at(scale, curve.grid, curve.counts, curve.n_missing)
         else:
             drawn = as_drawn(curve) if view.tails and len(curves) == 1 else curve
             margin = replace(drawn.details.margin, knots=curve.details.margin.knots)
-            bars = replace(scales.histogram(scale, margin, drawn.grid), n_missing=curve.n_missing)
+            bars = replace(histogram(scale, margin, drawn.grid), n_missing=curve.n_missing)
         distributions.append(replace(bars, series=model))
-    return replace(scale, distributions=scales.distinct(distributions))
+    return replace(scale, distributions=distinct(distributions))
 
 
 def _along_range(blank: Scale, curves: Sequence[Curve], view: View) -> Scale:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._panels import scales
+from hidimstat_ale._panels.distributions import counts_at, distinct
 from hidimstat_ale._panels.marks import (
     AT_MISSING,
     NUMBERS,
@@ -92,12 +93,12 @@ def _with_counts(scale: Scale, means: Mapping[str, ObservedMeans]) -> Scale:
     distributions = []
     for name, each in means.items():
         present, missing = np.split(each.weight, [len(each.values)])
-        bars = scales.counts_at(scale, each.values, present, missing.sum())
+        bars = counts_at(scale, each.values, present, missing.sum())
         distributions.append(replace(bars, series=name))
     if not scale.places:
         x = np.concatenate([bars.x for bars in distributions])
         scale = replace(scale, span=(x.min(), x.max()))
-    return replace(scale, distributions=scales.distinct(distributions))
+    return replace(scale, distributions=distinct(distributions))
 
 
 def _panel(

@@ -11,7 +11,6 @@ import pandas as pd
 from hidimstat_ale._panels.tables import (
     OTHERS,
     SECONDS_PER_DAY,
-    Distribution,
     Layout,
     Room,
     Scale,
@@ -19,7 +18,7 @@ from hidimstat_ale._panels.tables import (
 )
 from hidimstat_ale._panels.wrapping import LETTER, LINE, n_letters, n_lines, wrap
 from hidimstat_ale._results.effects import Curve
-from hidimstat_ale._results.metadata import Context, Margin
+from hidimstat_ale._results.metadata import Context
 from hidimstat_ale._text import counted
 from hidimstat_ale._types import Array
 
@@ -29,7 +28,6 @@ _KINDS: dict[str, Any] = {
     **dict.fromkeys(["datetime64", "datetime", "date"], "dates"),
     "timedelta64": "durations",
 }
-_BARS = 40
 _WIDE_RATIO = 50  # of the greatest value to the least, for a log axis
 _CROWDED = 0.2  # the share of a linear axis into which half of the rows are then squeezed
 
@@ -96,66 +94,6 @@ def spans_magnitudes(curve: Curve, *, with_tails: bool = False) -> bool:
     return low > 0 and high >= _WIDE_RATIO * low and median - low < _CROWDED * (high - low)
 
 
-def histogram(scale: Scale, margin: Margin, grid: Array) -> Distribution:
-    """Give the bars of a grid's window, and more of them if the scale spans more than that."""
-    assert margin.edges is not None
-    start, end = scale.place(grid[[0, -1]])
-    edges, weights = start + margin.edges * (end - start), margin.heights
-    knots = margin.knots
-    if knots is None:  # the even bars are all that is known, so on a log axis the first is wide
-        for_log = np.maximum(edges, edges[edges > 0][0]) if end > 0 else None
-        log_weights, identity = weights, weights
-    else:
-        values = scale.place(knots.values)
-        identity = np.append(values, knots.up_to)
-        steps = np.column_stack([knots.below, knots.up_to]).ravel()
-
-        def shares(edges: Array) -> Array:
-            return np.diff(np.interp(edges, np.repeat(values, 2), steps))
-
-        total = weights.sum() / shares(edges).sum()
-        low, high = scale.span
-        if (low, high) != (start, end):
-            # Whole multiples of its own bars, in step with them: rounded data would make a comb.
-            width = (edges[1] - edges[0]) * np.ceil((high - low) / (end - start) - 0.25).clip(1)
-            first, last = (np.array([low, high]) - edges[0]) / width
-            edges = edges[0] + width * np.arange(np.floor(first), np.floor(last) + 2)
-            weights = total * shares(edges)
-        for_log = None
-        if high > 0:
-            low = low if low > 0 else min(values[values > 0].min(initial=high), high / 2)
-            for_log = np.geomspace(low * (1 - 1e-9), high * (1 + 1e-9), _BARS + 1)
-            log_weights = total * shares(for_log)
-    bars = Distribution(x=edges, weights=weights, identity=identity)
-    if for_log is None:
-        return bars
-    return replace(bars, for_log=replace(bars, x=for_log, weights=log_weights))
-
-
-def counts_at(scale: Scale, values: Array, weights: Array, n_missing: float) -> Distribution:
-    """Give the rows at each level or point. The levels that are left out count as one."""
-    x = np.nan_to_num(scale.place(values), nan=scale.places.get(OTHERS, np.nan))
-    totals = pd.Series(weights).groupby(x).sum()
-    if None in scale.places:
-        totals[scale.places[None]], n_missing = n_missing, 0.0
-    return Distribution(
-        x=totals.index.to_numpy(),
-        weights=totals.to_numpy(),
-        n_missing=n_missing,
-        identity=np.sort(weights),
-    )
-
-
-def distinct(distributions: Sequence[Distribution]) -> tuple[Distribution, ...]:
-    """Keep each data set once, however many models were explained on it."""
-    kept: list[Distribution] = []
-    for new in distributions:
-        alike = (old for old in kept if old.identity.shape == new.identity.shape)
-        if not any(np.allclose(old.identity, new.identity, rtol=1e-9) for old in alike):
-            kept.append(new)
-    return tuple(kept)
-
-
 # Levels by name
 
 
@@ -175,7 +113,10 @@ def choose_layout(names: Sequence[str], room: Room, *, keeps_order: bool) -> Lay
     names = names[: room.most_levels + 1]  # as many as will be drawn
     slot = _letters_on_a_line("across", len(names), room)
     wrapped = [wrap(name, slot) for name in names]
-    if all(n_letters(name) <= slot and n_lines(name) <= 2 for name in wrapped):
+    widths = np.array(
+        [slot - 2, *map(n_letters, wrapped), slot - 2]
+    )  # a name may lean on a short one
+    if (widths[:-1] + widths[1:] <= 2 * slot + 1).all() and max(map(n_lines, wrapped)) <= 2:
         return "across"
     is_short = max(map(n_letters, names)) <= _SHORT
     fits = LINE * len(names) <= room.width - _MARGINS

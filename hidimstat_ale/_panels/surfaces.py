@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hidimstat_ale._panels import scales
+from hidimstat_ale._panels.distributions import counts_at, histogram
 from hidimstat_ale._panels.tables import Layout, Mesh, Room, Scale, View, as_objects
 from hidimstat_ale._reading import names
 from hidimstat_ale._results.effects import Curve, Surface
@@ -80,7 +81,7 @@ def _bins(surface: Surface, side: int, *, is_log: bool) -> tuple[Scale, Array, A
     grid = surface.grids[side]
     blank = scales.blank_scale(surface.features[side], surface.details.context)
     scale = scales.number_scale(blank, [grid])
-    bars = scales.histogram(scale, surface.details.margins[side], grid)
+    bars = histogram(scale, surface.details.margins[side], grid)
     edges = scale.place(grid) if len(grid) > 2 else np.linspace(*scale.span, _SLICES + 1)
     scale = replace(scale, is_log=is_log and edges[0] > 0, distributions=(bars,))
     return scale, edges, np.arange(len(edges) - 1)
@@ -106,5 +107,5 @@ def _levels(surface: Surface, side: int, priority: Array, room: Room) -> tuple[S
     edges = [scale.span[0]]
     for middle in x[shown]:  # a name of several lines has a wider cell
         edges.append(2 * middle - edges[-1])
-    bars = scales.counts_at(scale, grid[shown], margin.heights[shown], 0)
+    bars = counts_at(scale, grid[shown], margin.heights[shown], 0)
     return replace(scale, distributions=(bars,)), np.array(edges), shown

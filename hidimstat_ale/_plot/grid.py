@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from hidimstat_ale._panels import (
     Mesh,
     Panel,
+    Room,
     Scale,
     View,
     effect_panel,
@@ -30,6 +31,7 @@ from hidimstat_ale._text import quoted_p_value
 from hidimstat_ale._types import Array, warn
 
 _NARROWEST = 1.6  # inches of a panel, with its labels
+_LOWEST = 1.3
 _LEAST_WITH_MEANS = (2.0, 1.4)  # inches of each Axes, likewise
 CUT_NOTE = "some bands go beyond the edge"
 
@@ -97,10 +99,8 @@ def _p_value(curve: Curve) -> str:
 def plot_grid(items: Sequence[Item], ax: Any, view: View, options: Options) -> tuple[Array, Array]:
     """Return the Axes and each one's first line, as arrays with None where there is none."""
     is_ours = ax is None
-    provided = (
-        _own_cells(items, view, options) if is_ours else _given_cells(items, ax, view, options)
-    )
-    with provided as (axes, cells):
+    provide = _own_cells if is_ours else partial(_given_cells, ax)
+    with provide(items, view, options) as (axes, cells):
         lines = _draw_panels(cells, axes, options, is_ours=is_ours)
         _draw_meshes(cells, axes, options, is_ours=is_ours)
         notes = [cell.table.note for cell in cells]
@@ -124,24 +124,17 @@ def plot_grid(items: Sequence[Item], ax: Any, view: View, options: Options) -> t
 def _own_cells(
     items: Sequence[Item], view: View, options: Options
 ) -> Iterator[tuple[Array, list[_Cell]]]:
-    """Make a figure. Means go beside a single curve if there is room, and else below."""
+    """Make a figure. Means go below their curves, or beside a wide column of them."""
     figsize, has_means = options.figsize, any(item.means for item in items)
     n_cols = _n_columns(len(items), options, has_means=has_means)
-    is_wide = figsize is None or figsize[0] >= min(2 * _LEAST_WITH_MEANS[0], 1.4 * figsize[1])
-    is_beside = has_means and len(items) == 1 and is_wide
-    padded = [*items, *[None] * (-len(items) % n_cols)]
-    slots: list[list[Tabulate | None]] = []
-    where = []  # of each item, its row and column
-    for start in range(0, len(items), n_cols):
-        row = padded[start : start + n_cols]
-        where += [(len(slots), column) for column, item in enumerate(row) if item]
-        slots.append([item and item.tabulate for item in row])
-        means = [item and item.means for item in row]
-        if is_beside:
-            slots[-1] += means
-        elif any(means):
-            slots.append(means)
-    needed = np.multiply((len(slots[0]), len(slots)), _LEAST_WITH_MEANS)
+    is_beside = has_means and n_cols == 1
+    if is_beside and figsize is not None:
+        is_beside = figsize[0] >= min(2 * _LEAST_WITH_MEANS[0], 1.4 * figsize[1] / len(items))
+    rows, columns = np.divmod(np.arange(len(items)), n_cols)
+    step = (0, 1) if is_beside else (int(has_means), 0)  # from a curve to its means
+    places = [(row * (1 + step[0]), column) for row, column in zip(rows, columns, strict=True)]
+    shape = (places[-1][0] + 1 + step[0], n_cols + step[1])
+    needed = np.multiply(shape[::-1], _LEAST_WITH_MEANS)
     if has_means and figsize is not None and (needed > figsize).any():
         warn(
             f"figsize is too small for curves with observed means, which need {needed[0]:g} by "
@@ -149,15 +142,28 @@ def _own_cells(
             "explanation.plot(features, observed=False) does."
         )
 
-    with layout.own_grid(slots, view, figsize) as grid:
-        axes, cells = np.full(len(padded), None), []
-        for at, (item, (row_at, column)) in enumerate(zip(items, where, strict=True)):
-            own = grid[row_at][column]
-            assert own is not None
-            beside = item.means and (grid[0][1] if is_beside else grid[row_at + 1][column])
-            cells.append(_Cell(*own, item.heading, beside))
-            axes[at] = own[0]
-        yield axes.reshape(-1, n_cols), cells
+    def tabulate(rooms: Sequence[Room]) -> Array:
+        tables = np.full(shape, None)
+        for item, (row, column) in zip(items, places, strict=True):
+            own_view = replace(view, room=rooms[row])
+            table = tables[row, column] = item.tabulate(own_view)
+            if item.means:
+                tables[row + step[0], column + step[1]] = _means_of(item, table, own_view)
+        return tables
+
+    with layout.own_grid(tabulate, shape, figsize) as (grid, tables):
+        axes, cells = np.full((rows[-1] + 1, n_cols), None), []
+        for number, (item, at) in enumerate(zip(items, places, strict=True)):
+            beside = (at[0] + step[0], at[1] + step[1])
+            means = (grid[beside], tables[beside]) if item.means else None
+            cells.append(_Cell(grid[at], tables[at], item.heading, means))
+            axes.flat[number] = grid[at]
+        yield axes, cells
+
+
+def _means_of(item: Item, table: Any, view: View) -> Any:
+    """Tabulate an item's means, at the levels that its curve's table has."""
+    return item.means and item.means(replace(view, like=table.scale))
 
 
 def _n_columns(n_items: int, options: Options, *, has_means: bool) -> int:
@@ -165,14 +171,14 @@ def _n_columns(n_items: int, options: Options, *, has_means: bool) -> int:
     if options.figsize is None:
         return n_cols
     width, height = options.figsize
-    if width < 4 and height / n_items >= _NARROWEST:  # a journal's column, tall enough to stack
+    if width < 4 and height / n_items >= _LOWEST:  # a journal's column, tall enough to stack
         return 1
     return int(np.clip(width // (_LEAST_WITH_MEANS[0] if has_means else _NARROWEST), 1, n_cols))
 
 
 @contextmanager
 def _given_cells(
-    items: Sequence[Item], ax: Any, view: View, options: Options
+    ax: Any, items: Sequence[Item], view: View, options: Options
 ) -> Iterator[tuple[Array, list[_Cell]]]:
     axes = layout.given_grid(ax, len(items), min(options.n_cols, len(items)))
     present = [each for each in axes.flat if each is not None]
@@ -188,7 +194,7 @@ def _given_cells(
         table = item.tabulate(own_view)
         if isinstance(table, Panel):
             check_fits(own, table)
-        means = (means_ax, item.means(own_view)) if item.means and means_ax else None
+        means = (means_ax, _means_of(item, table, own_view)) if item.means and means_ax else None
         cells.append(_Cell(own, table, item.heading, means))
     yield axes, cells
 

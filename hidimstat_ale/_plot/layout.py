@@ -5,7 +5,6 @@ Sizes are in inches. Those of type are set on each Axes, never through rcParams.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -68,10 +67,13 @@ def room_in(ax: Axes) -> Room:
 
 @contextmanager
 def own_grid(
-    slots: Sequence[Sequence[Tabulate | None]], view: View, figsize: Size | None
-) -> Iterator[list[list[tuple[Axes, Table] | None]]]:
-    """Make a figure for these rows of panels. Provide each one's Axes, and a table to fit it."""
-    n_rows, n_cols = len(slots), len(slots[0])
+    tabulate: Callable[[Sequence[Room]], Array], shape: tuple[int, int], figsize: Size | None
+) -> Iterator[tuple[Array, Array]]:
+    """Make a figure, and provide its Axes and their tables, with None in unused places.
+
+    ``tabulate`` makes the tables to fit the room that a panel has in each row.
+    """
+    n_rows, n_cols = shape
     width, height = _FEW_SIZES.get(n_rows * n_cols, PANEL_SIZE)
     size = usual_type()
     if figsize is not None:
@@ -81,31 +83,30 @@ def own_grid(
             size = min(size, text.SMALLEST)
     unit = text.small_for(size) / 72
 
-    def tabulated(heights: Sequence[float]) -> list[list[Table | None]]:
-        views = [replace(view, room=Room(width / unit, each / unit)) for each in heights]
-        return [[slot and slot(own) for slot in row] for row, own in zip(slots, views, strict=True)]
-
     # Rows of levels get the height that they need. If that is fixed, all rows give up a share.
-    tables = tabulated([height * (_TALLEST if figsize is None else _TALLEST_IF_FIXED)] * n_rows)
+    tallest = height * (_TALLEST if figsize is None else _TALLEST_IF_FIXED)
+    tables = tabulate([Room(width / unit, tallest / unit)] * n_rows)
     heights = np.array([max(_height(each, unit, height) for each in row) for row in tables])
-    if figsize is not None:
+    if figsize is None:
+        letters = max(sum(_longest(_rows_of(each)) for each in row) for row in tables)
+        figsize = (n_cols * width + 0.4 * letters * unit, heights.sum())
+    else:
         heights *= figsize[1] / heights.sum()
-        legends = [max(_legend_lines(each) for each in row) * 1.4 * unit for row in tables]
-        tables = tabulated(list(heights - legends))
+        free = heights / unit - [max(map(_legend_height, row)) for row in tables]
+        tables = tabulate([Room(width / unit, each) for each in free])
 
-    longest_names = max(sum(_longest(_rows_of(each)) for each in row) for row in tables)
-    wider = 0.4 * longest_names * unit
-    with new_figure(figsize or (n_cols * width + wider, heights.sum())) as figure:
+    with new_figure(figsize) as figure:
         figure.set_layout_engine("constrained", w_pad=0.4 * unit, h_pad=0.25 * unit, hspace=0.01)
-        places = _places(figure, tables, heights, _LABELS * unit)
-        grid: list[list[tuple[Axes, Table] | None]] = []
-        for row, row_places in zip(tables, places, strict=True):
-            grid.append([])
-            for table, place in zip(row, row_places, strict=True):
-                grid[-1].append((figure.add_subplot(place), table) if table else None)
-        for ax in figure.axes if size < usual_type() else ():
-            set_type(ax, size)
-        yield grid
+        # Labels are wrapped before the layout runs, so start from about the room that it will give.
+        left, bottom = np.minimum(0.7 * _LABELS * unit / np.array(figsize), 0.4)
+        figure.subplotpars.update(left=left, right=0.97, bottom=bottom, top=0.97)
+        axes = np.full(shape, None)
+        for at, place in _places(figure, tables, heights, _LABELS * unit):
+            if tables[at] is not None:
+                axes[at] = figure.add_subplot(place)
+                if size < usual_type():
+                    set_type(axes[at], size)
+        yield axes, tables
 
 
 def _height(table: Table | None, unit: float, usual: float) -> float:
@@ -113,7 +114,7 @@ def _height(table: Table | None, unit: float, usual: float) -> float:
         return 0.0
     if isinstance(table, Panel):
         needed = 1.2 * table.scale.length * unit if table.scale.as_rows else usual
-        return max(needed, 0.8 * usual) + 1.4 * _legend_lines(table) * unit
+        return max(needed, 0.8 * usual) + _legend_height(table) * unit
     across, up = table.scales
     names = 0.5 * _longest(across) * unit if across.layout == "upright" else 0.0
     return max(1.1 * up.length * unit if up.as_rows else 0.0, usual) + names
@@ -130,30 +131,30 @@ def _longest(scale: Scale | None) -> int:
     return min(max(map(len, scale.names.values())), scale.letters) if scale and scale.names else 0
 
 
-def _legend_lines(table: Table | None) -> int:
-    """Guess the lines of a panel's own legend. Other series are named at the figure's head."""
+def _legend_height(table: Table | None) -> float:
+    """Guess what a panel's own legend takes, or its share of the figure's, in units of the type."""
     if not isinstance(table, Panel) or len(table.series) == 1:
         return 0
-    return len(table.series) if table.has_regions else 1
+    return 1.4 * (len(table.series) if table.has_regions else 1)
 
 
 def _places(
-    figure: Figure, tables: Sequence[Sequence[Table | None]], heights: Array, labels: float
-) -> Iterator[list[Any]]:
-    """Give each row's places. One with wide labels has a grid of its own, to spare the others."""
+    figure: Figure, tables: Array, heights: Array, labels: float
+) -> Iterator[tuple[tuple[int, int], Any]]:
+    """Give each panel's place. A row with wide labels has a grid of its own, to spare the rest."""
 
     def block(row: int) -> int:
         is_wide = (isinstance(each, Mesh) or _rows_of(each) for each in tables[row])
         return row if any(is_wide) else -1
 
-    blocks = [list(rows) for _, rows in groupby(range(len(tables)), block)]
-    n_cols = len(tables[0])
+    n_rows, n_cols = tables.shape
+    blocks = [list(rows) for _, rows in groupby(range(n_rows), block)]
     outer = figure.add_gridspec(len(blocks), height_ratios=[heights[rows].sum() for rows in blocks])
-    figure.subplotpars.update(left=0.04, right=0.98, bottom=0.05, top=0.97)
     for at, rows in enumerate(blocks):
         divide = outer[at].subgridspec if len(blocks) > 1 else figure.add_gridspec
         inner = divide(len(rows), n_cols, height_ratios=np.maximum(heights[rows] - labels, 0.1))
-        yield from ([inner[row, column] for column in range(n_cols)] for row in range(len(rows)))
+        for row, column in np.ndindex(len(rows), n_cols):
+            yield (rows[row], column), inner[row, column]
 
 
 # The user's Axes

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import LogNorm, Normalize
+from matplotlib.patches import Rectangle
 
 from hidimstat_ale._panels import Mesh
 from hidimstat_ale._panels.tables import as_ratios
@@ -30,6 +31,8 @@ def draw_mesh(ax: Axes, mesh: Mesh, limit: float, given: Mapping[str, Any]) -> Q
     style = _colours(mesh, limit or 1.0, given)
     if mesh.is_faded.any():
         style["alpha"] = np.where(mesh.is_faded, _FADED, 1.0).T * style.get("alpha", 1.0)
+        # On a dark ground, faded cells would look stronger than the others.
+        ax.add_artist(Rectangle((0, 0), 1, 1, transform=ax.transAxes, color="white", zorder=0.9))
     cells = np.ma.masked_invalid(as_ratios(mesh.cells) if mesh.is_ratio else mesh.cells)
     edges = [
         ticks.on_axis(scale, each) for scale, each in zip(mesh.scales, mesh.edges, strict=True)

@@ -2,13 +2,12 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from matplotlib import cbook
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -17,9 +16,9 @@ from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 
 from hidimstat_ale._panels import Panel, Scale
+from hidimstat_ale._panels.distributions import distinct
 from hidimstat_ale._panels.limits import limits_of
 from hidimstat_ale._panels.marks import joined
-from hidimstat_ale._panels.scales import distinct
 from hidimstat_ale._plot import strips, text, ticks
 from hidimstat_ale._plot.legend import DASHES, MARKERS, Key
 from hidimstat_ale._types import Array, warn
@@ -72,30 +71,27 @@ def draw_panel(ax: Axes, panel: Panel, key: Key, styles: Styles | None = None) -
     """Draw a table as the key's latest layer, and return its first line. Call ``cover`` next."""
     drawn = Drawn.on(ax) or _prepare(ax, panel, key)
     drawn.panels[len(key.layers) - 1] = panel
-    scale, marks = panel.scale, panel.marks
+    scale = panel.scale
     along, _ = _axes_of(ax, scale)
     offsets = _offsets(drawn, panel, along)
     for series in panel.series:
         key.number(series)
 
-    # A missing value is joined to nothing. On an axis of numbers it has a place of its own.
-    marks = marks.assign(is_missing=marks["value"].isna(), x=ticks.on_axis(scale, marks["x"]))
-    if marks["x"].isna().any() and drawn.missing is None:
-        drawn.missing = strips.add_missing_zone(ax)
     lines: dict[str, Line2D] = {}  # the first of each series
-    for (series, role, is_missing), part in marks.groupby(
-        ["series", "role", "is_missing"], sort=False
-    ):
-        host = drawn.missing if drawn.missing and part["x"].isna().any() else ax
-        style = _style(ax, panel, key, series, role, is_missing=is_missing)
+    for part in _parts(panel):
+        series, role = part.series, part.role
+        host = ax
+        if part.is_missing and scale.names is None:  # it has no place among numbers
+            host = drawn.missing = drawn.missing or strips.add_missing_zone(ax)
+        style = _style(ax, panel, key, part)
         if series in lines and style["color"] == key.colour(key.number(series)):
             style["color"] = lines[series].get_color()  # which the user may have chosen
         given = dict((styles or {}).get("thin" if role in _THIN else role, {}))
         role_name = given.pop("label", panel.role_names.get(role, role))
-        offset = offsets[series] if (scale.places or is_missing) and role != "reference" else 0.0
-        line = _draw_part(host, part.fillna({"x": 0.0}), scale, style, given, offset)
+        is_beside = (scale.places or part.is_missing) and role != "reference"
+        line = _draw_part(host, part, scale, style, given, offsets[series] if is_beside else 0.0)
         lines.setdefault(series, line)
-        if not is_missing and role not in ("own", "rest"):
+        if not part.is_missing and role not in ("own", "rest"):
             _enter(key, line, series, role, role_name)
 
     _add_scale(ax, drawn, panel, lines)
@@ -154,13 +150,33 @@ def _prepare(ax: Axes, panel: Panel, key: Key) -> Drawn:
     drawn = Drawn(key)
     drawn.scale = replace(panel.scale, distributions=())
     drawn.strip = strips.add_strip(along, panel.scale)
-    as_rows = panel.scale.as_rows
-    key.clearance = 1.3 * text.small(ax) if as_rows else strips.depth_of(along, panel.scale)
+    key.clearance = strips.reach_above(along, panel.scale)
     ax.add_artist(drawn)
     return drawn
 
 
 # Marks
+
+
+class _Part(NamedTuple):
+    """The marks of one series in one role. A missing value is joined to nothing, so it is apart."""
+
+    series: str
+    role: str
+    is_missing: bool
+    numbers: Array  # (points, 5): line, x, y, lower and upper
+
+
+def _parts(panel: Panel) -> Iterator[_Part]:
+    marks = panel.marks
+    numbers = marks[["line", "x", "y", "lower", "upper"]].to_numpy(dtype=float, copy=True)
+    numbers[:, 1] = np.nan_to_num(ticks.on_axis(panel.scale, numbers[:, 1]))
+    rows: dict[tuple[str, str, bool], list[int]] = {}
+    for at, key in enumerate(
+        zip(marks["series"], marks["role"], marks["value"].isna(), strict=True)
+    ):
+        rows.setdefault(key, []).append(at)
+    return (_Part(*key, numbers[own]) for key, own in rows.items())
 
 
 def _offsets(drawn: Drawn, panel: Panel, along: Any) -> dict[str, float]:
@@ -179,9 +195,8 @@ def _offsets(drawn: Drawn, panel: Panel, along: Any) -> dict[str, float]:
     return {series: gap * lane for series, lane in zip(panel.series, lanes, strict=True)}
 
 
-def _style(
-    ax: Axes, panel: Panel, key: Key, series: str, role: str, *, is_missing: bool
-) -> dict[str, Any]:
+def _style(ax: Axes, panel: Panel, key: Key, part: _Part) -> dict[str, Any]:
+    series, role, is_missing, _ = part
     number, scale = key.number(series), panel.scale
     style: dict[str, Any] = {
         "color": key.colour(number),
@@ -190,6 +205,7 @@ def _style(
         "marker": MARKERS[number % len(MARKERS)],
         "markersize": 6 if len(scale.places) <= 30 else 3,
         "markeredgewidth": 0,
+        "solid_capstyle": "round",
     }
     style |= _ROLES[role]
     is_at_points = bool(scale.places) or is_missing or panel.baseline is None
@@ -222,18 +238,17 @@ def _style(
 
 def _draw_part(
     ax: Axes,
-    part: pd.DataFrame,
+    part: _Part,
     scale: Scale,
     style: dict[str, Any],
     given: dict[str, Any],
     offset: float,
 ) -> Line2D:
     """Draw the lines of one series in one role, with their band or intervals."""
-    role = part["role"].iloc[0]
-    is_missing = part["is_missing"].iloc[0]
+    _, role, is_missing, numbers = part
     turn = slice(None, None, -1 if scale.as_rows else 1)
     frame = strips.shifted(ax, ax.transData, "y" if scale.as_rows else "x", offset)
-    points = part[["x", "y"]].to_numpy()[:, turn]
+    points = numbers[:, 1:3][:, turn]
     given = cbook.normalize_kwargs(given, Line2D)
     if role == "effect" and given:
         line = _seaborn_line(ax, points, style | given)
@@ -241,11 +256,11 @@ def _draw_part(
     else:
         if role == "own":  # a dot takes the colour of the user's lines, but not their dashes
             given = {name: given[name] for name in given.keys() & {"color", "alpha"}}
-        for own in np.split(points, np.flatnonzero(np.diff(part["line"])) + 1):
+        for own in np.split(points, np.flatnonzero(np.diff(numbers[:, 0])) + 1):
             line = Line2D(*own.T, **style | given, transform=frame, in_layout=False)
             ax.add_artist(line)
 
-    x, lower, upper = part[["x", "lower", "upper"]].dropna().to_numpy().T
+    _, x, _, lower, upper = numbers[np.isfinite(numbers[:, 3:]).all(axis=1)].T
     outline = np.array([[x, lower], [x, upper]]).transpose(2, 0, 1)[..., turn]  # (points, 2, 2)
     colour = line.get_color()
     if len(x) and role == "effect" and not (scale.places or is_missing):
@@ -293,6 +308,7 @@ def _add_scale(ax: Axes, drawn: Drawn, panel: Panel, lines: Mapping[str, Line2D]
     """Tick the feature's axis, and show the distribution of each data set so far."""
     scale, earlier = panel.scale, drawn.scale.distributions
     along, _ = _axes_of(ax, scale)
+    ticks.set_ticks(along, scale)  # first: on becoming one of dates, an axis resets its limits
     drawn.scale = replace(scale, distributions=distinct([*earlier, *scale.distributions]))
     for bars in drawn.scale.distributions[len(earlier) :]:
         drawn.colours.append(lines.get(bars.series, next(iter(lines.values()))).get_color())
@@ -300,9 +316,6 @@ def _add_scale(ax: Axes, drawn: Drawn, panel: Panel, lines: Mapping[str, Line2D]
     if drawn.missing is not None:
         strips.label_missing_zone(drawn.missing, ax, drawn.scale)
 
-    ticks.set_ticks(
-        along, scale
-    )  # first, since an axis forgets its limits on becoming one of dates
     low, high = ticks.on_axis(scale, np.array(scale.span))
     if scale.names is not None:
         ax.set(**({"ylim": (high, low)} if scale.as_rows else {"xlim": (low, high)}))
@@ -363,9 +376,9 @@ def add_mean_axis(ax: Axes, drawn: Drawn) -> None:
 
 def _note_tails(ax: Axes, panel: Panel) -> None:
     """Say that much of the effect is out of view, in the corner that the curve is further from."""
-    y = panel.marks.query("role == 'effect' and x == x")["y"] if panel.tails else pd.Series()
-    is_wide = text.points_along(ax.xaxis) > (14 * len(panel.tails) + 4) * text.small(ax)
+    is_wide = text.points_along(ax.xaxis) > 20 * len(panel.tails) * text.small(ax)
     for side in panel.tails:
+        y = panel.marks.query("role == 'effect' and x == x")["y"]
         words = _TAIL_NOTES[side].format(" beyond the edge" if is_wide else "")
         if words not in [each.get_text() for each in ax.texts]:
             is_right = side == "upper"
@@ -386,6 +399,7 @@ def cover(axes: Sequence[Axes]) -> bool:
             if first.zero is not None and "_zero" not in [line.get_label() for line in host.lines]:
                 line = (host.axvline if as_rows else host.axhline)(first.zero, label="_zero")
                 line.set(color=text.ink(ax, 0.45), linestyle="-", linewidth=0.8, zorder=1.5)
+                line.set_solid_capstyle("butt")
         # Autoscaling stays on, for the user's own lines.
         ax.update_datalim([(low, low), (high, high)], updatex=as_rows, updatey=not as_rows)
     for ax, drawn in zip(axes, states, strict=True):

@@ -8,9 +8,10 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from hidimstat_ale._panels import Mesh, Panel, Room, View
 from hidimstat_ale._plot import layout, text
@@ -35,6 +36,7 @@ def to_svg(table: Panel | Mesh, name: str) -> str:
     """Draw a table that was made for ``CARD``. The ids of its elements start with ``name``."""
     size = _SIZE if isinstance(table, Panel) else _MESH_SIZE
     figure = Figure(size, dpi=72, facecolor="white", edgecolor="white", layout="constrained")
+    FigureCanvasSVG(figure)
     ax = figure.subplots()
     _make_plain(ax)
     ax.xaxis.label.set_fontfamily(_FONT)  # all our text takes it from there
@@ -49,8 +51,6 @@ def to_svg(table: Panel | Mesh, name: str) -> str:
         bar = add_colour_bar(cells, table.label, remarks_on(table), is_flat=not table.largest)
         _make_plain(bar)
         ax.set_title(table.title, size=_TYPE, pad=2, color="black", **text.literal(ax, table.title))
-    for line in figure.findobj(Line2D):
-        line.set(solid_capstyle="projecting", dash_capstyle="butt")
     return _inline(_saved(figure), name)
 
 
@@ -73,6 +73,9 @@ def _saved(figure: Figure) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         users_own, mpl.rcParams["svg.fonttype"] = mpl.rcParams["svg.fonttype"], "none"
         try:
+            # Left to savefig, the layout would cost a whole drawing more.
+            ConstrainedLayoutEngine().execute(figure)
+            figure.set_layout_engine("none")
             whole: Any = figure.bbox_inches if mpl.rcParams["savefig.bbox"] else None
             plain: dict[str, Any] = {"facecolor": "white", "edgecolor": "white", "dpi": 144}
             figure.savefig(buffer, format="svg", metadata=_NO_METADATA, bbox_inches=whole, **plain)

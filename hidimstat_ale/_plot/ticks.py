@@ -109,8 +109,9 @@ class _Linear(ticker.MaxNLocator):
         for n_bins in (7, 5, 4, 3, 2):
             self.set_params(nbins=n_bins)
             if have_room(ticks := np.asarray(super().tick_values(vmin, vmax))):
-                break
-        return ticks
+                return ticks
+        inside = ticks[(ticks >= min(vmin, vmax)) & (ticks <= max(vmin, vmax))]
+        return inside[inside != 0][::2] if axis.axis_name == "x" else ticks  # zero has its line
 
 
 class _Log(ticker.LogLocator):

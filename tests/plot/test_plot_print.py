@@ -51,7 +51,7 @@ def faults(figure):
         artists += [*ax.texts, *filter(None, [ax.get_legend()])]
         for axis in (ax.xaxis, ax.yaxis) if ax.axison and ax.get_visible() else ():
             artists += [axis.label, *shown_labels(axis)] if axis.get_visible() else []
-    boxes = [(each, each.get_window_extent()) for each in artists]
+    boxes = [(each, each.get_window_extent()) for each in artists if each.get_visible()]
     boxes = [(each, box.padded(-0.5)) for each, box in boxes if box.size.min() > 1]
     found += [(a, b) for (a, box), (b, other) in combinations(boxes, 2) if box.overlaps(other)]
     return found + [each for each, box in boxes if not holds(figure.bbox, box)]

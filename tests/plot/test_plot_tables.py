@@ -200,6 +200,10 @@ def test_dates_and_durations(values, label, span):
     curve = model.compute(pd.DataFrame({"t": values}), "t", percentiles=(0, 100))
     scale = effect_panel(curve).scale
     assert (scale.label, scale.span) == (label, span)
+    windows = {"all": values, "late": values[13:]}
+    curves = {name: model.compute(pd.DataFrame({"t": t}), "t") for name, t in windows.items()}
+    panel = compared_panel(curves, {})
+    assert marks(panel, series="all")["x"].iloc[[0, -1]].tolist() == list(panel.scale.span)
 
 
 # Means

@@ -202,7 +202,8 @@ def _alike(comparison: ComparisonData) -> Finding | None:
     measured = [pair.difference for pair in pairs(comparison) if not pair.difference.obstacle]
     if all(each.doubt for each in measured):
         return None
-    other = "other " if any(each.doubt for each in measured) else ""
+    least = GAP_MATTERS * comparison.largest_importance
+    other = "other " if any(each.doubt and each.effect_gap > least for each in measured) else ""
     message = (
         f"Where the curves overlap, no {other}gap exceeds both {GAP_MATTERS:.0%} of the greatest "
         "importance and what grids and samples alone can make."

@@ -130,7 +130,7 @@ def misleading_pdps(review: ExplanationData) -> Iterator[Finding]:
     gaps = {}
     for curve in summary.readable_curves(review):
         gap = 0 if curve.details.pdp_gap is None else overall(curve.details.pdp_gap)
-        if gap > max(least / 2, _PDP_DISAGREES * overall(curve.importance)):
+        if gap > max(least, _PDP_DISAGREES * overall(curve.importance)):
             gaps[curve] = gap
     if not gaps:
         return

@@ -65,7 +65,8 @@ def _bins(review: ExplanationData) -> Iterator[str]:
 
 
 def _levels(review: ExplanationData) -> Iterator[str]:
-    chains = {each.details.is_chain for each in review.curves if not each.details.margin.is_ordered}
+    unordered = [curve for curve in review.curves if not curve.details.margin.is_ordered]
+    chains = {curve.details.is_chain for curve in unordered if len(curve.grid) > 2}
     if True in chains:
         yield "Levels without an order were put in one chain by the similarity of their rows."
     if False in chains:

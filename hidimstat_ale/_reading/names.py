@@ -122,10 +122,6 @@ def class_name(effect: Curve | Surface, output: int) -> str:
     return name if is_text else f"class {name}"
 
 
-def feature_name(effect: Curve | Surface, feature: str) -> str:
-    return effect.details.context.words.feature(feature)
-
-
 def amount_name(effect: Curve | Surface) -> str:
     """Name what an effect's counts count."""
     return "weight" if effect.details.context.is_weighted else "rows"

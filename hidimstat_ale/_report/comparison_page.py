@@ -57,16 +57,20 @@ def _links(comparison: ComparisonData) -> dict[str, Link]:
 
 
 def _sides(comparison: ComparisonData) -> Table:
+    kinds = [each.context.words.model or each.model for each in comparison.reviews.values()]
+    is_one_kind = len(set(kinds)) == 1
     parts = []
-    for model, review in comparison.reviews.items():
+    for kind, (model, review) in zip(kinds, comparison.reviews.items(), strict=True):
         cells = {
             "Name": str(model),
-            "Model": review.context.words.model or review.model,
+            "Model": "" if is_one_kind else kind,
             "Rows": tables.rows_of(review),
         }
         parts.append(tables.Rows(review.curves[0], review.observed_overall, cells))
     caption = f"Response: {names.response_name(parts[0].curve)}."
-    return replace(tables.means_table(parts), caption=caption, is_text=True)
+    if is_one_kind:
+        caption += f" Model: {kinds[0]}."
+    return replace(tables.means_table(parts), caption=caption)
 
 
 def _differences(comparison: ComparisonData, links: Mapping[str, Link]) -> Section:

@@ -13,7 +13,7 @@ from hidimstat_ale._findings.directions import DirectionCheck
 from hidimstat_ale._findings.methods import methods
 from hidimstat_ale._reading import names, summary
 from hidimstat_ale._report import cards, page, tables
-from hidimstat_ale._report.page import Bar, Block, Cell, Facts, Link, Section, Table, Text
+from hidimstat_ale._report.page import Bar, Cell, Facts, Link, Section, Table, Text
 from hidimstat_ale._results.effects import Curve, Surface, beyond_rounding, overall
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._scorecard import Scorecard
@@ -184,6 +184,8 @@ def _how_to_read(review: ExplanationData, curves: Sequence[Curve]) -> Section:
         text += " Subsets of the rows are drawn on one level, so compare only their shapes."
     if review.observed_overall is not None:
         text += " Observed and predicted means are no effects: other features vary along them."
+    if review.surfaces:
+        text += " A pair's colours show what it adds to its two curves; grey cells have no rows."
     return Section("How to read the figures", [Text(text)], "fold")
 
 
@@ -197,10 +199,7 @@ def _interactions(review: ExplanationData, pairs: Mapping[Surface, Link]) -> Sec
         for each, link in pairs.items()
         if not link.anchor
     ]
-    opening = "Colour shows what two features do beyond their own curves; grey cells have no rows."
-    if not drawn:
-        opening = "No computed pair has over a tenth of the model's variation."
-    blocks: list[Block] = [Text(opening, "aside"), *page.folded_cards(drawn)]
+    blocks = page.folded_cards(drawn) or [Text("No computed pair is large enough to draw.")]
     if rows:
         table = Table(["Pair", "Strength"], rows, "Strength is on the scale of importance.")
         blocks.append(

@@ -58,7 +58,9 @@ def numbers(panel: Panel, *, intervals: bool, counts: bool = True) -> Table:
     if counts:
         header.append(panel.scale.amount)
         columns.append(_counts(next(iter(lines.values())), x))
-    return Table(header, list(zip(*columns, strict=True)), caption)
+        if not panel.scale.places and panel.baseline is not None:
+            caption += f" {panel.scale.amount.capitalize()}: from the value above to this one."
+    return Table(header, list(zip(*columns, strict=True)), caption.strip())
 
 
 def _read(panel: Panel, line: pd.DataFrame, name: str, x: Array) -> Array:

@@ -1,5 +1,6 @@
 """The HTML report of one model, and the user's words in it."""
 
+import json
 import re
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -158,6 +159,17 @@ def test_an_interval_is_printed_only_with_refits_or_folds(X, rng):
     assert refitted.all("ale-side")[0].rows()[0][-1] == "≤ 0.050"
     bounds = as_numbers(refitted.card("a").rows()[0][2].split(" to "))
     assert bounds == pytest.approx([review["a"].lower[0, 0], review["a"].upper[0, 0]], abs=0.006)
+
+
+def test_an_old_band_that_does_not_hold_gives_its_reason_and_no_number(X, rng):
+    X, y = X[["a"]], X.a + rng.normal(size=1000)
+    review = ALE(LinearRegression().fit(X, y)).explain(X, y=y, uncertainty="refit")
+    saved = json.loads(review.to_json())
+    saved["context"]["why_no_band"] = "the refits do not resemble the model"
+    page = parse(Explanation.from_json(json.dumps(saved)).to_html())
+    assert page.text.count("do not resemble") == 1
+    assert not re.search(r"% interval|-value|Bands", page.text)
+    assert "interval" not in page.card("a").text
 
 
 def test_relativities_with_weights_and_observed_means():

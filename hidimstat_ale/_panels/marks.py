@@ -44,7 +44,7 @@ def named_subsets(curve: Curve, view: View) -> list[tuple[str, str, Curve]]:
     words, rules = curve.details.context.words, curve.details.rules
     has_regions = view.regions and bool(curve.regions)
     if curve.regions and has_regions:
-        texts = view.region_names or [short_rule(rule, words) for rule in rules]
+        texts = [short_rule(rule, words) for rule in rules]
         if len(set(texts)) < len(texts):  # two sets begin alike, and are as large
             texts = [rule_text(rule, words) for rule in rules]
         regions = zip(texts, curve.regions.values(), strict=True)

@@ -90,7 +90,6 @@ class View:
     output: int | None = None  # None is all
     groups: bool = True
     regions: bool = True
-    region_names: Sequence[str] | None = None  # in place of their rules
     pdp: bool = True  # and ICE lines
     folds: bool = False  # as thin lines, in place of ICE lines
     tails: bool = False  # the whole range, if the window hides much of the effect

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.transforms import Affine2D
 
 from hidimstat_ale._panels import (
     Mesh,
@@ -21,7 +22,7 @@ from hidimstat_ale._panels import (
     observed_panel,
     surface_mesh,
 )
-from hidimstat_ale._plot import layout, text
+from hidimstat_ale._plot import layout, strips, text
 from hidimstat_ale._plot.layout import Size, Tabulate
 from hidimstat_ale._plot.legend import Key, Layer, draw_legend, new_key
 from hidimstat_ale._plot.mesh import add_colour_bar, draw_mesh, remarks_on
@@ -106,7 +107,8 @@ def plot_grid(items: Sequence[Item], ax: Any, view: View, options: Options) -> t
         notes = [cell.table.note for cell in cells]
         if _cover_all(cells, axes, options, is_ours=is_ours):
             notes.append(CUT_NOTE)
-        _draw_legends(cells, grow=is_ours and options.figsize is None)
+        if options.styles.get("effect", {}).get("legend", True):  # seaborn's keyword
+            _draw_legends(cells, grow=is_ours and options.figsize is None)
         for number, cell in enumerate(cells):
             letter = ascii_lowercase[number % 26] * (1 + number // 26)
             _write_headings(cell, letter if options.letters else "")
@@ -317,6 +319,15 @@ def _link(axes: Sequence[Any]) -> None:
         is_next = one.get_gridspec() is other.get_gridspec() and other.num1 == one.num1 + 1
         if is_next and not other.is_first_col() and left.get_ylabel() == ax.get_ylabel():
             ax.tick_params(axis="y", labelleft=False)
+            for caption in _captions(ax):  # it alone would widen the gap, and goes without saying
+                caption.set_visible(caption.get_text() != "rows")
+
+
+def _captions(ax: Axes) -> list[Any]:
+    """Find the word, left of the strip on top, that says what the strip counts."""
+    drawn = Drawn.on(ax)
+    texts = drawn.strip.texts if drawn and not drawn.scale.as_rows else []
+    return [each for each in texts if each.get_text() in ("rows", "weight") and each.get_visible()]
 
 
 def _label_once(ax: Axes) -> None:
@@ -345,10 +356,12 @@ def _write_headings(cell: _Cell, letter: str) -> None:
     size = float(ax.xaxis.label.get_fontsize())
     pad = 2 + (drawn.key.height if drawn and drawn.key.place == "above" else 0)
     if letter:  # left of the strip and over its caption, so that it takes no line of its own
-        has_caption = drawn is not None and bool(drawn.strip.texts) and not drawn.scale.as_rows
-        lift = (1.7 if has_caption else 0.7) * text.small(ax)
+        lift = (1.7 if _captions(ax) else 0.7) * text.small(ax)
         style: dict[str, Any] = {"fontsize": 1.2 * size, "fontweight": "bold", "ha": "right"}
-        ax.set_title(letter, loc="left", x=-0.015, y=1, pad=lift, **style)
+        # Any further title undoes this, and then all stand on one line over the strip.
+        on_top_edge = Affine2D().scale(1, 0).translate(0, 1) + ax.transAxes
+        written = ax.set_title(letter, loc="left", x=-0.015, **style)
+        written.set_transform(strips.shifted(ax, on_top_edge, "y", -lift))
     if cell.heading:
         ax.set_title(cell.heading, loc="right", pad=pad, fontsize=text.small(ax))
     if isinstance(cell.table, Mesh) and (title := cell.table.title):

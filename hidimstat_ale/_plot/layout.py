@@ -96,7 +96,7 @@ def own_grid(
         tables = tabulate([Room(width / unit, each) for each in free])
 
     with new_figure(figsize) as figure:
-        figure.set_layout_engine("constrained", w_pad=0.4 * unit, h_pad=0.25 * unit, hspace=0.01)
+        figure.set_layout_engine("constrained", w_pad=0.4 * unit, h_pad=0.3 * unit, hspace=0.01)
         # Labels are wrapped before the layout runs, so start from about the room that it will give.
         left, bottom = np.minimum(0.7 * _LABELS * unit / np.array(figsize), 0.4)
         figure.subplotpars.update(left=left, right=0.97, bottom=bottom, top=0.97)

@@ -89,7 +89,7 @@ def draw_legend(key: Key) -> None:
     key.height = size * max(sum(LINE * n_lines(words) + 0.2 for words in each) for each in columns)
 
     style = {"fontsize": size, "ncols": n_columns, "labelspacing": 0.2, **_SPACING}
-    outside: dict[str, Any] = {"frameon": False, "borderpad": 0.1, "borderaxespad": 0.2}
+    outside: dict[str, Any] = {"frameon": False, "borderpad": 0.1, "borderaxespad": 0.35}
     blanks: Any = [handle for handle, _ in entries], ["."] * len(entries)
     if key.place == "figure":
         key.legend = ax.figure.legend(*blanks, loc="outside upper center", **style, **outside)

@@ -65,7 +65,7 @@ def remarks_on(mesh: Mesh) -> list[str]:
 def add_colour_bar(cells: QuadMesh, label: str, remarks: list[str], *, is_flat: bool) -> Axes:
     ax: Any = cells.axes
     # Constrained layout knows of the strip. Without it, the bar must step over the strip.
-    strip = 0 if ax.figure.get_constrained_layout() else 2.2 * text.small(ax)
+    strip = 0 if ax.figure.get_constrained_layout() else 3.4 * text.small(ax)
     width, height = text.points_along(ax.xaxis), text.points_along(ax.yaxis)
     aspect = max(height / (1.1 * text.small(ax)), 10)
     bar = ax.figure.colorbar(cells, ax=ax, pad=min((2 + strip) / width, 0.3), aspect=aspect)

@@ -124,8 +124,11 @@ class _Log(ticker.LogLocator):
             ticks = _Linear().along(axis, vmin, vmax)
             return ticks[ticks > 0]
         most = _n_fitting(axis, "0.05")
-        is_roomy = 3 * decades <= min(most, 10)
-        subs = (1, 2, 5) if is_roomy or decades < 1.3 else (1, 3) if decades < 2.5 else (1,)
+        subs = [1, 3] if decades < 2.5 else [1]
+        if decades < 1.3 and 8 * decades <= most:
+            subs = [1, 2, 3, 5, 7]
+        elif decades < 1.3 or 3 * decades <= min(most, 10):
+            subs = [1, 2, 5]
         self.set_params(subs=subs, numticks=int(np.clip(most, 5, 9)))
         return super().tick_values(vmin, vmax)
 

@@ -115,6 +115,13 @@ def test_letters_and_the_floor_of_a_p_value():
     assert not any("n_bootstraps" in words for words in texts(display.figure_))
 
 
+def test_a_title_stands_clear_of_the_strip_also_beside_a_letter():
+    ax = ALEDisplay(ALE(model).compute(X, "age")).plot(letters=True).axes_[0, 0]
+    title = ax.set_title("Age")
+    ax.figure.canvas.draw()
+    assert title.get_window_extent().y0 >= ax.child_axes[0].bbox.y1 - 1
+
+
 def test_a_shared_axis_has_one_label():
     _, axes = plt.subplots(2, 2, sharey=True)
     for ax in axes.ravel()[::-1]:

@@ -206,6 +206,11 @@ def test_pdp_and_groups():
     assert ax.lines[0].get_xdata().max() < 0.3 < ax.lines[1].get_xdata().max()
 
 
+def test_seaborn_gets_the_users_keywords():
+    ax = ALE(model).plot(X, "a", pdp=True, dashes=False, drawstyle="steps", legend=False)[1]
+    assert (ax.lines[0].get_drawstyle(), legends(ax.figure)) == ("steps", [])
+
+
 def test_error_leaves_no_figure():
     with pytest.raises(ValueError, match="color"):
         ALE(model).plot(X, "a", color="reddish")

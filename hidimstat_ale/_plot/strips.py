@@ -79,9 +79,11 @@ def _has_counts(axis: Any, scale: Scale) -> bool:
     """Tell whether there is room to write the number of rows at each level."""
     if not scale.places or len(scale.distributions) > 1:
         return False
+    if scale.as_rows:
+        return True
     of_neighbours = np.convolve(_digits(scale), [0.5, 0.5]).max()
     needed = LETTER * (of_neighbours + 1.1) * text.small(axis.axes)
-    return scale.as_rows or spacing(axis, scale, scale.distributions[0].x) >= needed
+    return spacing(axis, scale, scale.distributions[0].x) >= needed
 
 
 def fill_strip(

@@ -26,13 +26,13 @@ docs: $(VENV)/.docs
 
 bench: $(BIN)/uv
 	$(BIN)/uv venv -q --allow-existing -p $(BIN)/python .venv-bench
-	$(BIN)/uv pip install -q -p .venv-bench --compile-bytecode -e '.[fast,dask]' --group bench
+	$(BIN)/uv pip install -q -p .venv-bench --compile-bytecode -e '.[dask]' --group bench
 	.venv-bench/bin/python benchmarks/run.py $(ARGS)
 
 test-oldest: $(BIN)/uv
 	$(BIN)/uv venv -q --allow-existing -p $(BIN)/python .venv-oldest
 	$(BIN)/uv pip install -q -p .venv-oldest --resolution lowest-direct -c .ci/oldest.txt \
-		-e '.[fast,dask]' --group core-test --group survival
+		-e '.[dask]' --group core-test --group survival
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-oldest/bin/pytest -q -n auto --maxprocesses 4 \
 		-m 'not simulation' --hypothesis-profile brief tests
 
@@ -58,5 +58,5 @@ $(VENV)/.core: pyproject.toml | $(BIN)/uv
 	touch $@
 
 $(VENV)/.%: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install -q -p $(VENV) -e '.[fast,dask]' --group $*
+	$(BIN)/uv pip install -q -p $(VENV) -e '.[dask]' --group $*
 	touch $@

@@ -13,7 +13,7 @@ from hidimstat_ale import ALE
 package = files("hidimstat_ale")
 assert Path(str(package)).is_relative_to(sys.prefix), package
 assert (package / "py.typed").is_file()
-assert not find_spec("numba")
+assert not find_spec("dask")
 
 X, y = load_diabetes(return_X_y=True, as_frame=True)
 ale = ALE(RandomForestRegressor(5, random_state=0).fit(X, y))

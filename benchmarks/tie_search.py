@@ -8,9 +8,9 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from workloads import rows
 
 from hidimstat_ale import ALE
-from hidimstat_ale._inputs.features import FeatureIndex
-from hidimstat_ale._inputs.tables import as_table
-from hidimstat_ale._inputs.ties.search import Search
+from hidimstat_ale._data.features import FeatureIndex
+from hidimstat_ale._data.tables import as_table
+from hidimstat_ale._ties.search import Search
 
 
 def search(X, position=None):

@@ -1,23 +1,20 @@
 """The public verbs: plot, compute, explain and distill."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from inspect import signature
 from typing import Any, Self
 
-from hidimstat_ale._compute.checks import check_grids
-from hidimstat_ale._compute.job import Job
-from hidimstat_ale._compute.observed import observed_without_effect
-from hidimstat_ale._compute.pipeline import compute_effects
-from hidimstat_ale._explain.distillation import ScorecardOptions, distil_model
-from hidimstat_ale._explain.whole_model import review_model
+from hidimstat_ale._data.options import Options
+from hidimstat_ale._effects.earlier_grids import EarlierGrids
+from hidimstat_ale._explain import review_model, write_review
 from hidimstat_ale._explanation import Explanation
-from hidimstat_ale._inputs.earlier_grids import EarlierGrids
-from hidimstat_ale._inputs.options import Options
-from hidimstat_ale._models.cross_validation import CrossValidation
-from hidimstat_ale._models.response import shared_warning_filters
-from hidimstat_ale._opening import open_job
+from hidimstat_ale._model.folds import CrossValidation
+from hidimstat_ale._model.model import without_warnings_of_names
+from hidimstat_ale._opening import compute_effects, effect_to_draw, run
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._scorecard import Scorecard
+from hidimstat_ale._scoring.distilling import ScorecardOptions, distil_model, measure_model
 from hidimstat_ale._types import Array
 
 
@@ -117,7 +114,7 @@ class ALE:
         features: Any,
         *,
         feature_type: Any = "auto",
-        method: str = "predict",
+        method: str = "auto",
         grid_resolution: Any = "auto",
         percentiles: tuple[float, float] = (5, 95),
         confidence_level: float = 0.95,
@@ -143,7 +140,7 @@ class ALE:
         reference: Any = None,
         observed: bool = False,
         clusters: Any = None,
-        weight_type: str = "auto",
+        weight_type: str = "relative",
     ) -> Curve | Surface:
         """Compute the effect of one feature, or the interaction of two.
 
@@ -157,15 +154,15 @@ class ALE:
         feature_type : {"auto", "continuous", "categorical"}, default="auto"
             "auto" takes text, categories, booleans and numbers with fewer than 10 distinct values
             as categorical. Also a pair for a surface, or a dict by feature.
-        method : {"predict", "predict_proba", "decision_function", "auto"}, default="predict"
-            The response. A classifier's "predict" is read as a 0/1 indicator for each class.
-            "auto" is "predict" for a regressor, else the first of the other two that exists.
+        method : {"auto", "predict", "predict_proba", "decision_function"}, default="auto"
+            The response. "auto" is a regressor's prediction, and a classifier's probability, or
+            else its score. A classifier's "predict" is read as a 0/1 indicator for each class.
         grid_resolution : int or "auto", default="auto"
-            The number of quantile bins in the window; ties give fewer. Also a pair for a surface,
-            or a dict by feature.
+            The number of quantile bins in the window; ties give fewer. "auto" takes more where the
+            model moves much within them. Also a pair for a surface, or a dict by feature.
         percentiles : (float, float), default=(5, 95)
-            The window that is returned, from 0 to 100. Rows outside it still count in the
-            centring and the statistics.
+            The window that is returned, from 0 to 100; two ends of at most 1 are fractions. Rows
+            outside it still count in the centring and the statistics.
         confidence_level : float, default=0.95
             The level of the band, in [0, 1); 0 means no band.
         n_bootstraps : int, default=20
@@ -181,12 +178,13 @@ class ALE:
             A column of ``X``, or a weight for each row; see ``weight_type``.
         grid_points : sequence, a dict of them by feature, or Explanation, optional
             Bin edges, which replace ``grid_resolution``, ``percentiles`` and ``min_bin_points``;
-            or every level of a categorical feature, in order. An explanation lends its grids,
-            windows and orders of levels, to which new levels and a wider range are added.
+            or every level of a categorical feature, in order. An explanation lends its grids
+            and windows, to which a wider range is added.
         min_bin_points : int, optional
             Merge neighbouring bins until each has this many rows.
         centering : {"exact", "midpoint"}, default="exact"
-            "midpoint" reads each row at the middle of its bin, as the R package ALEPlot does.
+            "midpoint" gives the classical estimator of the R package ALEPlot: it reads each row at
+            the middle of its bin, and puts all levels in a chain.
         band : {"pointwise", "simultaneous"}, default="pointwise"
             Whether the level holds for each point, or for the whole curve at once.
         uncertainty : {"data", "refit"}, default="data"
@@ -203,8 +201,7 @@ class ALE:
         subsample : int, optional
             Use this many rows, chosen at random. By default all.
         batch_size : int, optional
-            The most rows in one call of the model. By default about 16 MB of them, or up to 32 MB
-            in a wide table.
+            The most rows in one call of the model. By default about 16 MB of them.
         engine : {"auto", "predict", "trees"}, default="auto"
             "trees" walks the trees of a tree model instead of calling it, with the same result.
             "auto" does so where it can and where it pays.
@@ -225,9 +222,9 @@ class ALE:
         clusters : str, int or array of shape (n_rows,), optional
             A column of ``X``, or a label for each row. Bands, p-values and the intervals of
             observed means then treat clusters, not rows, as independent.
-        weight_type : {"auto", "frequency", "relative"}, default="auto"
-            Whether weights count repeated rows, or only say how much each row matters, as
-            exposure does. "auto" takes whole numbers as counts.
+        weight_type : {"relative", "frequency"}, default="relative"
+            Whether weights only say how much each row matters, as exposure does, or count
+            repeated rows, which makes bands narrower.
 
         Returns
         -------
@@ -246,15 +243,14 @@ class ALE:
         1   50.0     0.0
         2   95.0    90.0
         """
-        with shared_warning_filters():
-            return compute_effects(self._job(X, locals()), [features])[0]
+        return compute_effects(self.estimator, X, [features], self._options(locals()))[0]
 
     def plot(
         self,
         X: Any,
         features: Any,
         feature_type: Any = "auto",
-        method: str = "predict",
+        method: str = "auto",
         grid_resolution: Any = "auto",
         percentiles: tuple[float, float] = (5, 95),
         confidence_level: float = 0.95,
@@ -283,7 +279,7 @@ class ALE:
         reference: Any = None,
         observed: bool = False,
         clusters: Any = None,
-        weight_type: str = "auto",
+        weight_type: str = "relative",
         figsize: tuple[float, float] | None = None,
         prediction_level: bool | None = None,
         folds: bool = False,
@@ -313,23 +309,22 @@ class ALE:
             and the top strip at ``[0, 0]``. With ``ax``, ``[ax]``. With ``observed=True``, a column
             that the model does not take gives one Axes, of the observed and predicted means.
         """
-        job = self._job(X, locals())
-        from hidimstat_ale._plot import arguments
-        from hidimstat_ale._plot.curve_plot import plot_curve, plot_observed
-        from hidimstat_ale._plot.surface_plot import plot_surface
+        options = self._options(locals())
+        from hidimstat_ale._plot import arguments, plot_curve, plot_observed, plot_surface
+
+        def check_arguments(is_pair: bool) -> None:
+            has_folds = isinstance(self.estimator, CrossValidation) and not is_pair
+            arguments.check_folds(folds, has_folds=has_folds)
+            check_style = arguments.check_mesh_style if is_pair else arguments.check_line_style
+            check_style(kwargs, signature(self.plot).parameters)
 
         arguments.check_place(ax, figsize)
-        is_pair = len(job.data.index.find_request(features)) == 2
-        arguments.check_folds(folds, has_folds=bool(job.planning.folds) and not is_pair)
-        check_style = arguments.check_mesh_style if is_pair else arguments.check_line_style
-        check_style(kwargs, signature(self.plot).parameters)
-        if along := observed_without_effect(job, features):
-            return plot_observed(along, ax, kwargs.get("label"), figsize)
-        (effect,) = compute_effects(job, [features])
-        check_grids(job.sample, [effect])
+        effect = effect_to_draw(self.estimator, X, features, options, check_arguments)
         if isinstance(effect, Curve):
             return plot_curve(effect, ax, kwargs, figsize, prediction_level, folds)
-        return plot_surface(effect, ax, {"cmap": cmap, **kwargs}, figsize)
+        if isinstance(effect, Surface):
+            return plot_surface(effect, ax, {"cmap": cmap, **kwargs}, figsize)
+        return plot_observed(effect, ax, kwargs.get("label"), figsize)
 
     def explain(
         self,
@@ -364,12 +359,11 @@ class ALE:
         reference: Any = None,
         observed: bool = False,
         clusters: Any = None,
-        weight_type: str = "auto",
+        weight_type: str = "relative",
     ) -> Explanation:
         """Review the whole model: every curve, the strongest interactions, and their R².
 
-        The parameters not listed here are those of :meth:`compute`, except that ``method``
-        defaults to "auto".
+        The parameters not listed here are those of :meth:`compute`.
 
         Parameters
         ----------
@@ -389,8 +383,10 @@ class ALE:
         """
         if regions is None:
             regions = interactions is not None
-        with shared_warning_filters():
-            return Explanation(review_model(self._job(X, locals()), features, interactions))
+        options = self._options(locals())
+        with without_warnings_of_names():
+            review = run(self.estimator, X, options, partial(review_model, features, interactions))
+            return Explanation(write_review(review))
 
     def distill(
         self,
@@ -407,7 +403,7 @@ class ALE:
         target: Any = None,
         method: str = "auto",
         feature_type: Any = "auto",
-        weight_type: str = "auto",
+        weight_type: str = "relative",
         subsample: int | None = None,
         n_jobs: int | None = 1,
         random_state: Any = None,
@@ -456,13 +452,14 @@ class ALE:
         )
         if hasattr(X, "__dask_graph__") and subsample is None:
             raise TypeError("distill needs the rows in memory. Pass subsample=, or X.compute().")
-        with shared_warning_filters():
-            job = self._job(
-                X, locals() | {"confidence_level": 0, "percentiles": wanted.percentiles}
-            )
-            return Scorecard(distil_model(job, wanted))
+        options = self._options(
+            locals() | {"confidence_level": 0, "percentiles": wanted.percentiles}
+        )
+        with without_warnings_of_names():
+            measured = run(self.estimator, X, options, partial(measure_model, wanted))
+            return Scorecard(distil_model(measured, wanted))
 
-    def _job(self, X: Any, arguments: Mapping[str, Any]) -> Job:
+    def _options(self, arguments: Mapping[str, Any]) -> Options:
         if isinstance(earlier := arguments.get("grid_points"), Explanation):
             arguments = {**arguments, "grid_points": EarlierGrids.of(earlier._review)}
-        return open_job(self.estimator, X, Options.among({**vars(self), **arguments}))
+        return Options.among({**vars(self), **arguments})

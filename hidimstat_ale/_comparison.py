@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from hidimstat_ale._comparing.shared_features import ComparisonData, compare_reviews
+from hidimstat_ale._data.features import suggest
 from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._explanation import Explanation, check_text
 from hidimstat_ale._files import return_or_write
-from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._panels import compared_panel
 from hidimstat_ale._types import warn
 

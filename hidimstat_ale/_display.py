@@ -11,19 +11,15 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import issparse
 
-from hidimstat_ale._compute.checks import check_grids
-from hidimstat_ale._compute.pipeline import compute_effects
-from hidimstat_ale._inputs.earlier_grids import EarlierGrids
-from hidimstat_ale._inputs.features import suggest
-from hidimstat_ale._inputs.options import Options, check_choice, check_integer, is_sequence
-from hidimstat_ale._opening import open_job
+from hidimstat_ale._data.features import suggest
+from hidimstat_ale._data.options import Options, check_choice, check_integer, is_sequence
+from hidimstat_ale._effects.earlier_grids import EarlierGrids
+from hidimstat_ale._opening import compute_effects
 from hidimstat_ale._panels import Panel, View, choose_baseline
 from hidimstat_ale._results.effects import Curve, Surface
-from hidimstat_ale._types import warn
 
 _KINDS = ("average", "individual", "both")
 _ICE_LINES = 1_000  # as in scikit-learn
-_FEW_ROWS = 500
 
 
 class ALEDisplay:
@@ -135,8 +131,8 @@ class ALEDisplay:
             As for :meth:`plot`.
         kind : {"average", "individual", "both"} or a list of them, default="average"
             For all features, or for each. "individual" draws ICE lines behind the curve, and
-            "both" their PDP too. ``subsample`` is then the number of lines (1,000 by default),
-            their share of the rows, or None for all; the curve rests on all rows.
+            "both" their PDP too. As in scikit-learn, ``subsample`` is only the number of lines
+            (1,000 by default), their share of the rows, or None for all. Curves rest on all rows.
         contour_kw : dict, optional
             scikit-learn's name for ``mesh_kw``.
         verbose : int, default=0
@@ -177,8 +173,9 @@ class ALEDisplay:
             raise ValueError("p_values=True needs uncertainty='refit'.")
         kinds = _kinds(kind, wanted)
         has_ice = set(kinds) != {"average"}
-        if has_ice:
-            options["n_ice_lines"] = _count_lines(options.pop("subsample", _ICE_LINES), X)
+        subsample = options.pop("subsample", _ICE_LINES if has_ice else Options.n_ice_lines)
+        if has_ice or pdp == "ice":
+            options["n_ice_lines"] = _count_lines(subsample, X)
         if verbose:
             options.setdefault("progress", True)
         if custom_values is not None:
@@ -195,10 +192,7 @@ class ALEDisplay:
         options |= {"feature_names": feature_names, "one_hot": one_hot}
         asked = "ice" if has_ice else pdp
         settings = Options(target=target, sample_weight=sample_weight, pdp=asked, **options)
-        job = open_job(estimator, X, settings)
-        effects = compute_effects(job, wanted)
-        check_grids(job.sample, effects)
-        _warn_of_few_rows(settings.subsample, X)
+        effects = compute_effects(estimator, X, wanted, settings, are_drawn=True)
         if has_ice:
             effects = [_of_kind(*each, pdp=pdp) for each in zip(effects, kinds, strict=True)]
         return cls(effects).plot(label=label, **drawing)
@@ -368,15 +362,6 @@ def _count_lines(subsample: Any, X: Any) -> int:
     raise ValueError(
         f"subsample must be a number of ICE lines, or a share between 0 and 1, got {subsample!r}."
     )
-
-
-def _warn_of_few_rows(subsample: int | None, X: Any) -> None:
-    n_rows = getattr(X, "shape", [None])[0]  # a lazy frame does not know it
-    if subsample and isinstance(n_rows, int) and subsample < min(_FEW_ROWS, n_rows / 2):
-        warn(
-            f"subsample={subsample} computes the curves from only {subsample} of {n_rows:,} rows. "
-            "It counts ICE lines only with kind='both' or 'individual'; else leave it out."
-        )
 
 
 def _method(method: Any, response_method: str) -> Any:

@@ -7,13 +7,13 @@ from typing import Any, Self, overload
 
 import pandas as pd
 
+from hidimstat_ale._data.features import suggest
+from hidimstat_ale._data.options import check_integer
 from hidimstat_ale._display import ALEDisplay
 from hidimstat_ale._files import return_or_write
 from hidimstat_ale._findings import directions, find
 from hidimstat_ale._findings.methods import methods
 from hidimstat_ale._findings.sentence_frame import SentenceFrame
-from hidimstat_ale._inputs.features import suggest
-from hidimstat_ale._inputs.options import check_integer
 from hidimstat_ale._panels.bars import MOST_FEATURES, importance_bars, row_bars
 from hidimstat_ale._reading import summary
 from hidimstat_ale._reading.shape import shape

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hidimstat_ale._data.columns import UNKNOWN, read_column
+from hidimstat_ale._data.features import read_saved_features, suggest
 from hidimstat_ale._display import ALEDisplay
-from hidimstat_ale._estimate.links import invert_link
-from hidimstat_ale._inputs.columns import read_column
-from hidimstat_ale._inputs.features import read_saved_features, suggest
+from hidimstat_ale._model.links import invert_link
 from hidimstat_ale._panels import Panel, View, scorecard_panel
 from hidimstat_ale._results.effects import Curve
 from hidimstat_ale._scoring.banding import Ranges
-from hidimstat_ale._scoring.locating import UNKNOWN, as_values_of, warn_of_unknown
+from hidimstat_ale._scoring.locating import as_values_of, warn_of_unknown
 from hidimstat_ale._scoring.terms import ScorecardData, ScorecardTerm
 from hidimstat_ale._types import Array, warn
 

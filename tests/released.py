@@ -49,8 +49,17 @@ def two_outputs(X):
     return np.column_stack([tangled(X), X["a"] * X["few"] * X["b"]])
 
 
+def chain(X, sample_weight=None, **_):
+    """The releases joined levels without an order in this chain, which one can still ask for."""
+    options = {"centering": "midpoint", "sample_weight": sample_weight}
+    return {"city": ALE(tangled, tied="ignore").compute(X, "city", **options).grid}
+
+
 def curve(feature, n_rows=400, model=tangled, **options):
-    return ALE(model).compute(table(n_rows), feature, random_state=7, **options)
+    X = table(n_rows)
+    if "city" in feature:
+        options["grid_points"] = chain(X, **options)
+    return ALE(model).compute(X, feature, **options)
 
 
 def classifier():
@@ -65,7 +74,7 @@ def classifier():
 def review():
     options = {"interactions": [("a", "b"), ("few", "holed")], "grid_resolution": 3}
     return ALE(two_outputs).explain(
-        table(400), percentiles=(0, 100), pdp=True, random_state=7, **options
+        table(400), percentiles=(0, 100), pdp=True, grid_points=chain(table(400)), **options
     )
 
 
@@ -77,7 +86,9 @@ CASES = {
     "missing": lambda: curve("holed", model=two_outputs, band="simultaneous"),
     "groups": lambda: curve("a", by="city", grid_resolution=8),
     "levels by group": lambda: curve("city", by="few", centering="midpoint"),
-    "whole weights": lambda: curve("b", sample_weight=WHOLE_WEIGHTS, min_bin_points=60),
+    "whole weights": lambda: curve(
+        "b", sample_weight=WHOLE_WEIGHTS, weight_type="frequency", min_bin_points=60
+    ),
     "own edges": lambda: curve("a", grid_points=[-1, 0.25, 1], centering="midpoint"),
     "classifier": classifier,
     "surface": lambda: curve(("a", "holed"), grid_resolution=4, percentiles=(0, 100)),
@@ -138,7 +149,7 @@ def automatic_pairs():
 def whole_model():
     X = table(600).assign(same=1)
     options = {"grid_resolution": 5, "pdp": True, "observed": True, "y": target(X)}
-    return ALE(tangled).explain(X, random_state=7, **options)
+    return ALE(tangled).explain(X, grid_points=chain(X), **options)
 
 
 @cache
@@ -146,7 +157,8 @@ def comparison():
     X = table(400)
     later = X[X["city"] != "w"].assign(b=X["b"] + 0.5, extra=X["a"] ** 2)
     options = {"grid_resolution": 5, "interactions": None, "confidence_level": 0}
-    old, new = ALE(tangled).explain(X, **options), ALE(switched).explain(later, **options)
+    old = ALE(tangled).explain(X, grid_points=chain(X), **options)
+    new = ALE(switched, tied="ignore").explain(later, grid_points=chain(later), **options)
     return compare({"old": old, "new": new})
 
 

@@ -185,7 +185,9 @@ def test_another_form_changes_nothing(original, change, rng):
 def test_whole_weights_are_repeated_rows(seed, rng):
     case = random_case(seed)
     counts = rng.integers(4, size=len(case.X))
-    weighted = replace(case, options=case.options | {"sample_weight": counts})
+    weighted = replace(
+        case, options=case.options | {"sample_weight": counts, "weight_type": "frequency"}
+    )
     repeated = replace(case, X=case.X.loc[case.X.index.repeat(counts)])
     assert_same(case, weighted.explain(), repeated.explain())
 

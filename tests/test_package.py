@@ -29,7 +29,7 @@ def test_public_names():
 def test_plot_starts_like_hidimstats():
     assert list(defaults(ALE.plot).items())[3:12] == [
         ("feature_type", "auto"),
-        ("method", "predict"),
+        ("method", "auto"),
         ("grid_resolution", "auto"),
         ("percentiles", (5, 95)),
         ("confidence_level", 0.95),

@@ -10,6 +10,10 @@ from helpers import DATA
 from numpy.testing import assert_allclose
 
 RECORDED = {file: json.loads((DATA / file).read_text()) for file in released.RELEASES}
+NEW_DEFAULTS = {  # each has its step in docs/upgrading.md
+    ("method", "'predict'"): "'auto'",
+    ("weight_type", "'auto'"): "'relative'",
+}
 SIGNATURES = [
     pytest.param(name, before, id=f"{file} {name}")
     for file, record in RECORDED.items()
@@ -25,6 +29,9 @@ RESULTS = [
 @pytest.mark.parametrize(("name", "before"), SIGNATURES)
 def test_signature_still_takes_every_released_call(name, before):
     now = released.signatures()[name]
+    before = [
+        [key, kind, NEW_DEFAULTS.get((key, default), default)] for key, kind, default in before
+    ]
     positional = [parameter for parameter in before if parameter[1].startswith("POSITIONAL")]
     assert now[: len(positional)] == positional
     assert all(parameter in now for parameter in before)
@@ -32,7 +39,6 @@ def test_signature_still_takes_every_released_call(name, before):
     assert all(default != repr(inspect.Parameter.empty) for _, _, default in added)
 
 
-@pytest.mark.filterwarnings("ignore:Tied columns")  # one case has a column beside its square
 @pytest.mark.parametrize(("case", "before"), RESULTS)
 def test_result_is_the_released_one(case, before):
     for part, actual in released.numbers(case()).items():

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn import ensemble, tree
 
 from hidimstat_ale import ALE
-from hidimstat_ale._models import wrappers
+from hidimstat_ale._model import wrappers
 
 pytest.importorskip("numba")
 pytest.importorskip("treelite")

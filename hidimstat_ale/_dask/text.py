@@ -1,54 +1,46 @@
-"""Warn if Dask's conversion of objects to text changes what the model predicts."""
-
-from collections.abc import Iterator
-from contextlib import suppress
+"""Refuse a column whose meaning Dask may have changed, when it turned objects into text."""
 
 import dask
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._compute.job import Block
-from hidimstat_ale._types import warn
+from hidimstat_ale._dataset import Data
+from hidimstat_ale._model.model import Model
 
 _ROWS_TO_ASK = 32
-_BOOLEANS = {"True": True, "False": False}
+# How Python writes numbers, dates, times, durations, periods, booleans, bytes and containers.
+_WAS_NO_TEXT = r"[-+]?\d(?:[-+\d.,:/eETQ ]|days?)*|True|False|-?inf|b'.*'|[(\[{].*[)\]}]"
 _REMEDY = (
-    "If the model was fitted on the column as pandas had it, call "
-    "dask.config.set({'dataframe.convert-string': False}) before you create X."
+    "Call dask.config.set({'dataframe.convert-string': False}) before you create X, and give the "
+    "column the dtype that the model was fitted on."
 )
 
 
-def check_converted_text(block: Block) -> None:
-    """Predict a few rows as Dask gives them, and as they may have been before."""
-    table = block.data.table
-    if table.labels is None or dask.config.get("dataframe.convert-string", None) is False:
+def check_converted_text(model: Model, data: Data) -> None:
+    if data.inputs.labels is None or dask.config.get("dataframe.convert-string", None) is False:
         return
-    for name, column in table.data.to_native().items():
+    for name, column in data.inputs.data.to_native().items():
         if not (isinstance(column.dtype, pd.StringDtype) and column.dtype.na_value is pd.NA):
             continue
-        rows = np.flatnonzero(column.isna() | column.isin(_BOOLEANS))[:_ROWS_TO_ASK]
-        if len(rows) and _changes_predictions(block, table.batch(rows, {}), name):
-            warn(
-                f"Dask holds {name!r} as text, with pd.NA for NaN and 'True' for True, and the "
-                f"model tells these apart. Its effects may be wrong. {_REMEDY}"
+        values = pd.Series(column.dropna().unique(), dtype=object)
+        if len(doubtful := values[values.str.fullmatch(_WAS_NO_TEXT).astype(bool)]):
+            raise ValueError(
+                f"Dask holds {name!r} as text, but {doubtful.iloc[0]!r} may not have been text "
+                f"when the model was fitted. {_REMEDY}"
             )
+        if column.hasnans:
+            _check_missing(model, data, name, np.flatnonzero(column.isna())[:_ROWS_TO_ASK])
 
 
-def _changes_predictions(block: Block, batch: pd.DataFrame, name: object) -> bool:
+def _check_missing(model: Model, data: Data, name: object, rows: np.ndarray) -> None:
+    """Predict a few rows as Dask gives them, and as they may have been before."""
+    problem = f"Dask holds the missing values of {name!r} as pd.NA, and not as NaN or None"
+    batches = [data.moved(rows) for _ in range(3)]
+    for batch, missing in zip(batches, (np.nan, None), strict=False):
+        batch[name] = pd.Series([missing] * len(rows), dtype=object)
     try:
-        converted = np.asarray(block.response(batch.copy()))
-    except Exception:  # which the job reports, if it meets it too
-        converted = np.array(np.nan)
-    for column in _earlier_forms(batch[name]):
-        earlier = batch.copy()
-        earlier[name] = column
-        with suppress(Exception):  # a form that the model refuses is not that of its fit
-            if not np.allclose(block.response(earlier), converted, rtol=1e-6, atol=0):
-                return True
-    return False
-
-
-def _earlier_forms(column: pd.Series) -> Iterator[pd.Series]:
-    for missing in (np.nan, None):
-        entries = [missing if entry is pd.NA else _BOOLEANS.get(entry, entry) for entry in column]
-        yield pd.Series(entries, dtype=object)
+        *earlier, converted = (model.settled(batch, data.options.target)[1] for batch in batches)
+    except Exception as error:
+        raise ValueError(f"{problem}, and the model refused one of these. {_REMEDY}") from error
+    if not np.allclose(earlier, converted, rtol=1e-6, atol=0):
+        raise ValueError(f"{problem}, and the model tells these apart. {_REMEDY}")

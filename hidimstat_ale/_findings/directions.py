@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale import _text
+from hidimstat_ale._data.features import suggest
 from hidimstat_ale._findings.phrases import Change
-from hidimstat_ale._inputs.features import suggest
 from hidimstat_ale._reading import names, shape
 from hidimstat_ale._reading.shape import SIGNS
 from hidimstat_ale._results.effects import Curve

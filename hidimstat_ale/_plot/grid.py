@@ -92,7 +92,7 @@ def _p_value(curve: Curve) -> str:
     value, context = curve.details.overall_p_value, curve.details.context
     if value is None:
         raise ValueError("p_values=True needs curves computed with uncertainty='refit'.")
-    if context.refits_resemble_model is False:
+    if context.no_band_note:
         return "no valid p-value"
     return quoted_p_value(value, context.n_replicates)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hidimstat_ale import _text
-from hidimstat_ale._inputs.features import suggest
+from hidimstat_ale._data.features import suggest
 from hidimstat_ale._results.explanation_data import ExplanationData, named_columns
 
 _MOST_LISTED = 8

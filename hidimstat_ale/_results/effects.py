@@ -106,7 +106,7 @@ class Curve(_Effect):
     kind : {"continuous", "categorical"}
         How the feature was treated.
     grid : ndarray of shape (m,)
-        Bin edges, or levels in the order of accumulation.
+        Bin edges, or levels: in their own order if they have one, else as declared or sorted.
     values : ndarray of shape (m, n_outputs)
         The effect at each grid point. Its mean over the rows is zero, or with a ``reference`` it
         is zero there. With a ``link``, this and all statistics are on the link's scale.
@@ -221,7 +221,7 @@ class Curve(_Effect):
         ndarray of matplotlib.axes.Axes
             As from :meth:`ALE.plot`.
         """
-        from hidimstat_ale._plot.curve_plot import plot_curve
+        from hidimstat_ale._plot import plot_curve
 
         return plot_curve(self, ax, kwargs, figsize, prediction_level, folds, p_values)
 
@@ -320,7 +320,7 @@ class Surface(_Effect):
         ndarray of matplotlib.axes.Axes
             As from :meth:`ALE.plot`.
         """
-        from hidimstat_ale._plot.surface_plot import plot_surface
+        from hidimstat_ale._plot import plot_surface
 
         return plot_surface(self, ax, kwargs, figsize)
 

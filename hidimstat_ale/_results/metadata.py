@@ -96,7 +96,7 @@ class Condition(NamedTuple):
     """One clause of a region's rule, such as ``("temp", "> 0.46")``."""
 
     feature: str
-    relation: str  # with its thresholds; before levels, one of "=", "!=", "in" and "not in"
+    relation: str  # with its thresholds; or what stands before the levels, such as "not in"
     levels: tuple[tuple[Any, str], ...] = ()  # each with its name
     or_missing: bool = False
 

@@ -51,6 +51,7 @@ class Settings:
     n_partitions: int | None  # of a Dask collection
     n_sampled: int | None  # the rows of it that were gathered, if not all
     n_searched: int | None = None  # those of them that the model was asked about, if known
+    has_given_edges: bool | None = None  # whether ``grid_points`` gave bins, and not only levels
     version: str | None = None  # of this package, when it computed the review
 
     @classmethod
@@ -91,6 +92,7 @@ class Settings:
             "n_sampled": self._sampled_parts(),
         }
         del values["has_pair_search"]  # not an option of its own
+        del values["has_given_edges"]  # likewise
         del values["n_clusters"]  # shown with the clusters
         del values["n_searched"]  # shown with the sample
         values["why_not_trees"] = values.pop("why_not_trees")  # last, since the engine follows it
@@ -104,11 +106,8 @@ class Settings:
         if self.n_sampled is None:
             return None
         return (
-            f"{self.n_sampled:,} rows gave the quantile edges, the order of levels, the histograms "
-            "and the value that missing ones are compared with. "
-            f"{self.n_searched or self.n_sampled:,} of them gave the choice of pairs, the rules of "
-            "regions, PDP, correlations between effects, R² and what interactions add to total "
-            "importance. All else uses every row."
+            f"{self.n_sampled:,} rows gave the grids, the choice of pairs, the rules of regions, "
+            "PDP, importance, strength and R². Effects, bands and observed means use every row."
         )
 
 

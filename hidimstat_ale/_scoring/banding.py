@@ -7,13 +7,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._estimate.distribution import RankedColumn
-from hidimstat_ale._estimate.splits import roundest
-from hidimstat_ale._inputs.columns import Column
-from hidimstat_ale._inputs.features import excerpt
-from hidimstat_ale._inputs.options import is_sequence
-from hidimstat_ale._results.wording import exact_value, level_names
-from hidimstat_ale._scoring.locating import UNKNOWN, as_values_of, find_levels
+from hidimstat_ale._data.columns import UNKNOWN, Column
+from hidimstat_ale._data.distribution import distribution, roundest
+from hidimstat_ale._data.features import excerpt
+from hidimstat_ale._data.options import is_sequence
+from hidimstat_ale._scoring.locating import as_values_of
+from hidimstat_ale._text import exact_value, level_names
 from hidimstat_ale._types import Array
 
 _CANDIDATE_EDGES = 200
@@ -80,7 +79,7 @@ class LevelSets:
         return np.ones(self.size - 1)
 
     def locate(self, name: str, column: Column) -> Array:
-        return np.append(self.bands, UNKNOWN)[find_levels(self.levels, column)]
+        return np.append(self.bands, UNKNOWN)[column.find(self.levels)]
 
     def merged(self, bands: Array) -> Self:
         return replace(self, bands=bands[self.bands])
@@ -120,11 +119,12 @@ class Bands:
 
 def finest_bands(name: str, column: Column, weights: Array | None, *, as_levels: bool) -> Bands:
     """Give each level a band, or cut at a round value between each two of many quantiles."""
-    data = RankedColumn.of(column.values, column.missing, weights).distribution
+    data = distribution(column, weights)
     has_missing = bool(column.missing.any())
     if as_levels:
         is_ordered = column.nature != "nominal"
-        levels = LevelSets(column.decode(data.values), np.arange(len(data)), is_ordered)
+        in_order = data.values[column.natural_order(data.values)]
+        levels = LevelSets(column.decode(in_order), np.arange(len(data)), is_ordered)
         return Bands(name, levels, has_missing)
     ends = data.values
     if len(data) > _CANDIDATE_EDGES:

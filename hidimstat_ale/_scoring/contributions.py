@@ -1,35 +1,26 @@
 """Read every curve and surface at some rows, with no model."""
 
-from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hidimstat_ale._estimate.distribution import distance
-from hidimstat_ale._estimate.links import apply_link
-from hidimstat_ale._inputs.columns import Column, unmasked
-from hidimstat_ale._inputs.features import excerpt, read_saved_features
-from hidimstat_ale._inputs.options import check_integer, is_sequence
-from hidimstat_ale._inputs.tables import as_table
-from hidimstat_ale._results import wording
+from hidimstat_ale._data.columns import UNKNOWN, Column, unmasked
+from hidimstat_ale._data.features import excerpt, read_saved_features
+from hidimstat_ale._data.options import check_integer, is_sequence
+from hidimstat_ale._data.tables import as_table
+from hidimstat_ale._effects.places import Places, locate, read_surface
+from hidimstat_ale._model.links import apply_link
+from hidimstat_ale._reading.names import own_level_names
 from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._results.explanation_data import ExplanationData, RowTerms
 from hidimstat_ale._results.metadata import FullRange
-from hidimstat_ale._scoring.locating import UNKNOWN, as_values_of, find_levels, warn_of_unknown
+from hidimstat_ale._scoring.locating import as_values_of, warn_of_unknown
+from hidimstat_ale._text import MISSING, value_names
 from hidimstat_ale._types import Array, warn
 
 BASELINE, REMAINDER = "baseline", "remainder"
 _ROWS_TO_JUDGE = 10  # whether predictions are of the right class
-
-
-class _Position(NamedTuple):
-    """Where rows lie on a grid: between two points, or on one. Each array is (rows,)."""
-
-    lower: Array
-    upper: Array
-    fraction: Array
-    is_unknown: Array
 
 
 def contributions(review: ExplanationData, X: Any, predictions: Any, target: Any) -> pd.DataFrame:
@@ -95,13 +86,13 @@ def row_terms(review: ExplanationData, X: Any, predictions: Any, row: Any, targe
     words, columns = review.context.words, _read_features(review, one_row)
     names = []
     for curve in review.curves:
-        column, value = columns[curve.feature], wording.MISSING
+        column, value = columns[curve.feature], MISSING
         if not column.missing[0]:
             label = column.decode(column.values)
             if curve.kind == "categorical":
-                (value,) = wording.own_level_names(words, curve.feature, label)
+                (value,) = own_level_names(words, curve.feature, label)
             else:
-                (value,) = wording.value_names(label, are_levels=True)
+                (value,) = value_names(label, are_levels=True)
         names.append(f"{words.feature(curve.feature)} = {value}")
     names += [" × ".join(map(words.feature, surface.features)) for surface in review.surfaces]
     return RowTerms(
@@ -142,49 +133,28 @@ def _full_range(effect: Curve | Surface) -> FullRange:
     return effect.details.full_range or window
 
 
-def _locate(name: str, column: Column, grid: Array, kind: str) -> _Position:
-    n_rows = len(column.missing)
-    points, fraction = np.zeros(n_rows, dtype=int), np.zeros(n_rows)
-    if column.missing.all():  # which says nothing of its type
-        return _Position(points, points, fraction, np.zeros(n_rows, dtype=bool))
-    if kind == "categorical":
-        points = find_levels(grid, column)
-        is_unknown = (points == UNKNOWN) & ~column.missing
-        return _Position(points, points, fraction, is_unknown)
-    edges = as_values_of(name, column, grid)
-    values = np.clip(column.values, edges[0], edges[-1])
-    lower = np.maximum(np.searchsorted(edges, values) - 1, 0)
-    widths = distance(edges[lower], edges[lower + 1])
-    np.divide(distance(edges[lower], values), widths, out=fraction, where=widths > 0)
-    return _Position(lower, lower + 1, fraction, np.zeros(n_rows, dtype=bool))
-
-
-def _interpolate(values: Array, positions: list[_Position]) -> Array:
-    """Read values, (points, [points]), at each row: linearly along each axis."""
-    ends = [((at.lower, 1 - at.fraction), (at.upper, at.fraction)) for at in positions]
-    result = np.zeros(len(positions[0].lower))
-    for corner in product(*ends):
-        points, shares = zip(*corner, strict=True)
-        result += values[points] * np.prod(shares, axis=0)
-    result[np.any([at.is_unknown for at in positions], axis=0)] = np.nan
-    return result
+def _locate(name: str, column: Column, grid: Array, kind: str) -> Places:
+    if kind == "continuous" and not column.missing.all():
+        as_values_of(name, column, grid)  # which refuses a column of another kind
+    return locate(column, grid, is_categorical=kind == "categorical")
 
 
 def _read_curve(curve: Curve, columns: dict[str, Column], output: int) -> Array:
-    full, column = _full_range(curve), columns[curve.feature]
-    position = _locate(curve.feature, column, full.grids[0], curve.kind)
-    values = _interpolate(full.values[:, output], [position])
+    full = _full_range(curve)
+    places = _locate(curve.feature, columns[curve.feature], full.grids[0], curve.kind)
     if_missing = np.nan if curve.missing_effect is None else curve.missing_effect[output]
-    return np.where(column.missing, if_missing, values)
+    values = places.read(np.append(full.values[:, output], if_missing)[:, None])
+    return np.where(places.slots == UNKNOWN, np.nan, values[:, 0])
 
 
 def _read_surface(surface: Surface, columns: dict[str, Column], output: int) -> Array:
     """A surface is of the rows that have both features, and adds nothing to the others."""
     full = _full_range(surface)
     both = [columns[name] for name in surface.features]
-    positions = list(map(_locate, surface.features, both, full.grids, surface.kinds))
-    values = _interpolate(full.values[..., output], positions)
-    return np.where(both[0].missing | both[1].missing, 0, values)
+    first, second = map(_locate, surface.features, both, full.grids, surface.kinds)
+    is_unknown = (first.slots == UNKNOWN) | (second.slots == UNKNOWN)
+    values = read_surface(full.values[..., [output]], first, second)[:, 0]
+    return np.where(is_unknown & first.is_present & second.is_present, np.nan, values)
 
 
 def _check_same_order(X: Any, predictions: Any) -> None:

@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
 
-from hidimstat_ale._estimate import statistics
-from hidimstat_ale._estimate.merging import best_bands, fit_together, order_by_effect
-from hidimstat_ale._estimate.sums import Tally, ratio
+from hidimstat_ale._effects.sums import ratio, spread
 from hidimstat_ale._scoring.banding import Bands
+from hidimstat_ale._scoring.merging import best_bands, fit_together, order_by_effect
 from hidimstat_ale._types import Array
 
 _MOST_PAIRS = 3
@@ -165,8 +164,8 @@ class Distiller:
         (axis,) = table.axes
         if axis.is_fixed or axis.bands.present.size > 1:
             return True
-        (spread,) = statistics.spread(table.effects[table.places, None], self.weights)
-        return bool(spread**2 > self._penalty)
+        (size,) = spread(table.effects[table.places, None], self.weights)
+        return bool(size**2 > self._penalty)
 
     def _best_bands(self, axis: Axis, weight: Array, total: Array, penalty: float) -> Array:
         """Give each band its new one, from sums by band and column, (bands, columns)."""
@@ -190,10 +189,9 @@ class Distiller:
         per_cell = _PRICE_OF_A_CELL * self._penalty + _ROWS_OF_NOISE * noise
         for own in (0, 1, 0):
             axis, other = finest[own], axes[1 - own]
-            shape = (axis.bands.size, other.bands.size)
-            tally = Tally(places_of((axis, other)), shape, self.fitting)
+            weight, total = _sums((axis, other), residuals, self.fitting)
             penalty = per_cell * other.bands.size
-            bands = self._best_bands(axis, tally.weight(), tally.total(residuals), penalty)
+            bands = self._best_bands(axis, weight, total, penalty)
             axes[own] = axis.merged(bands)
         return _means(tuple(axes), residuals, self.fitting)
 
@@ -242,9 +240,18 @@ def places_of(axes: Sequence[Axis]) -> Array:
     return places
 
 
+def _sums(axes: tuple[Axis, ...], values: Array, weights: Array) -> tuple[Array, Array]:
+    """Sum the weights, and the weighted values, by band or by cell."""
+    places, shape = places_of(axes), [axis.bands.size for axis in axes]
+    weight, total = (
+        np.bincount(places, each, math.prod(shape)) for each in (weights, weights * values)
+    )
+    return weight.reshape(shape), total.reshape(shape)
+
+
 def _means(axes: tuple[Axis, ...], values: Array, weights: Array) -> Table:
-    tally = Tally(places_of(axes), (math.prod(axis.bands.size for axis in axes),), weights)
-    return Table(axes, ratio(tally.total(values), tally.weight()))
+    weight, total = _sums(axes, values, weights)
+    return Table(axes, ratio(total, weight).ravel())
 
 
 def _masses(axis: Axis, weights: Array) -> Array:

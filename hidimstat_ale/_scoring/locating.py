@@ -3,28 +3,10 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 
-from hidimstat_ale._inputs.columns import Column
-from hidimstat_ale._inputs.features import excerpt
+from hidimstat_ale._data.columns import Column, as_list
+from hidimstat_ale._data.features import excerpt
 from hidimstat_ale._types import Array, warn
-
-UNKNOWN = -1
-
-
-def find_levels(levels: Array, column: Column) -> Array:
-    """Give each row's position among the levels, (rows,), or ``UNKNOWN``."""
-    distinct, rows = np.unique(column.values, return_inverse=True)
-    own = column.decode(distinct)
-    if "float32" in (levels.dtype, own.dtype) and levels.dtype.kind == own.dtype.kind:
-        levels, own = levels.astype("float32"), own.astype("float32")
-    positions = {level: at for at, level in enumerate(_as_list(levels))}
-    return np.array([positions.get(level, UNKNOWN) for level in _as_list(own)], dtype=int)[rows]
-
-
-def _as_list(values: Array) -> list[object]:
-    """pandas gives dates and durations as its own scalars, where NumPy may give integers."""
-    return pd.Index(values, tupleize_cols=False).tolist()
 
 
 def as_values_of(name: str, column: Column, edges: Array) -> Array:
@@ -41,7 +23,7 @@ def warn_of_unknown(unknown: Mapping[str, Column]) -> None:
     """Name the values that have no effect, given those rows of each feature."""
     clauses = []
     for name, column in unknown.items():
-        levels = _as_list(column.decode(np.unique(column.values[~column.missing])))
+        levels = as_list(column.decode(np.unique(column.values[~column.missing])))
         kinds = [excerpt(levels)] if levels else []
         kinds += ["a missing value"] if column.missing.any() else []
         if kinds:

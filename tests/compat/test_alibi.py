@@ -15,8 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from hidimstat_ale._estimate.edges import interpolated_quantiles
 from hidimstat_ale.compat.alibi import ALE, Explanation, plot_ale
+from hidimstat_ale.compat.alibi._edges import interpolated_quantiles
 
 CASES = json.loads((DATA / "alibi.json").read_text())
 ROWS = pd.read_csv(DATA / "data.csv")[:200]

@@ -1,13 +1,10 @@
 """Warnings and notes about models that cannot be explained as they are."""
 
-import warnings
-from concurrent.futures import ThreadPoolExecutor
-from threading import Event
-
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import Spy
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from hidimstat_ale import ALE
@@ -25,12 +22,16 @@ OFFSET = pd.Series(RNG.normal(size=N))
         lambda Z: Z["a"] - Z["a"].mean(),
         lambda Z: Z["a"].rank(pct=True),
         lambda Z: Z["a"].sort_values(),
-        lambda Z: 1000 + Z["a"] + RNG.normal(0, 0.02, len(Z)),
     ],
 )
 def test_rows_that_depend_on_their_batch(model):
-    with pytest.warns(UserWarning, match="another order and batch") as caught:
+    with pytest.raises(ValueError, match="another order and batch"):
         ALE(model).explain(X, interactions=None)
+
+
+def test_a_random_model_gets_a_warning():
+    with pytest.warns(UserWarning, match="randomness") as caught:
+        ALE(lambda Z: 1000 + Z["a"] + RNG.normal(0, 0.02, len(Z))).explain(X, interactions=None)
     assert [warning.filename for warning in caught] == [__file__]
 
 
@@ -47,16 +48,17 @@ def test_model_that_refuses_a_small_batch():
     data = X.assign(city=[f"c{at % 25}" for at in range(N)])
     model = LinearRegression().fit(pd.get_dummies(data), X["a"])
     spy = Spy(lambda Z: model.predict(pd.get_dummies(Z)))
-    assert ALE(spy).compute(data, "a").importance == pytest.approx(X["a"].std(ddof=0))
-    assert spy.batches[-1]["city"].nunique() < 25
+    with pytest.raises(ValueError, match="get_dummies"):
+        ALE(spy).compute(data, "a")
 
 
 def test_one_class_of_three_is_never_predicted():
     y = np.where(np.arange(N) % 50 == 0, "rare", np.where(X["a"] > 0, "up", "down"))
     ale = ALE(LogisticRegression().fit(X, y))
-    with pytest.warns(UserWarning, match="class 'rare'.*predict_proba"):
-        ale.compute(X, "a")
-    assert ale.compute(X, "a", target="up").importance > 0.4
+    with pytest.warns(UserWarning, match="class 'rare'"):
+        ale.compute(X, "a", method="predict")
+    assert ale.compute(X, "a", target="rare").importance > 0
+    assert ale.compute(X, "a", target="up", method="predict").importance > 0.4
 
 
 def test_model_that_rejects_the_first_batch():
@@ -72,30 +74,6 @@ def test_masked_predictions_are_missing():
         ALE(lambda Z: np.ma.masked_greater(Z["a"].to_numpy(), 2)).compute(X, "a")
 
 
-def test_overlapping_threads_leave_the_warning_filters():
-    """The first thread to save the filters is also the first to restore them."""
-    entered, left = [Event(), Event()], Event()
-
-    def explain(at):
-        def model(Z):
-            if Z.equals(X):  # on Python 3.11, one thread at a time fills a cached property
-                return Z["a"]
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", RuntimeWarning)
-                entered[at].set()
-                assert (left if at else entered[1]).wait(60)
-            return Z["a"]
-
-        assert not at or entered[0].wait(60)
-        ALE(model).explain(X, ["a"])
-        left.set()
-
-    before = list(warnings.filters)
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(explain, range(2)))
-    assert warnings.filters == before
-
-
 def test_plot_warns_of_a_grid_that_is_too_coarse():
     X = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=8760, freq="h")})
     with pytest.warns(UserWarning, match="too coarse for 'time'"):
@@ -103,8 +81,21 @@ def test_plot_warns_of_a_grid_that_is_too_coarse():
     ALE(lambda X: np.sin(X["time"].dt.day_of_year / 58)).plot(X, "time")
 
 
-def test_the_jumps_of_labels_are_not_blamed_on_the_grid_alone(rng):
-    X = rng.normal(size=(2000, 1))
-    model = LogisticRegression().fit(X, X[:, 0] > 0.3)
-    with pytest.warns(UserWarning, match='labels jump.* Pass method="predict_proba"'):
-        ALE(model).plot(X, 0, grid_resolution=2)
+def test_auto_takes_more_bins_where_rows_stray_alike(rng):
+    X = rng.uniform(0, 1, size=(4000, 1))
+    ale = ALE(lambda X: np.sin(110 * X[:, 0]))
+    curve = ale.compute(X, 0)
+    assert len(curve.grid) > 200
+    assert curve.importance == pytest.approx(0.5**0.5, rel=0.05)
+    ale.plot(X, 0)  # with no warning
+    with pytest.warns(UserWarning, match="too coarse"):
+        ale.plot(X, 0, grid_resolution=15)
+    with pytest.warns(UserWarning, match="too coarse"):
+        ALE(lambda X: np.sin(5000 * X[:, 0])).plot(X, 0)
+
+
+def test_the_noise_of_a_forest_is_no_coarse_grid(rng):
+    X, noise = rng.normal(size=(1500, 3)), rng.normal(size=1500)
+    forest = RandomForestRegressor(10, random_state=0).fit(X, noise)
+    assert len(ALE(forest).compute(X, 1).grid) < 40
+    ALE(forest).plot(X, 1)  # with no warning

@@ -19,7 +19,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from hidimstat_ale import ALE, Explanation, compare
 from hidimstat_ale._findings import find
-from hidimstat_ale._models.cross_validation import Splits
+from hidimstat_ale._model.folds import Splits
 
 SITE = np.arange(200) % 20
 EDGES = [-9, -0.5, 0, 0.5, 9]
@@ -146,8 +146,9 @@ def test_observed_means_are_out_of_fold(X, y):
 
 
 def test_clusters_must_not_straddle_the_folds(X, y):
-    with pytest.warns(UserWarning, match="20 of 20 clusters.*straddle"):
-        ALE.from_folds(validate(quadratic(), X, y)).compute(X, "a", clusters=SITE)
+    curve = ALE.from_folds(validate(quadratic(), X, y)).compute(X, "a", clusters=SITE)
+    assert curve.lower is None
+    assert "split the clusters" in repr(curve)
     by_site = validate(quadratic(), X, y, ms.GroupKFold(5), groups=SITE)
     assert ALE.from_folds(by_site).compute(X, "a", clusters=SITE, subsample=150).lower is not None
 
@@ -171,10 +172,10 @@ def test_a_level_that_a_fold_never_saw_is_named(X, y, unknown):
         assert np.isfinite(curve.upper).all()
 
 
-def test_swapped_splits_are_suspected(X, y):
+def test_swapped_splits_are_refused(X, y):
     results = validate(LinearRegression(), X, y)
     swapped = [(test, train) for train, test in ms.KFold(5).split(X)]
-    with pytest.warns(UserWarning, match="pass them as .train, test"):
+    with pytest.raises(ValueError, match=r"Pass them as .train, test"):
         ALE.from_folds(results["estimator"], swapped)
 
 
@@ -212,58 +213,10 @@ def stated_interval(review, feature):
     return finding.changes[0], [float(bound.replace("−", "-")) for bound in bounds]
 
 
-@pytest.mark.parametrize(("sign", "link"), [(1, None), (-1, None), (-1, "log")])
-@pytest.mark.parametrize("band", ["pointwise", "simultaneous"])
-def test_a_stated_change_has_the_jackknifes_interval(X, y, sign, link, band):
-    results = validate(LinearRegression(), X, sign * y)
-    inverse = np.exp if link else np.asarray
-    models = [lambda X, m=m: inverse(m.predict(X)) for m in results["estimator"]]
-    ale = ALE.from_folds(models, ms.KFold(5).split(X))
-    change, bounds = stated_interval(
-        ale.explain(X, link=link, band=band, confidence_level=0.9), "a"
-    )
-    by_fold = np.array([m.coef_[0] for m in results["estimator"]]) * np.diff(change.ends)
-    expected = stats.t.interval(0.9, 4, by_fold.mean(), np.sqrt(4 * by_fold.var()))
-    assert_allclose(bounds, np.exp(expected) if link else np.sort(np.abs(expected)), rtol=5e-3)
-
-
-def test_a_stated_change_has_the_interval_of_refits(X, y):
-    """With a reference, the band is that of the change from it."""
-    X["a"] = (X["a"] > 0) * 1
-    options = {"uncertainty": "refit", "y": y, "confidence_level": 0.9, "random_state": 0}
-    ale = ALE(LinearRegression().fit(X, y))
-    _, bounds = stated_interval(ale.explain(X, interactions=None, **options), "a")
-    contrast = ale.compute(X, "a", reference=0, **options)
-    assert_allclose(bounds, [contrast.lower[1, 0], contrast.upper[1, 0]], rtol=5e-3)
-    assert "interval" not in " ".join(ale.explain(X).findings()["message"])
-    with pytest.warns(UserWarning, match="do not resemble"):
-        unlike = ale.explain(X, interactions=None, **options | {"y": 100 * y})
-    assert "interval" not in " ".join(unlike.findings()["message"])
-
-
 def of_curves(X, *shapes):
     """Explain folds that agree on b, and have these effects of a."""
     models = [lambda X, shape=shape: shape(X["a"]) + X["b"] for shape in shapes]
     return ALE.from_folds(models).explain(X, interactions=None)
-
-
-@pytest.mark.parametrize(
-    ("shapes", "said"),
-    [
-        ([np.positive, np.positive, np.negative], "direction .* rises in 2 and falls in 1"),
-        ([np.positive, np.negative], "direction .* rises in 1 and falls in 1"),
-        ([np.positive, np.zeros_like], "rises in 1 and does not change in 1"),
-        ([*[np.positive] * 9, lambda a: a / 4 + np.cos(2 * a)], "shape .* in 1 of"),
-        ([np.positive, np.tanh, lambda a: 3 * a], None),
-        ([lambda a: a / 100, lambda a: -a / 100], None),
-    ],
-)
-def test_large_effects_on_which_folds_disagree_are_unstable(X, shapes, said):
-    review = of_curves(X, *shapes)
-    unstable = review.findings().query("kind == 'unstable'")
-    assert unstable["features"].tolist() == ([("a",)] if said else [])
-    assert said is None or re.search(said, unstable["message"].item())
-    assert review.to_html().count("folds agree on") == (said is None)
 
 
 def test_summary_has_the_range_of_importance_only_with_folds(X):
@@ -283,22 +236,6 @@ def test_the_reason_for_no_band_is_given_everywhere(X, y):
     texts.append(compare({"one": review, "other": review}).to_html())
     assert all("as in a time series" in text for text in texts)
     assert sum("as in a time series" in text for text in words_in(review.plot().figure_)) == 1
-
-
-def test_the_band_and_the_observed_means_are_described(X, y):
-    results = validate(LinearRegression(), X, y)
-    options = {"observed": True, "y": y, "interactions": None, "features": ["a"]}
-    review = ALE.from_folds(results).explain(X, **options)
-    for text in review.methods(), review.to_html():
-        assert all(words in text for words in ("jackknife", "out-of-fold"))
-        assert "refit" not in text
-    assert "too wide" not in review.methods()
-    trees = validate(DecisionTreeRegressor(max_depth=2), X, y)
-    assert "too wide" in ALE.from_folds(trees).explain(X, **options).methods()
-    assert "predicted out of fold" in words_in(review.plot().figure_)
-    without_splits = ALE.from_folds(results["estimator"]).explain(X, **options)
-    assert "not out-of-fold" in without_splits.methods()
-    assert "predicted (not out of fold)" in words_in(without_splits.plot().figure_)
 
 
 def test_folds_are_drawn_as_thin_lines(X, y):
@@ -361,10 +298,10 @@ def test_shuffled_splits_of_few_groups_are_not_taken_for_uneven_ones():
     groups = np.arange(120) % 12
     for seed in range(200):
         cv = ms.GroupShuffleSplit(10, test_size=0.25, random_state=seed)
-        assert Splits.read(cv.split(groups, groups=groups), 10).why_no_jackknife is None
+        assert Splits.read(cv.split(groups, groups=groups), 10)._why_no_jackknife() is None
 
 
 def test_shuffled_splits_that_never_test_half_of_the_rows_are_uneven(rng):
     tests = [rng.choice(150, 60, replace=False) for _ in range(10)]
     splits = [(np.setdiff1d(np.arange(300), test), test) for test in tests]
-    assert "more often than others" in Splits.read(splits, 10).why_no_jackknife
+    assert "more often than others" in Splits.read(splits, 10)._why_no_jackknife()

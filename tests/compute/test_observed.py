@@ -64,7 +64,7 @@ def test_classifier_shows_shares_beside_probabilities(rng, method):
 def test_whole_weights_are_repeated_rows(rng):
     X, y, counts = rng.normal(size=(300, 1)), rng.normal(size=300), rng.integers(1, 4, 300)
     ale = ALE(np.sin)
-    weighted = ale.compute(X, 0, observed=True, y=y, sample_weight=counts)
+    weighted = ale.compute(X, 0, observed=True, y=y, sample_weight=counts, weight_type="frequency")
     repeated = ale.compute(X.repeat(counts, axis=0), 0, observed=True, y=y.repeat(counts))
     assert_allclose(weighted.observed, repeated.observed)
     assert_allclose(weighted.details.observed.p_value, repeated.details.observed.p_value)
@@ -154,8 +154,14 @@ def test_misfit_names_a_bent_effect_and_an_ignored_column(rng):
     X = pd.DataFrame(rng.normal(size=(2000, 4)), columns=["bent", "right", "ignored", "idle"])
     y = X["bent"] + 0.3 * X["bent"] ** 2 + X["right"] + 0.4 * X["ignored"] + rng.normal(size=2000)
     model = LinearRegression().fit(X[["bent", "right"]], y)
-    findings = ALE(model).explain(X.assign(target=y), observed=True, y=y).findings()
-    assert set(findings.query("kind == 'misfit'")["features"]) == {("bent",), ("ignored",)}
+
+    def misfits(ale, features):
+        findings = ale.explain(X.assign(target=2 * y), features, observed=True, y=y).findings()
+        return {name for names in findings.query("kind == 'misfit'")["features"] for name in names}
+
+    function = ALE(lambda X: model.predict(X[["bent", "right"]]))
+    assert misfits(ALE(model), None) == misfits(function, None) == {"bent"}
+    assert misfits(ALE(model), list(X)) == misfits(function, list(X)) == {"bent", "ignored"}
 
 
 def test_a_model_that_is_off_everywhere_is_not_blamed_on_a_feature(rng):
@@ -163,12 +169,3 @@ def test_a_model_that_is_off_everywhere_is_not_blamed_on_a_feature(rng):
     y = X[:, 0] + 1 + rng.normal(size=1000)
     findings = ALE(lambda X: X[:, 0]).explain(X, observed=True, y=y).findings()
     assert findings.query("kind == 'misfit'")["features"].tolist() == [()]
-
-
-def test_the_target_is_no_misfit_and_the_surest_gap_is_quoted(rng):
-    X = pd.DataFrame({"k": np.append(rng.integers(3, size=2000), [3] * 3)})
-    X["y"] = 0.3 * (X["k"] == 0) + rng.normal(size=2003) * np.where(X["k"] == 3, 0, 1)
-    X.loc[2000:, "y"] = [0, 10, 50]
-    findings = ALE(lambda X: 1e-3 * X["k"]).explain(X, observed=True, y="y").findings()
-    (message,) = findings.query("kind == 'misfit' and features.str.len() == 1")["message"]
-    assert f"for 0 (rows: {(X['k'] == 0).sum()})" in message

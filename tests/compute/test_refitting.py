@@ -20,9 +20,11 @@ from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.tree import ExtraTreeRegressor
 
 from hidimstat_ale import ALE
-from hidimstat_ale._inputs.options import Options
-from hidimstat_ale._models import fitted_schema
-from hidimstat_ale._opening import open_job
+from hidimstat_ale._data.options import Options
+from hidimstat_ale._data.tables import as_table
+from hidimstat_ale._model import fitted_schema
+from hidimstat_ale._model.model import Model
+from hidimstat_ale._model.refitting import Refitter
 
 N = 120
 RNG = np.random.default_rng(0)
@@ -33,14 +35,16 @@ HALF = np.arange(N) % 2 == 0
 REFIT = {"uncertainty": "refit", "n_bootstraps": 3, "random_state": 0}
 
 
-def refitter(model, X=X, **options):
-    return open_job(model, X, Options(uncertainty="refit", **options)).refitter
+def refit(model, X=X, weights=HALF * 1.0, *, is_weighted=False):
+    refitter = Refitter(
+        Model.of(model, Options()), as_table(X), np.asarray(Y), is_weighted=is_weighted
+    )
+    return refitter.fit(weights, RNG, None).estimator
 
 
 def assert_weighted_like(model, argument):
     fitted = model.fit(X, Y, **{argument: WEIGHTS})
-    drawn = HALF * WEIGHTS / WEIGHTS.mean()
-    refitted = refitter(fitted, y=Y, sample_weight=WEIGHTS).fit(drawn, RNG)
+    refitted = refit(fitted, weights=HALF * WEIGHTS, is_weighted=True)
     expected = model.fit(X[HALF], Y[HALF], **{argument: WEIGHTS[HALF]})
     assert_allclose(refitted.predict(X), expected.predict(X))
 
@@ -116,7 +120,7 @@ def test_frozen_transformer_stays_as_it_is():
     scaler = StandardScaler().fit(X)
     model = make_pipeline(FrozenEstimator(scaler), Ridge()).fit(X, Y)
     expected = Ridge().fit(scaler.transform(X[HALF]), Y[HALF])
-    assert_allclose(refitter(model, y=Y).fit(HALF * 1.0, RNG)[-1].coef_, expected.coef_)
+    assert_allclose(refit(model)[-1].coef_, expected.coef_)
 
 
 @pytest.mark.parametrize("where", ["catboost constructor", "catboost fit", "lightgbm fit"])
@@ -133,18 +137,18 @@ def test_boosters_keep_their_categories(where, in_pipeline):
         booster = module.CatBoostRegressor(2, cat_features=early, **quiet)
         booster.fit(data, Y, cat_features=late)
     model = make_pipeline(booster) if in_pipeline else booster
-    refitted = refitter(model, data, y=Y).fit(HALF * 1.0, RNG)
+    refitted = refit(model, data)
     assert fitted_schema.categorical_columns(refitted, 4) == {3}
 
 
 def test_class_that_the_subsample_lost():
     y = np.where(np.arange(N) == 0, "rare", np.where(Y > 0, "up", "down"))
-    with pytest.raises(ValueError, match=r"20 rows that subsample.*'rare'"):
+    with pytest.raises(ValueError, match=r"20 rows in use.*'rare'"):
         ALE(LogisticRegression().fit(X, y)).compute(X, "a", y=y, subsample=20, **REFIT)
 
 
 def test_sparse_refits_read_only_the_feature(monkeypatch):
-    from hidimstat_ale._inputs.tables import SparseTable
+    from hidimstat_ale._data.tables import SparseTable
 
     read, entries = set(), SparseTable.entries
     monkeypatch.setattr(
@@ -167,7 +171,7 @@ def test_lightgbm_keeps_its_categories_beside_category_dtypes(declared):
     data = X.assign(code=codes, grade=pd.Categorical(codes, ordered=True))
     data = data.assign(kind=pd.Categorical(codes))
     model = lightgbm_model(n_estimators=2).fit(data, Y, categorical_feature=declared)
-    refitted = refitter(model, data, y=Y).fit(HALF * 1.0, RNG)
+    refitted = refit(model, data)
     assert fitted_schema.own_categories(refitted) == fitted_schema.own_categories(model)
 
 
@@ -189,7 +193,7 @@ def test_refits_have_the_size_at_which_the_model_stopped(library, wrap):
         quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
         model = module.CatBoostRegressor(**stop, **quiet)
     before = model.fit(X[HALF], Y[HALF], **arguments).get_params()
-    refitted = refitter(wrap(model), y=Y).fit(HALF * 1.0, RNG)
+    refitted = refit(wrap(model))
     assert_allclose(refitted.predict(X), model.predict(X), atol=1e-5)
     assert model.get_params() == before
 
@@ -201,8 +205,8 @@ def test_loaded_xgboost_needs_its_settings(tmp_path):
     loaded = xgboost.XGBRegressor()
     loaded.load_model(tmp_path / "model.json")
     with pytest.raises(TypeError, match="load_model restores none"):
-        refitter(loaded, y=Y)
-    refitted = refitter(loaded.set_params(**settings), y=Y).fit(np.ones(N), RNG)
+        refit(loaded)
+    refitted = refit(loaded.set_params(**settings), weights=np.ones(N))
     assert_allclose(refitted.predict(X), loaded.predict(X), atol=1e-5)
 
 

@@ -1,6 +1,8 @@
 """Workers have the caller's settings, and a column that Dask changes is not passed over."""
 
+import datetime
 import sys
+from decimal import Decimal
 
 import joblib
 import numpy as np
@@ -22,7 +24,7 @@ dd = pytest.importorskip("dask.dataframe")
 
 @pytest.fixture
 def X(rng, monkeypatch):
-    monkeypatch.setattr("hidimstat_ale._dask.source.GATHERED_ROWS", 100)
+    monkeypatch.setattr("hidimstat_ale._dask.estimating.GATHERED_ROWS", 100)
     return pd.DataFrame(rng.normal(size=(400, 2)), columns=["a", "b"])
 
 
@@ -75,24 +77,44 @@ def test_converted_text(X, levels, n_rows):
     X = X[:n_rows].assign(kind=pd.Series(np.array(levels, dtype=object)[codes], dtype=object))
     step = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["kind"]))
     ale = ALE(make_pipeline(step, LinearRegression()).fit(X, codes**2))
-    with pytest.warns(UserWarning, match="'kind'.*convert-string"):
+    with pytest.raises(ValueError, match=r"'kind'.*convert-string"):
         ale.compute(dd.from_pandas(X, 2), "a")
     with dask.config.set({"dataframe.convert-string": False}):
         found = ale.compute(dd.from_pandas(X, 2), "kind")
     assert_allclose(found.missing_effect, ale.compute(X, "kind").missing_effect)
-    ALE(lambda X: X["kind"].isna() * X["a"]).compute(dd.from_pandas(X, 2), "a")  # no warning
+    if levels[0] == "x":  # a model that takes every kind of missing value alike
+        assert ALE(lambda X: X["kind"].isna() * X["a"]).compute(dd.from_pandas(X, 2), "a")
 
 
 @pytest.mark.parametrize("n_rows", [90, 400])
-def test_messages_are_about_the_whole_table(X, n_rows):
+def test_bad_rows_are_found_in_any_partition(X, n_rows):
     X = X[:n_rows].assign(w=np.arange(n_rows) % 2 * 30.0, u=0, v=1)
     ale = ALE(lambda X: X["a"] + X["u"], one_hot={"uv": ["u", "v"]})
-    with pytest.warns(UserWarning, match=f"as for {15 * n_rows:,} rows"):
-        ale.compute(dd.from_pandas(X, 3), "a", sample_weight="w", uncertainty="data")
     X.loc[71, "w"] = 0.5
-    clashing = X.assign(u=X.index.isin([2, 77]) * 1)  # the first has no weight
-    for convert in (pd.DataFrame.copy, lambda X: dd.from_pandas(X, 3)):
-        with pytest.raises(ValueError, match=r"0\.5 in row 71\."):
-            ale.compute(convert(X), "a", sample_weight="w", weight_type="frequency")
-        with pytest.raises(ValueError, match="more than one 1 in row 77:"):
-            ale.compute(convert(clashing), "uv", sample_weight="w")
+    with pytest.raises(ValueError, match=r"0\.5 in row \d+\..*\n.* partition \d"):
+        ale.compute(dd.from_pandas(X, 3), "a", sample_weight="w", weight_type="frequency")
+    with pytest.raises(ValueError, match="more than one 1"):
+        ale.compute(dd.from_pandas(X.assign(u=X.index.isin([77]) * 1), 3), "uv", sample_weight="w")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [3, 10, 200],
+        np.linspace(0, 1, 30).tolist(),
+        [Decimal("1.5"), Decimal(2)],
+        [datetime.date(2020, 1, day) for day in (1, 2, 3)],
+        [datetime.time(9), datetime.time(17, 30)],
+        [datetime.timedelta(1), datetime.timedelta(hours=2)],
+        [(1, "a"), (2, "b")],
+        [1, "a"],
+    ],
+)
+def test_objects_that_dask_makes_text_are_refused(values):
+    X = pd.DataFrame({"kind": pd.Series(values * 30, dtype=object)})
+    ale = ALE(lambda X: X["kind"].map({value: at for at, value in enumerate(values)}).fillna(0))
+    with pytest.raises(ValueError, match="convert-string"):
+        ale.compute(dd.from_pandas(X, 2), "kind")
+    with dask.config.set({"dataframe.convert-string": False}):
+        found = ale.compute(dd.from_pandas(X, 2), "kind")
+    assert_allclose(found.values, ale.compute(X, "kind").values)

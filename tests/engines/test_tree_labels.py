@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from tree_helpers import NATIVE, assert_engines_agree, examples, make
 
 from hidimstat_ale import ALE
-from hidimstat_ale._engines import evaluator
+from hidimstat_ale._trees import coverage
 
 NAMES = ["Bern", "Zürich", "Genève", "東京", "Zug", "a b", "Basel", "nan"]
 
@@ -47,7 +47,8 @@ def outcome(model, X, engine):
     change=st.sampled_from(["none", "reordered", "unseen", "nulls unseen"]),
 )
 def test_rare_foreign_null_and_unseen_labels(monkeypatch, family, seed, names, null_share, change):
-    monkeypatch.setattr(evaluator, "_WORTHWHILE_WORK", 0)
+    monkeypatch.setattr(coverage, "_WORK_OF_LOADING", 0)
+    monkeypatch.setattr(coverage, "_WORK_OF_READING", 0)
     X, y = cities(seed, names, null_share=null_share)
     seen = X
     if change == "unseen":

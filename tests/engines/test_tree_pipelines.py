@@ -23,8 +23,8 @@ from sklearn.pipeline import make_pipeline, make_union
 from tree_helpers import assert_engines_agree, examples, make, problem
 
 from hidimstat_ale import ALE
-from hidimstat_ale._engines.trees.coverage import trace
-from hidimstat_ale._models.wrappers import UNTRACED
+from hidimstat_ale._model.wrappers import UNTRACED
+from hidimstat_ale._trees.coverage import trace
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:Found unknown categories"),

@@ -27,7 +27,7 @@ from tree_helpers import (
 )
 
 from hidimstat_ale import ALE
-from hidimstat_ale._engines import evaluator
+from hidimstat_ale._trees import coverage
 
 PAIRS = [(0, 1), (0, 2), (1, 2)]  # each feature is in two of them
 
@@ -151,7 +151,8 @@ class DoublingPipeline(Pipeline):
 
 @pytest.fixture
 def any_size(monkeypatch):
-    monkeypatch.setattr(evaluator, "_WORTHWHILE_WORK", 0)
+    monkeypatch.setattr(coverage, "_WORK_OF_LOADING", 0)
+    monkeypatch.setattr(coverage, "_WORK_OF_READING", 0)
 
 
 def assert_falls_back(model, X, match):
@@ -193,12 +194,6 @@ def test_failed_check(any_size, monkeypatch):
     honest = type(model).predict
     monkeypatch.setattr(type(model), "predict", lambda self, X: honest(self, X) * (1 + 1e-8))
     assert_falls_back(model, X, "check against the model's own output")
-
-
-def test_extra_is_absent(any_size, monkeypatch):
-    X, y = problem(0)
-    monkeypatch.setattr(evaluator, "find_spec", lambda name: None)
-    assert_falls_back(make("RandomForest").fit(X, y), X, "extra 'fast'")
 
 
 def test_small_job_is_not_worth_it():
@@ -269,7 +264,7 @@ def test_compiler_is_switched_off(any_size, monkeypatch):
 CACHED = """
 import pathlib, sys
 import numba
-from hidimstat_ale._engines.trees.compiling import entry_point
+from hidimstat_ale._trees.compiling import entry_point
 
 folder = pathlib.Path(sys.argv[1])
 (folder / "double.py").write_text("def double(x):\\n    return 2 * x\\n")

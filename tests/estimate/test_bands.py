@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from hidimstat_ale import ALE
-from hidimstat_ale._estimate import bands
+from hidimstat_ale._effects import bands
 
 
 def covers(curve, truth):

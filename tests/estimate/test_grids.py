@@ -136,8 +136,8 @@ def test_nominal_levels_follow_the_other_columns(rng):
     X["id"] = [f"row {at}" for at in range(3000)]
     X["lists"] = [[at] for at in range(3000)]
     ale = ALE(lambda X: np.zeros(len(X)))
-    assert "".join(ale.compute(X, "level").grid) in ("daebc", "cbead")
-    assert "".join(ale.compute(X[["level", "id"]], "level").grid) == "abcde"
+    assert "".join(ale.compute(X, "level", centering="midpoint").grid) in ("daebc", "cbead")
+    assert "".join(ale.compute(X[["level", "id"]], "level", centering="midpoint").grid) == "abcde"
     assert "".join(ale.compute(X, "level", grid_points=list("ezdcba")).grid) == "edcba"
 
 

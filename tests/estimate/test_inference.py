@@ -35,7 +35,7 @@ def holds_zero(curve):
 
 
 def false_alarms(curves):
-    return np.mean([not curve.details.context.refits_resemble_model for curve in curves])
+    return np.mean([curve.lower is None for curve in curves])
 
 
 def refits(X, y, feature=0, model=Line, **options):
@@ -88,7 +88,7 @@ def test_whole_weights_refit_like_repeated_rows(rng):
     y = X[:, 0] + rng.normal(size=100)
     ale = ALE(LinearRegression().fit(X, y, counts))
     options = {"uncertainty": "refit", "n_bootstraps": 200, "random_state": 0, "reference": 0}
-    weighted = ale.compute(X, 0, y=y, sample_weight=counts, **options)
+    weighted = ale.compute(X, 0, y=y, sample_weight=counts, weight_type="frequency", **options)
     repeated = ale.compute(X.repeat(counts, axis=0), 0, y=y.repeat(counts), **options)
     assert_allclose(weighted.upper - weighted.lower, repeated.upper - repeated.lower, rtol=0.2)
 

@@ -85,7 +85,9 @@ def test_weights_equal_repeated_rows(X, features, bins, window, seed):
     repeated = np.repeat(X, weights, axis=0)
     assume(len(repeated) and np.ptp(repeated, axis=0).all())
     options = {"grid_resolution": bins, "percentiles": window}
-    weighted = ALE(tangled).compute(X, features, sample_weight=weights, **options)
+    weighted = ALE(tangled).compute(
+        X, features, sample_weight=weights, weight_type="frequency", **options
+    )
     expected = ALE(tangled).compute(repeated, features, **options)
     assert_allclose(weighted.values, expected.values, atol=1e-11)
     assert_array_equal(weighted.counts, expected.counts)

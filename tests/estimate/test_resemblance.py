@@ -24,7 +24,7 @@ def test_another_target_is_found_out(rng, model, other):
     y = y / 10 + 5 if other is np.exp else y
     with pytest.warns(UserWarning, match="do not resemble the model.*ALE.from_folds"):
         curve = ALE(model.fit(X, y)).compute(X, 0, y=other(y), **REFIT)
-    assert curve.details.context.refits_resemble_model is False
+    assert (curve.lower, curve.p_value) == (None, None)
 
 
 def test_a_lost_offset_is_found_out_and_saved(rng, tmp_path):
@@ -37,7 +37,7 @@ def test_a_lost_offset_is_found_out_and_saved(rng, tmp_path):
         review = ALE(model).explain(X, y=y, interactions=None, n_bootstraps=5, **REFIT)
     review.to_json(tmp_path / "review.json")
     saved = Explanation.from_json(tmp_path / "review.json")
-    assert saved["X0"].details.context.refits_resemble_model is False
+    assert "do not resemble" in repr(saved)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -46,4 +46,4 @@ def test_honest_refits_pass_also_on_held_out_rows(rng, model, slope):
     training = draw(rng, slope)
     ale = ALE(model.fit(*training))
     for X, y in training, draw(rng, slope, n_rows=150):
-        assert ale.compute(X, 0, y=y, **REFIT).details.context.refits_resemble_model is True
+        assert ale.compute(X, 0, y=y, **REFIT).lower is not None

@@ -49,7 +49,7 @@ def test_predictions_outside_the_domain_are_counted():
     model = Spy(lambda X: X[:, 0])
     with pytest.raises(ValueError, match="above 0, but those of 4 of 20 rows"):
         ALE(model).compute(X, 0, link="log")
-    assert len(model.batches) == 1
+    assert model.rows < 2 * len(X)
     with pytest.raises(ValueError, match="between 0 and 1, but those of 11 of 20 rows"):
         ALE(lambda X: X[:, 0] / 10).compute(X, 0, link="logit")
     with pytest.raises(ValueError, match="when 'X0' is varied"):

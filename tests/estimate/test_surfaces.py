@@ -62,6 +62,10 @@ def test_nearest_cell_serves_where_the_model_has_no_answer(rng, failure):
             raise RuntimeError("impossible row")
         return product(X) + 0 * np.sqrt(room)
 
+    if failure == "raises":
+        with pytest.raises(RuntimeError, match="impossible row"):
+            ALE(model).compute(X, [0, 1], **WHOLE)
+        return
     found = ALE(model).compute(X, [0, 1], **WHOLE)
     nearest = ALE(product).compute(X, [0, 1], centering="midpoint", **WHOLE)
     assert found.empty.any()

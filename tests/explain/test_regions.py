@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from hidimstat_ale import ALE, Explanation
-from hidimstat_ale._estimate.splits import roundest
-from hidimstat_ale._results.subsets import aligned
+from hidimstat_ale._data.distribution import roundest
+from hidimstat_ale._reading.subsets import aligned
 
 
 def normal(rng, n_rows, names="abc"):
@@ -86,7 +86,10 @@ def test_dates_and_ordered_levels_as_partners(rng):
     X = normal(rng, 900).assign(day=pd.date_range("2020-01-01", periods=900), grade=grade)
     by_day = regions_of(lambda X: X["a"] * (X["day"] > "2021-03-01"), X)
     assert list(by_day) == ["day <= 2021-03-01", "day > 2021-03-01"]
-    assert list(regions_of(lambda X: X["a"] * (X["grade"] > "C"), X)) == ["grade <= C", "grade > C"]
+    assert list(regions_of(lambda X: X["a"] * (X["grade"] > "C"), X)) == [
+        "grade <= C",
+        "grade >= B",
+    ]
 
 
 def test_regions_of_a_categorical_feature_with_weights_and_outputs(rng):

@@ -166,7 +166,7 @@ def test_skipped_columns_are_one_finding(X):
 
 
 def misfits(X, y, model):
-    return messages(ALE(model).explain(X, y=y, observed=True, **QUICK), "misfit")
+    return messages(ALE(model).explain(X, list(X), y=y, observed=True, **QUICK), "misfit")
 
 
 def test_several_misfits_are_one_finding_led_by_the_largest(X, rng):

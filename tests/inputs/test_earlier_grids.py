@@ -36,7 +36,7 @@ def test_new_levels_and_a_wider_range_are_added(rng, shift):
     base = ALE(model).explain(period(rng), **QUICK)
     X = period(rng, "vxyz", (1, 2, 3, 4), shift)
     later = ALE(model).explain(X, grid_points=base, **QUICK)
-    assert list(later["c"].grid) == [*(level for level in base["c"].grid if level != "w"), "v"]
+    assert list(later["c"].grid) == [*"vxyz"]
     assert list(later["n"].grid) == [1, 2, 3, 4]
     curve = later["a"]
     assert curve.counts.sum() > 0.85 * len(X)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hidimstat_ale import ALE
-from hidimstat_ale._inputs import tables
+from hidimstat_ale._data import tables
 
 rng = np.random.default_rng(0)
 
@@ -83,25 +83,3 @@ def test_a_shard_gives_batches_with_the_layout_of_the_whole(size):
     for some in np.arange(9), np.arange(4):
         whole, part = table.batch(rows[some], {}), shard.batch(some, {})
         assert whole.to_numpy().strides == part.to_numpy().strides
-
-
-@pytest.mark.parametrize(("batch_size", "n_calls"), [(None, 1), (120, 1), (119, 2), (30, 4)])
-def test_both_sides_of_a_wide_frames_feature_share_a_call_that_has_room(batch_size, n_calls):
-    X = pd.DataFrame(rng.normal(size=(60, 100)))
-    X[1] = np.arange(60) % 3
-    sizes = []
-
-    def model(batch):
-        if set(zip(batch[0], batch[2], strict=True)) - set(zip(X[0], X[2], strict=True)):
-            sizes.append(len(batch))
-        return batch[0] ** 3 * (1 + batch[1]) + batch[2]
-
-    options = {"batch_size": batch_size, "confidence_level": 0}
-    for features in [0, 1], 0:
-        sizes.clear()
-        found = ALE(model).compute(X, features, **options)
-        moved_sizes = list(sizes)
-        narrow = ALE(model).compute(X[[0, 1, 2]], features, **options)
-        np.testing.assert_array_equal(found.values, narrow.values)
-    assert len(moved_sizes) == n_calls
-    assert max(moved_sizes) <= (batch_size or 120)

@@ -9,10 +9,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from hidimstat_ale import ALE, Explanation
-from hidimstat_ale._compute.dataset import Dataset
-from hidimstat_ale._compute.groups import read_clusters
-from hidimstat_ale._inputs.options import Options
-from hidimstat_ale._models.response import Response
+from hidimstat_ale._data.options import Options
+from hidimstat_ale._model.model import Model
 
 N = 200
 PRODUCT = ALE(lambda X: X["a"] * X["b"], tied="ignore")
@@ -23,10 +21,6 @@ def X(rng):
     return pd.DataFrame(rng.normal(size=(N, 2)), columns=["a", "b"])
 
 
-def dataset(X, **options):
-    return Dataset(X, Options(**options), Response(len, "predict", None))
-
-
 def assert_same(curve, expected):
     for name in ("grid", "values", "lower", "upper"):
         assert_allclose(getattr(curve, name), getattr(expected, name), atol=1e-12)
@@ -35,13 +29,10 @@ def assert_same(curve, expected):
 def test_exposure_in_days_is_relative(X, rng):
     days = rng.integers(1, 366, N)
     in_years = PRODUCT.compute(X, "a", sample_weight=days / 365, random_state=0)
-    relative = PRODUCT.compute(X, "a", sample_weight=days, weight_type="relative", random_state=0)
+    relative = PRODUCT.compute(X, "a", sample_weight=days, random_state=0)
     assert_same(relative, in_years)
-    with pytest.warns(UserWarning, match="weight_type='relative'"):
-        automatic = PRODUCT.compute(X, "a", sample_weight=days, random_state=0)
     counted = PRODUCT.compute(X, "a", sample_weight=days, weight_type="frequency", random_state=0)
-    assert_same(automatic, counted)
-    assert PRODUCT.compute(X, "a", sample_weight=days, confidence_level=0).lower is None
+    assert np.mean(counted.upper - counted.lower) < np.mean(relative.upper - relative.lower) / 5
 
 
 def test_bad_weights(X):
@@ -68,8 +59,6 @@ def test_function_gets_the_columns_that_have_a_role(X):
     spy = Spy(lambda X: X["a"] * X["w"])
     ALE(spy).compute(X, "a", sample_weight="w")
     assert {tuple(batch.columns) for batch in spy.batches} == {tuple(X.columns)}
-    data = dataset(X, sample_weight="w", y="y", clusters="site", by="b")
-    assert {feature.name for feature in data.role_features} == {"w", "y", "site"}
 
 
 @pytest.mark.parametrize(
@@ -123,22 +112,23 @@ def test_groups_of_several_columns(X):
 
 def test_clusters(X):
     X["site"] = np.arange(N) // 2 * 10
-    data = dataset(X, sample_weight=np.arange(N) >= 2)
-    for given in ("site", 2, X["site"], X["site"].tolist()):
-        assert_array_equal(read_clusters(data, given).codes, np.arange(N - 2) // 2)
-    assert len(read_clusters(data, "a").labels) == N - 2
+
+    def band(clusters):
+        return PRODUCT.compute(X, "a", clusters=clusters, random_state=0).upper
+
+    for given in (2, X["site"], X["site"].tolist()):
+        assert_array_equal(band(given), band("site"))
     with pytest.warns(UserWarning, match="only 9 clusters"):
-        read_clusters(data, np.arange(N) % 9)
+        band(np.arange(N) % 9)
     with pytest.raises(ValueError, match="at least 2"):
-        read_clusters(data, ["one"] * N)
+        band(["one"] * N)
     with pytest.raises(ValueError, match="missing in 100 row"):
-        read_clusters(dataset(X), [None, "one"] * 100)
+        band([None, "one"] * 100)
 
 
 def observed(model, X, y, method="predict", target=None):
-    response = Response(model, method, target)
-    response.keep(response(X))
-    return response.observed(y)
+    settled, _ = Model.of(model, Options(method=method)).settled(X, target)
+    return settled.observed(y)
 
 
 @pytest.mark.parametrize("method", ["predict", "predict_proba", "decision_function"])
@@ -172,3 +162,14 @@ def test_observed_of_several_targets(X):
 def test_bad_observations(y, match):
     with pytest.raises((TypeError, ValueError), match=match):
         observed(np.asarray, np.ones((2, 1)), y)
+
+
+def test_a_continuous_column_groups_by_quartiles_and_a_category_as_declared(X):
+    X["age"] = 18 + np.arange(N) % 40
+    groups = PRODUCT.compute(X, "a", by="age", percentiles=(0, 100)).groups
+    assert list(groups) == ["18 to 27", "28 to 37", "38 to 47", "48 to 57"]
+    assert [group.counts.sum() for group in groups.values()] == [N / 4] * 4
+    assert len(PRODUCT.compute(X, "a", by=X["age"].to_numpy()).groups) == 40
+    X["size"] = pd.Categorical(np.resize(["S", "L", "M"], N), ["S", "M", "L"])
+    assert list(PRODUCT.compute(X, "a", by="size").groups) == ["S", "M", "L"]
+    assert list(PRODUCT.compute(X, "size").grid) == ["S", "M", "L"]

@@ -12,7 +12,10 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 
 from hidimstat_ale import ALE, Explanation
-from hidimstat_ale._inputs.features import read_saved_features
+from hidimstat_ale._data.features import read_saved_features
+from hidimstat_ale._data.options import Options
+from hidimstat_ale._dataset import read_data
+from hidimstat_ale._model.model import Model
 
 N = 400
 QUICK = {"confidence_level": 0, "percentiles": (0, 100)}
@@ -39,7 +42,8 @@ def X():
 
 
 def found(X):
-    ties = ALE(lambda X: np.zeros(X.shape[0]), tied="auto")._job(X, {}).data.ties.report([])
+    options = Options(tied="auto")
+    ties = read_data(X, Model.of(len, options), options).ties.report([])
     return {(tie.kind, tie.feature, tie.columns) for tie in ties}
 
 
@@ -439,7 +443,7 @@ def test_every_container_gives_the_same(X, container, monkeypatch):
         other = X.to_numpy() if container == "numpy" else sparse.csr_array(X.to_numpy())
     elif container == "dask.dataframe":
         other = pytest.importorskip(container).from_pandas(X, npartitions=2)
-        monkeypatch.setattr("hidimstat_ale._dask.source.GATHERED_ROWS", 200)
+        monkeypatch.setattr("hidimstat_ale._dask.estimating.GATHERED_ROWS", 200)
     else:
         library = pytest.importorskip(container)
         other = (library.table if container == "pyarrow" else library.DataFrame)(X.to_dict("list"))

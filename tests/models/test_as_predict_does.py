@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from hidimstat_ale import ALE
-from hidimstat_ale._models.fitted_schema import categorical_columns
-from hidimstat_ale._models.wrappers import ColumnWalk
+from hidimstat_ale._model.fitted_schema import categorical_columns
+from hidimstat_ale._model.wrappers import ColumnWalk
 
 
 @pytest.fixture

@@ -82,9 +82,9 @@ def test_as_many_classes_as_grid_points(size):
 
 def test_rare_event(X, rng):
     ale = ALE(LogisticRegression().fit(X, X["a"] + 2 * rng.normal(size=400) > 4.2))
-    with pytest.warns(UserWarning, match='method="predict_proba"'):
-        assert not ale.compute(X, "a").values.any()
-    assert (slopes(ale.compute(X, "a", method="predict_proba")) > 0).all()
+    with pytest.warns(UserWarning, match='method="predict"'):
+        assert not ale.compute(X, "a", method="predict").values.any()
+    assert (slopes(ale.compute(X, "a")) > 0).all()
 
 
 def test_classifier_of_several_targets(X):

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from hidimstat_ale._models.fitted_schema import predicted_quantile
+from hidimstat_ale._model.fitted_schema import predicted_quantile
 
 X = np.random.default_rng(0).normal(size=(60, 2))
 y = np.exp(X[:, 0])

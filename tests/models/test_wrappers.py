@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -16,8 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from hidimstat_ale import ALE
-from hidimstat_ale._engines.workers import limit_jobs
-from hidimstat_ale._models import wrappers
+from hidimstat_ale._model import wrappers
 
 
 @pytest.fixture
@@ -81,13 +79,7 @@ def test_scores_of_pairs_are_refused(X, wrap):
 
 def test_threshold_around_a_fitted_model(X):
     inner = LogisticRegression().fit(X, np.where(X["a"] > 0, "up", "down"))
-    curve = ALE(FixedThresholdClassifier(inner, threshold=0.9)).compute(X, "a")
+    curve = ALE(FixedThresholdClassifier(inner, threshold=0.9)).compute(X, "a", method="predict")
     expected = ALE(lambda X: inner.predict_proba(X)[:, 1] >= 0.9).compute(X, "a")
     assert curve.outputs == ("up",)
     assert_allclose(curve.values, expected.values)
-
-
-def test_jobs_are_limited_inside_a_frozen_model(X):
-    forest = RandomForestRegressor(2, n_jobs=4).fit(X, X["a"])
-    limit_jobs(make_pipeline(FrozenEstimator(forest)), 1)
-    assert forest.n_jobs == 1

@@ -131,8 +131,8 @@ def test_unlike_things_are_named_with_a_warning():
 
 
 def test_warning_through_the_display_points_at_the_user():
-    with pytest.warns(UserWarning, match="percentiles") as caught:
-        ALEDisplay.from_estimator(MODEL, X, ["a"], percentiles=(0.05, 0.95))
+    with pytest.warns(UserWarning, match="too coarse") as caught:
+        ALEDisplay.from_estimator(lambda X: np.sin(4 * X["a"]), X, ["a"], grid_resolution=3)
     assert caught[0].filename == __file__
 
 

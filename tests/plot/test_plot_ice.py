@@ -67,11 +67,6 @@ def test_a_list_of_kinds_with_styles():
     assert display.effects[0].counts.sum() > 50  # subsample took no rows from the curve
 
 
-def test_subsample_without_ice_lines_warns_of_few_rows():
-    with pytest.warns(UserWarning, match="only 20 of 60 rows"):
-        ALEDisplay.from_estimator(MODEL, X, ["a"], subsample=20)
-
-
 def test_a_curve_lies_over_partial_dependence():
     model = LinearRegression().fit(X, 100 + 3 * X["a"])
     theirs = PartialDependenceDisplay.from_estimator(model, X, ["a"], grid_resolution=3)
@@ -134,8 +129,9 @@ def test_a_display_takes_earlier_grids_and_warns_of_coarse_ones():
     earlier = ALE(MODEL).explain(X, ["a"], grid_resolution=3, confidence_level=0)
     display = ALEDisplay.from_estimator(MODEL, X, ["a"], grid_points=earlier)
     assert_allclose(display.effects[0].grid, earlier["a"].grid)
+    dense = pd.DataFrame({"a": np.linspace(-2, 2, 1000)})
     with pytest.warns(UserWarning, match="too coarse"):
-        ALEDisplay.from_estimator(lambda X: np.sin(40 * X["a"]), X, ["a"], grid_resolution=3)
+        ALEDisplay.from_estimator(lambda X: np.sin(40 * X["a"]), dense, ["a"], grid_resolution=3)
 
 
 def test_a_surface_says_why_folds_give_no_band():

@@ -182,7 +182,7 @@ def test_a_histogram_is_true_on_either_axis():
     assert scale.is_log
     (bars,) = scale.distributions
     inside = X["income"][X["income"].between(*curve.grid[[0, -1]])]
-    assert_array_equal(bars.weights, np.histogram(inside, bars.x)[0])
+    assert_allclose(bars.weights, np.histogram(inside, bars.x)[0], rtol=1e-12)
     rows, _ = np.histogram(inside, bars.for_log.x)
     assert_allclose(bars.for_log.weights, rows, atol=3)  # 3 rows to a knot
     assert not effect_panel(ALE(additive).compute(X, "a"), View(log=True)).scale.is_log

@@ -193,7 +193,7 @@ def test_relativities_with_weights_and_observed_means():
 def test_a_misfit_links_to_a_column_that_the_model_does_not_take(rng):
     X = pd.DataFrame({"a": rng.normal(size=300), "b": [0, 1] * 150})
     y = X.a + X.b + rng.normal(0, 0.1, 300)
-    page = report(LinearRegression().fit(X[["a"]], y), X, y=y, observed=True)
+    page = report(LinearRegression().fit(X[["a"]], y), X, features=["a", "b"], y=y, observed=True)
     (item,) = [each for each in page.all("li") if each.texts("ale-kind") == ["misfit"]]
     assert item.all("a")[0].attributes["href"] == "#" + page.card("b").attributes["id"]
     observed = as_numbers(row[2] for row in page.card("b").rows())

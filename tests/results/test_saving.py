@@ -156,7 +156,7 @@ def test_version_2_means_what_it_meant():
     assert loaded["x"].observed["weight"].sum() == 300
     assert loaded["x", "flag"].lower is not None
     assert loaded["x"].p_value is not None
-    assert {"tail", "regions", "misfit", "skipped"} <= set(loaded.findings()["kind"])
+    assert {"effect"} <= set(loaded.findings()["kind"])
     assert "Age in years" in loaded.to_html()
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hidimstat_ale import __version__
-from hidimstat_ale._inputs.options import Options
+from hidimstat_ale._data.options import Options
 from hidimstat_ale._results.settings import Settings
 
 UNUSED = ["weight_type", "by", "clusters", "n_clusters", "why_not_trees", "n_partitions"]

@@ -1,24 +1,24 @@
 """alibi's interface and grid rules, over our own engine and accumulation."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from hidimstat_ale._compute.job import Job
-from hidimstat_ale._compute.pipeline import measure_curves, to_results
-from hidimstat_ale._compute.planning import Placed, repaired_edges
-from hidimstat_ale._estimate.distribution import RankedColumn
-from hidimstat_ale._estimate.edges import adaptive_edges, interpolated_quantiles
-from hidimstat_ale._inputs.features import Feature
-from hidimstat_ale._inputs.options import Options, check_integer, is_sequence
-from hidimstat_ale._inputs.tables import as_table
-from hidimstat_ale._opening import open_job
-from hidimstat_ale._types import Array, UnexplainableError
+from hidimstat_ale._compute import estimate_curves, start
+from hidimstat_ale._data.distribution import distribution
+from hidimstat_ale._data.features import Feature
+from hidimstat_ale._data.options import Options, check_integer, is_sequence
+from hidimstat_ale._data.tables import as_table
+from hidimstat_ale._dataset import Data, read_data
+from hidimstat_ale._effects.axis import Axis, axis_of_edges, check_finite, repaired_edges
+from hidimstat_ale._model.model import Model
+from hidimstat_ale._types import Array, UnexplainableError, progress_bar
 from hidimstat_ale._version import __version__
+from hidimstat_ale.compat.alibi._edges import adaptive_edges, interpolated_quantiles
 from hidimstat_ale.compat.alibi._explanation import Explanation
 
 logger = logging.getLogger(__package__)
@@ -121,18 +121,17 @@ class ALE:
         check_integer("min_bin_points", min_bin_points, 0)
         if not isinstance(grid_points, Mapping | None):
             raise TypeError(f"grid_points must be a dict of position: edges, got {grid_points!r}.")
-        job = self._job(X, grid_points)
-        chosen = _chosen_features(job, features)
-        # Planning fills these lists as it goes, so only a few columns are ranked at a time.
-        grids: list[Array] = []
-        deciles: list[Array] = []
-        plans = self._plans(job, chosen, min_bin_points, grids, deciles)
-        estimates = [each.estimate for each in measure_curves(job, plans, len(chosen))]
-        curves = iter(to_results(job, estimates, []).curves)
-        means = job.sample.plain.mean(axis=0)
+        model, rows = self._read(X, grid_points)
+        chosen = _chosen_features(rows, features)
+        planned = [self._grid(rows, feature, min_bin_points) for feature in chosen]
+        axes = [axis for _, _, axis in planned if axis is not None]
+        predictors = start([model], rows, axes, 0)
+        with progress_bar("ALE curves", len(axes), None) as advance:
+            curves = [each.estimate for each in estimate_curves(predictors, axes, None, advance)]
+        means = predictors[0].plain.mean(axis=0)
         values = [
-            next(curves).values.copy() if len(grid) > 1 else np.zeros((1, len(means)))
-            for grid in grids
+            np.zeros((1, len(means))) if axis is None else curves.pop(0).values[0, :-1]
+            for _, _, axis in planned
         ]
         parameters = {name: getattr(self, name) for name in _PARAMETERS}
         meta = {
@@ -146,18 +145,18 @@ class ALE:
             "ale_values": values,
             "constant_value": float(means.mean()),
             "ale0": [-each[0] for each in values],
-            "feature_values": grids,
+            "feature_values": [edges for edges, _, _ in planned],
             "feature_names": np.array([feature.name for feature in chosen]),
             "target_names": self._target_names(len(means)),
-            "feature_deciles": deciles,
+            "feature_deciles": [deciles for _, deciles, _ in planned],
         }
         return Explanation(meta, data)
 
-    def _job(self, X: Any, grid_points: Any) -> Job:
+    def _read(self, X: Any, grid_points: Any) -> tuple[Model, Data]:
         table, names = as_table(X), self.feature_names
         if names is None and table.labels is None:
             names = [f"f_{at}" for at in range(table.n_columns)]
-        if table.n_rows == 1:  # a job needs two, and a row taken twice has the same effects
+        if table.n_rows == 1:  # two are needed, and a row taken twice has the same effects
             X = table.batch(np.zeros(2, dtype=int), {})
         options = Options(
             feature_names=names,
@@ -172,44 +171,33 @@ class ALE:
                 f"got {type(self.predictor).__name__}."
             )
         # partial() hides a method's owner, whose classes would change what the outputs are.
-        return open_job(partial(self.predictor), X, options)
+        model = Model.of(partial(self.predictor), options)
+        return model, read_data(X, model, options)
 
-    def _plans(
-        self,
-        job: Job,
-        features: list[Feature],
-        min_bin_points: int,
-        grids: list[Array],
-        deciles: list[Array],
-    ) -> Iterator[Placed]:
-        """Plan each feature that has a bin, and note the grid and deciles of all."""
-        planner = job.planner
-        for feature in features:
-            column = planner.read(feature)
-            if column.nature != "number":
-                raise UnexplainableError(
-                    feature.name,
-                    "it is not numeric; leave it out of features, or use hidimstat_ale.ALE",
-                )
-            ranked = RankedColumn.of(column.values, column.missing, None)
-            distribution = ranked.distribution
-            ordered = np.repeat(distribution.values.astype(float), distribution.masses.astype(int))
-            deciles.append(interpolated_quantiles(ordered, 11))
-
-            given = job.data.setting("grid_points", feature, [feature])
-            if given is None:
-                edges = self._automatic_edges(ordered, distribution.values, min_bin_points)
-            else:
-                edges, repairs = repaired_edges(feature, column, ranked, given)
-                for repair in repairs:
-                    logger.warning("In the grid_points of %r, %s.", feature.name, repair)
-            if len(edges) == 1 and self.extrapolate_constant:
-                edges = self._either_side(edges)
-            edges = np.unique(column.encode_edges(edges))
-            grids.append(edges.astype(float))
-            if len(edges) > 1:
-                plan = planner.on_edges(feature, column, ranked, edges)
-                yield job.planning.placements.of(plan, ranked)
+    def _grid(
+        self, data: Data, feature: Feature, min_bin_points: int
+    ) -> tuple[Array, Array, Axis | None]:
+        """Give a feature's edges and deciles, and its axis if it has a bin."""
+        column = data.column(feature)
+        check_finite(feature, column)
+        if column.nature != "number":
+            reason = "it is not numeric; leave it out of features, or use hidimstat_ale.ALE"
+            raise UnexplainableError(feature.name, reason)
+        values = distribution(column, None)
+        ordered = np.repeat(values.values.astype(float), values.masses.astype(int))
+        given = data.setting("grid_points", feature, [feature])
+        if given is None:
+            edges = self._automatic_edges(ordered, values.values, min_bin_points)
+        else:
+            edges, repairs = repaired_edges(feature, column, values, given)
+            for repair in repairs:
+                logger.warning("In the grid_points of %r, %s.", feature.name, repair)
+        if len(edges) == 1 and self.extrapolate_constant:
+            edges = self._either_side(edges)
+        edges, axis = np.unique(column.encode_edges(edges)), None
+        if len(edges) > 1:
+            axis = axis_of_edges(data, feature, column, values, edges, slice(0, len(edges)))
+        return edges.astype(float), interpolated_quantiles(ordered, 11), axis
 
     def _automatic_edges(self, ordered: Array, distinct: Array, min_bin_points: int) -> Array:
         has_few_values = len(distinct) <= self.low_resolution_threshold
@@ -234,9 +222,9 @@ class ALE:
         return np.array(list(names))
 
 
-def _chosen_features(job: Job, features: Any) -> list[Feature]:
+def _chosen_features(data: Data, features: Any) -> list[Feature]:
     """Find the listed features. An empty list also means all."""
-    index = job.data.index
+    index = data.index
     if features is None:
         return index.features
     keys = features if is_sequence(features) else [features]

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hidimstat_ale._inputs.features import suggest
-from hidimstat_ale._inputs.options import check_choice, check_integer, is_integer, is_sequence
+from hidimstat_ale._data.features import suggest
+from hidimstat_ale._data.options import check_choice, check_integer, is_integer, is_sequence
 from hidimstat_ale._types import Array
 from hidimstat_ale.compat.alibi._explanation import Explanation
 

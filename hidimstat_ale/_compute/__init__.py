@@ -1,1 +1,0 @@
-"""From a model and data to curves and surfaces. Start at ``pipeline``."""

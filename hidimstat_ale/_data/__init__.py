@@ -1,0 +1,1 @@
+"""Read and check what the user passes: tables, columns, features and options."""

@@ -1,0 +1,1 @@
+"""The estimator: axis -> local effects -> weighted sums -> curve or surface -> band."""

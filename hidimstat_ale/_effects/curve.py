@@ -1,0 +1,162 @@
+"""Sum local effects by step, and accumulate the sums into centred curves.
+
+Curves are (draws, subsets, points + 1, outputs). The first draw is the estimate, the first subset
+is all rows, and the entry after the last point is the effect of a missing value.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hidimstat_ale._effects.axis import Axis
+from hidimstat_ale._effects.local import LocalEffects
+from hidimstat_ale._effects.sums import Tally, Weights, ratio, totals, weighted_sums
+from hidimstat_ale._types import ALL_ROWS, Array, Rows
+
+_FAINT = 1e-8  # of its weight over all rows, for a step that a subset or a draw does not take
+
+
+class Subsets(NamedTuple):
+    """A division of the rows, into groups or into regions. Each subset gets a curve."""
+
+    codes: Array  # (rows,), from 0 to size - 1
+    size: int
+
+
+def rows_of(divisions: Sequence[Subsets]) -> list[Rows]:
+    """List the rows of each curve."""
+    subsets = [np.flatnonzero(codes == code) for codes, size in divisions for code in range(size)]
+    return [ALL_ROWS, *subsets]
+
+
+class CurveSums(NamedTuple):
+    """All that curves depend on. Each array starts with (draws, subsets)."""
+
+    step_weight: Array  # (..., steps)
+    step_change: Array  # (..., steps, outputs)
+    weight: Array  # (..., slots + 1), with the missing rows last
+    offset: Array  # (..., slots + 1, outputs)
+    response: Array  # (..., outputs)
+
+
+def step_sums(
+    axis: Axis, local: LocalEffects, plain: Array, weights: Weights, divisions: Sequence[Subsets]
+) -> CurveSums:
+    n_steps = len(axis.steps[0])
+    by_step = [
+        Tally(visit.rows, visit.steps, n_steps, list(change.T), visit.shares)
+        for visit, change in zip(local.visits, local.changes, strict=True)
+    ]
+    by_slot = Tally(ALL_ROWS, local.places.slots, axis.n_slots + 1, [*local.offsets.T, *plain.T])
+    whole = [*by_step, by_slot]
+    divided = [_divided(tally, subsets) for subsets in divisions for tally in whole]
+    sums = weighted_sums(weights, whole + divided)
+
+    *steps, slots = (
+        np.concatenate(sums[at :: len(whole)], axis=1).reshape(len(own), -1, *own.shape[1:])
+        for at, own in enumerate(sums[: len(whole)])
+    )
+    taken = np.sum(steps, axis=0)
+    offset, response = np.split(slots[..., 1:], 2, axis=-1)
+    return CurveSums(taken[..., 0], taken[..., 1:], slots[..., 0], offset, response.sum(axis=-2))
+
+
+def _divided(tally: Tally, subsets: Subsets) -> Tally:
+    places = subsets.codes[tally.rows].astype(np.int32) * tally.size + tally.places
+    return tally._replace(places=places, size=subsets.size * tally.size)
+
+
+def curve_values(axis: Axis, sums: CurveSums, centering: str) -> Array:
+    """What a subset lacks is inferred from all rows, and what a draw lacks is the estimate's."""
+    weight, change = sums.step_weight, sums.step_change
+    overall = accumulate(axis, weight[0, 0], change[0, 0])
+    curves = [overall]
+    for own_weight, own_change in zip(weight[0, 1:], change[0, 1:], strict=True):
+        expected = _expected_of_subset(axis, own_weight, own_change, overall)
+        curves.append(accumulate(axis, own_weight, own_change, expected, weight[0, 0]))
+    estimates = np.array(curves)
+    draws = accumulate(axis, weight[1:], change[1:], estimates, weight[0, 0])
+    values = np.concatenate([estimates[None], draws])
+    values -= _mean_over_rows(axis, values, sums, centering)
+
+    # missing = g[anchor] + the mean of f(row) - f(row at the anchor), over the missing rows.
+    missing_weight, missing_offset = sums.weight[..., -1:, None], sums.offset[..., -1:, :]
+    from_anchor = ratio(missing_offset, missing_weight, ratio(missing_offset[0], missing_weight[0]))
+    return np.concatenate([values, values[..., [axis.anchor], :] + from_anchor], axis=-2)
+
+
+def accumulate(
+    axis: Axis,
+    weight: Array,
+    change: Array,
+    expected: Array | None = None,
+    all_weight: Array | float = 0.0,
+) -> Array:
+    """Find the g, (..., points, outputs), whose differences fit the steps best. g[0] is 0.
+
+    ``weight`` is (..., steps) and ``change`` (..., steps, outputs). A step with no weight follows
+    the ``expected`` curve; ``all_weight`` is what it has over all rows.
+    """
+    starts, ends = axis.steps
+    if expected is None:
+        expected = np.zeros((axis.n_points, change.shape[-1]))
+    expected_steps = expected[..., ends, :] - expected[..., starts, :]
+    values = np.zeros((*weight.shape[:-1], axis.n_points, change.shape[-1]))
+    if axis.network is None:  # along a chain, the best fit is the sum of the mean steps
+        np.cumsum(ratio(change, weight[..., None], expected_steps), axis=-2, out=values[..., 1:, :])
+        return values
+
+    excess = change - weight[..., None] * expected_steps
+    weight = np.where(weight > 0, weight, _FAINT * all_weight)
+    for at in np.ndindex(weight.shape[:-1]):
+        values[at][1:] = _least_squares(axis, weight[at], excess[at])
+    return values + expected - expected[..., :1, :]
+
+
+def _least_squares(axis: Axis, weight: Array, change: Array) -> Array:
+    """Minimise the sum of weight * (mean change - (g[end] - g[start]))**2, with g[0] = 0."""
+    (starts, ends), size = axis.steps, axis.n_points
+    joined = np.bincount(starts * size + ends, weight, size * size).reshape(size, size)
+    joined = joined + joined.T
+    laplacian = np.diag(joined.sum(axis=1)) - joined
+    ones = np.ones(len(weight))
+    inflow = totals(ends, size, ones, change) - totals(starts, size, ones, change)
+    return np.linalg.solve(laplacian[1:, 1:], inflow[1:])
+
+
+def _expected_of_subset(axis: Axis, weight: Array, change: Array, overall: Array) -> Array:
+    """Give the curve that a subset follows in the bins that it lacks, (points, outputs).
+
+    That of all rows would pull the subsets together. So take the multiple of it that the subset
+    follows elsewhere, plus a line: exact if the model is additive, or linear within each subset.
+    """
+    seen = weight > 0
+    if axis.widths is None or seen.all() or not seen.any():
+        return overall
+    own, pooled = change[seen] / weight[seen, None], np.diff(overall, axis=0)[seen]
+    widths = axis.widths[seen, None]
+
+    def without_line(steps: Array) -> Array:
+        return steps - widths * steps.sum(axis=0) / widths.sum()
+
+    covariance = weight[seen] @ (without_line(own) * without_line(pooled))
+    variance = weight[seen] @ without_line(pooled) ** 2
+    variance[variance <= 1e-20 * (weight[seen] @ pooled**2)] = 0
+    multiple = np.clip(ratio(covariance, variance, if_empty=1.0), 0, 1)
+    # A jump within a tiny bin is no slope, so take the bins to span at least a usual one.
+    slope = (own - multiple * pooled).sum(axis=0) / max(widths.sum(), np.median(axis.widths))
+    return multiple * overall + slope * np.append(0, axis.widths.cumsum())[:, None]
+
+
+def _mean_over_rows(axis: Axis, curves: Array, sums: CurveSums, centering: str) -> Array:
+    """Average curves over the rows that have the feature: (draws, subsets, 1, outputs)."""
+    weight, offset = sums.weight[..., :-1, None], sums.offset[..., :-1, :]
+    has_rows = weight.sum(axis=-2, keepdims=True) > 0
+    weight, offset = np.where(has_rows, weight, weight[0]), np.where(has_rows, offset, offset[0])
+    if axis.is_categorical or centering == "exact":
+        # A row's effect is g[the start of its slot] + f(row) - f(row at that start).
+        summed = weight * curves[..., : axis.n_slots, :] + offset
+    else:
+        summed = weight * (curves[..., :-1, :] + curves[..., 1:, :]) / 2
+    return ratio(summed.sum(axis=-2, keepdims=True), weight.sum(axis=-2, keepdims=True))

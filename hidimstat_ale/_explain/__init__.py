@@ -1,1 +1,0 @@
-"""The steps that review a whole model, each a function of the results before it."""

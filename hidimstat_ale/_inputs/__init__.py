@@ -1,1 +1,0 @@
-"""Read and check what the user passes: data, features, model and options."""

@@ -1,0 +1,215 @@
+"""From a model and its rows to a scorecard."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from hidimstat_ale._compute import Estimates, Measured, estimate_curves, start, write_results
+from hidimstat_ale._data.columns import read_column
+from hidimstat_ale._data.features import Feature, excerpt
+from hidimstat_ale._dataset import Data
+from hidimstat_ale._effects.search import draw_sample
+from hidimstat_ale._explain import choose_features, find_pairs, layout_of, list_features
+from hidimstat_ale._model.links import invert_link
+from hidimstat_ale._model.model import Model
+from hidimstat_ale._predict import mean_plain
+from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._scoring.banding import Bands, finest_bands, given_bands
+from hidimstat_ale._scoring.fitting import Axis, Candidate, Distilled, Distiller, Table, places_of
+from hidimstat_ale._scoring.terms import ScorecardData, ScorecardTerm
+from hidimstat_ale._types import Array, progress_bar
+
+_FEWEST_ROWS = 20
+_MOST_ROWS = 100_000
+_ROWS_TO_RANK = 2_500  # enough to say whose local effects vary most
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScorecardOptions:
+    """What ``ALE.distill`` takes beside the options of ``explain``."""
+
+    features: Any
+    pairs: Any
+    bands: Any
+    tolerance: float
+    min_share: float
+
+    @property
+    def percentiles(self) -> tuple[float, float]:
+        """A window that shows a part of every band."""
+        hidden = 0.0 if self.bands else 100 * min(self.min_share, 0.05) / 2
+        return hidden, 100 - hidden
+
+    def __post_init__(self) -> None:
+        for name in ("tolerance", "min_share"):
+            value = getattr(self, name)
+            if not (isinstance(value, Real) and 0 <= float(value) < 1):
+                raise ValueError(f"{name} must be a share in [0, 1), such as 0.01; got {value!r}.")
+        if not isinstance(self.bands, Mapping | None):
+            raise TypeError(f"bands must be a dict by feature, got {self.bands!r:.60}.")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Measurements(Estimates):
+    """A model's curves, ready to be cut into bands."""
+
+    rows: Array  # that the table is fitted on, in random order
+    candidates: dict[str, Candidate]
+    pairs: list[list[str]] | None  # None if we are to choose
+    skipped: dict[str, str]
+
+
+def measure_model(wanted: ScorecardOptions, models: list[Model], data: Data) -> Measurements:
+    pairs = find_pairs(data, wanted.pairs, option="pairs")
+    given = {data.index.find(key): own for key, own in (wanted.bands or {}).items()}
+    named = None if wanted.features is None else list_features(data, wanted.features)
+    axes, skipped, _ = choose_features(models[0], data, named, pairs or [])
+    for feature in [*given, *(feature for pair in pairs or () for feature in pair)]:
+        if feature.name in skipped:
+            raise ValueError(f"Cannot use {feature.name!r}: {skipped[feature.name]}.")
+        if feature not in [axis.feature for axis in axes]:
+            raise ValueError(f"bands or pairs name {feature.name!r}, which features leaves out.")
+    finest = {
+        axis.feature: _finest(data, axis.feature, axis.is_categorical, given) for axis in axes
+    }
+    rows = data.options.draw_rows(data.n_rows, _MOST_ROWS)
+    if _counts(data, rows).sum() < _FEWEST_ROWS:
+        raise ValueError(f"distill needs at least {_FEWEST_ROWS} rows, got {data.n_rows}.")
+    predictors = start(models, data, axes, 0)
+    if len(outputs := predictors[0].model.labels) > 1:
+        raise ValueError(f"A scorecard has one output. Pass target= as one of {excerpt(outputs)}.")
+
+    curves, candidates = [], {}
+    with progress_bar("ALE curves", len(axes), data.options.progress) as advance:
+        for curve in estimate_curves(predictors, axes, draw_sample(data, _ROWS_TO_RANK), advance):
+            feature = curve.estimate.axis.feature
+            curves.append(curve.estimate)
+            candidates[feature.name] = _candidate(
+                data, curve, finest[feature], feature in given, rows
+            )
+    return Measurements(
+        predictors=predictors,
+        curves=curves,
+        surfaces=[],
+        rows=rows,
+        candidates=candidates,
+        pairs=None if pairs is None else [[feature.name for feature in pair] for pair in pairs],
+        skipped=skipped,
+    )
+
+
+def distil_model(measured: Measurements, wanted: ScorecardOptions) -> ScorecardData:
+    first, rows = measured.predictors[0], measured.rows
+    data = first.data
+    curves = sorted(write_results(measured).curves, key=lambda each: -each.importance[0])
+    response = mean_plain(measured.predictors)[rows, 0]
+    distiller = Distiller(response, _fifths(data, rows), wanted.tolerance, wanted.min_share)
+    candidates = {curve.feature: measured.candidates[curve.feature] for curve in curves}
+    distilled = distiller.distil(candidates, measured.pairs)
+    by_name = {curve.feature: curve for curve in curves}
+    base, terms = distilled.base, []
+    for table in distilled.tables:
+        term = _term(data, table)
+        at_base = term.effects[_base_place(term, by_name)]
+        base += at_base
+        terms.append(ScorecardTerm(term.axes, term.effects - at_base, term.weights))
+
+    banded = {axis.feature for term in terms for axis in term.axes}
+    flat = [name for name in by_name if name not in banded]
+    skipped = measured.skipped | dict.fromkeys(flat, "one band fits it within the tolerance")
+    for name in map(" × ".join, measured.pairs or ()):
+        if name not in [term.name for term in terms]:
+            skipped[name] = "it has no interaction beyond the tolerance"
+    return ScorecardData(
+        base=float(base),
+        weight=curves[0].details.weight or 0,
+        terms=tuple(terms),
+        link=data.options.link,
+        is_probability=first.scale == "probability",
+        fidelity=_fidelity(data.options.link, response, distilled),
+        skipped=skipped,
+        curves=by_name,
+        layout=layout_of(first),
+    )
+
+
+def _finest(data: Data, feature: Feature, as_levels: bool, given: Mapping[Feature, Any]) -> Bands:
+    column = data.column(feature)
+    bands = finest_bands(feature.name, column, data.weights, as_levels=as_levels)
+    return given_bands(bands, column, given[feature]) if feature in given else bands
+
+
+def _candidate(data: Data, curve: Measured, bands: Bands, is_fixed: bool, rows: Array) -> Candidate:
+    estimate, local, weights = curve.estimate, curve.local, data.weights
+    feature = estimate.axis.feature
+    places = bands.locate(data.column(feature))
+
+    # A row's own way up from its bin's lower edge shows where in the bin a step lies.
+    values = estimate.values[0, :, 0]
+    own_way = values[local.places.slots] + local.offsets[:, 0]
+    at_rows = np.where(local.places.is_present, own_way, values[-1])
+    weight = np.bincount(places, weights, bands.size).astype(float)
+    if not weight.all():
+        empty = [name for name, own in zip(bands.names, weight, strict=True) if not own]
+        raise ValueError(f"bands[{feature.name!r}] leaves no row in {excerpt(empty)}.")
+    rising, falling, _ = estimate.directions
+    direction = int(rising.any()) - int(falling.any()) if bands.is_ordered else 0
+    return Candidate(
+        finest=Axis(bands, places[rows].astype(np.int32), is_fixed, direction),
+        weight=weight,
+        total=np.bincount(places, at_rows if weights is None else at_rows * weights, bands.size),
+        heterogeneity=estimate.rows.heterogeneity or 0.0,
+    )
+
+
+def _counts(data: Data, rows: Array) -> Array:
+    return data.weights_of(rows) if data.weight_type == "frequency" else np.ones(len(rows))
+
+
+def _fifths(data: Data, rows: Array) -> Array:
+    """Deal the rows, and the copies of each, out in turn: the weight in each fifth, (5, rows)."""
+    counts = _counts(data, rows).astype(np.int64)
+    dealt = np.cumsum(counts)
+    fifths = np.arange(5)[:, None]
+    copies = (dealt + fifths) // 5 - (dealt - counts + fifths) // 5
+    return data.weights_of(rows) * copies / counts
+
+
+def _term(data: Data, table: Table) -> ScorecardTerm:
+    """Weigh a table's cells over all rows."""
+    every = [axis.bands for axis in table.axes]
+    columns = [data.column(data.index.find(bands.feature)) for bands in every]
+    axes = list(map(Axis, every, map(Bands.locate, every, columns)))
+    weights = np.bincount(places_of(axes), data.weights, len(table.effects))
+    return ScorecardTerm(tuple(every), table.effects, data.as_counts(weights))
+
+
+def _base_place(term: ScorecardTerm, curves: Mapping[str, Curve]) -> int:
+    """Find the heaviest cell among those that hold the references, and no missing value."""
+    weights = term.weights.reshape([axis.size for axis in term.axes]).astype(float)
+    for along, bands in enumerate(term.axes):
+        curve = curves[bands.feature]
+        np.moveaxis(weights, along, 0)[bands.present.size :] = -1
+        if curve.details.reference is not None:
+            (band,) = bands.locate(read_column(curve.grid[[curve.details.reference]]))
+            np.moveaxis(weights, along, 0)[np.arange(bands.size) != band] = -1
+    return int(weights.argmax())
+
+
+def _fidelity(link: str | None, response: Array, distilled: Distilled) -> dict[str, float]:
+    mean = partial(np.average, weights=distilled.held_out)
+    variance = mean((response - mean(response)) ** 2)
+    error = mean((response - distilled.predictions) ** 2)
+    varies = variance > (1e-14 * np.abs(response).max()) ** 2
+    model = invert_link(link, response)
+    gaps = np.abs(invert_link(link, distilled.predictions) - model)
+    return {
+        "r2": float(1 - error / variance) if varies else np.nan,
+        "within_5_percent": float(mean(gaps <= 0.05 * np.abs(model))),
+        "within_10_percent": float(mean(gaps <= 0.1 * np.abs(model))),
+        "largest_band_gap": distilled.largest_gap,
+    }

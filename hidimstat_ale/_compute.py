@@ -25,7 +25,14 @@ from hidimstat_ale._effects.pdp import with_pdp
 from hidimstat_ale._effects.places import Places
 from hidimstat_ale._effects.refits import UNLIKE_THE_MODEL, open_refitter, with_refit_bands
 from hidimstat_ale._effects.regions import Region, divisions
-from hidimstat_ale._effects.search import Sample, Steps, draw_sample, heterogeneity
+from hidimstat_ale._effects.search import (
+    Dependence,
+    Sample,
+    Steps,
+    dependence,
+    draw_sample,
+    heterogeneity,
+)
 from hidimstat_ale._effects.splits import find_regions
 from hidimstat_ale._effects.sums import Weights, spread, weight_matrix
 from hidimstat_ale._effects.surface import (
@@ -63,7 +70,7 @@ class Measured(NamedTuple):
 
     estimate: CurveEstimate
     local: LocalEffects
-    steps: Steps | None  # of the sample, if they vary enough to be searched
+    depends: dict[Feature, Dependence]  # on each other feature; empty if it was not searched
 
 
 class Results(NamedTuple):
@@ -82,7 +89,7 @@ def estimate_curves(
     weights = [weight_matrix(data, predictor.training) for predictor in predictors]
     for axis, by_model in zip(axes, local_effects(predictors, axes, advance), strict=True):
         local = mean_effects(by_model)
-        rows, steps = _look_at_rows(first, axis, local, sample, len(axes))
+        rows, depends = _look_at_rows(first, axis, local, sample, len(axes))
         sums = sum_curve(predictors, axis, rows.regions, by_model, weights)
         directions = single_rows.directions(first, local)
         estimate = estimate_curve(predictors, axis, local.places, sums, directions, rows)
@@ -92,7 +99,7 @@ def estimate_curves(
             if finest.n_points > axis.n_points:
                 yield from estimate_curves(predictors, [finest], sample, ignore_progress)
                 continue
-        yield Measured(estimate, local, steps)
+        yield Measured(estimate, local, depends)
         del by_model, local  # before the next are measured
 
 
@@ -113,7 +120,7 @@ def sum_curve(
 
 def _look_at_rows(
     predictor: Predictor, axis: Axis, local: LocalEffects, sample: Sample | None, n_curves: int
-) -> tuple[SingleRows, Steps | None]:
+) -> tuple[SingleRows, dict[Feature, Dependence]]:
     """See whether the rows' local effects differ, and if so, look for regions in them."""
     data = predictor.data
     left_over = single_rows.residuals(axis, local, data.weights_of())
@@ -123,7 +130,7 @@ def _look_at_rows(
         regions_were_searched=data.options.regions,
     )
     if sample is None or not rows.varies:
-        return rows._replace(heterogeneity=None if sample is None else 0.0), None
+        return rows._replace(heterogeneity=None if sample is None else 0.0), {}
     steps = Steps.of(axis, local, left_over, sample)
     size = heterogeneity(axis, steps)
     rows = rows._replace(heterogeneity=size)
@@ -134,11 +141,12 @@ def _look_at_rows(
     if n_trials > _TRIALS_ALWAYS_MADE:
         least = min(1e-4 * n_trials**0.5, _SURE_TO_BE_SEARCHED)
         if size < least * overall(spread(predictor.plain, data.weights)):
-            return rows._replace(regions_were_searched=False), None
+            return rows._replace(regions_were_searched=False), {}
     if not (others and size):
-        return rows, None
-    regions = find_regions(axis, steps, sample, others) if data.options.regions else ()
-    return rows._replace(regions=regions), steps
+        return rows, {}
+    depends = dependence(axis, steps, others)
+    regions = find_regions(axis, steps, sample, depends) if data.options.regions else ()
+    return rows._replace(regions=regions), depends
 
 
 def sum_surfaces(

@@ -28,7 +28,7 @@ from hidimstat_ale._effects.levels import is_identifier
 from hidimstat_ale._effects.observed import Observed, means_along, means_overall
 from hidimstat_ale._effects.partners import find_partners
 from hidimstat_ale._effects.places import read_surface
-from hidimstat_ale._effects.search import Sample, dependence, draw_sample
+from hidimstat_ale._effects.search import draw_sample
 from hidimstat_ale._effects.sums import spread
 from hidimstat_ale._effects.surface import MAX_CELLS, Pair, make_pair
 from hidimstat_ale._model import fitted_schema, wrappers
@@ -36,7 +36,7 @@ from hidimstat_ale._model.model import Model
 from hidimstat_ale._predict import Predictor, mean_plain
 from hidimstat_ale._results.effects import beyond_rounding, overall
 from hidimstat_ale._results.explanation_data import ExplanationData, Layout, Offset, Reading, Tie
-from hidimstat_ale._results.metadata import Context
+from hidimstat_ale._results.metadata import Context, Partner
 from hidimstat_ale._results.settings import Settings
 from hidimstat_ale._types import Array, UnexplainableError, progress_bar
 
@@ -67,6 +67,7 @@ class Review(Estimates):
     r2_main: Array
     r2_pairs: Array
     offsets: tuple[Offset, ...]
+    partners: dict[Feature, Partner]
 
 
 def review_model(features: Any, interactions: Any, models: list[Model], data: Data) -> Review:
@@ -85,10 +86,11 @@ def review_model(features: Any, interactions: Any, models: list[Model], data: Da
     predictors = start(models, data, chosen.axes, n_pairs)
     warn_of_surfaces_without_bands(pairs, predictors[0])
 
-    sample = draw_sample(data, has_candidates=listed is None or data.options.regions)
+    sample = draw_sample(data)
+    searched = sample if listed is None or data.options.regions else sample._replace(candidates=[])
     with progress_bar("ALE curves", len(chosen.axes), data.options.progress) as advance:
-        measured = estimate_curves(predictors, chosen.axes, sample, advance)
-        curves, explained, depends = _collect(measured, sample if listed is None else None)
+        measured = estimate_curves(predictors, chosen.axes, searched, advance)
+        curves, explained, depends = _collect(measured)
     plain = mean_plain(predictors)
     r2_main = _r_squared(plain, explained, data.weights)
 
@@ -117,20 +119,19 @@ def review_model(features: Any, interactions: Any, models: list[Model], data: Da
         r2_main=r2_main,
         r2_pairs=_r_squared(plain, explained, data.weights),
         offsets=_find_offsets(predictors[0], curves),
+        partners=find_partners(sample),
     )
 
 
 def _collect(
-    measured: Iterable[Measured], sample: Sample | None
+    measured: Iterable[Measured],
 ) -> tuple[list[CurveEstimate], Array, dict[Feature, dict[Feature, float]]]:
     """Keep the curves, their sum at each row, and how each depends on the other features."""
     curves, explained, depends = [], np.zeros(1), {}
-    for curve, local, steps in measured:
+    for curve, local, on_others in measured:
         curves.append(curve)
         explained = explained + local.places.read(curve.values[0])
-        if sample is not None and steps is not None:
-            others = [each for each in sample.candidates if each.feature != curve.axis.feature]
-            depends[curve.axis.feature] = dependence(curve.axis, steps, others)
+        depends[curve.axis.feature] = {other: own.size for other, own in on_others.items()}
         del local  # before the next are measured
     return curves, explained, depends
 
@@ -250,7 +251,7 @@ def _best_pairs(
     pairs: list[Features] = list(combinations(top, 2))
     scores: dict[Features, float] = {
         (first, second): min(depends[first].get(second, 0), depends[second].get(first, 0))
-        for first, second in combinations(depends, 2)
+        for first, second in combinations(filter(depends.get, depends), 2)
     }
     others = [pair for pair, score in scores.items() if score > least and pair not in pairs]
     return pairs + sorted(others, key=lambda pair: -scores[pair])[:_PAIRS_TO_ADD]
@@ -278,9 +279,8 @@ def write_review(review: Review) -> ExplanationData:
     first = review.predictors[0]
     data, model = first.data, wrappers.describe(first.model.estimator)
     curves, surfaces, context = write_results(review)
-    partners = find_partners(data)
     for at, estimate in enumerate(review.curves):
-        details = replace(curves[at].details, partner=partners.get(estimate.axis.feature))
+        details = replace(curves[at].details, partner=review.partners.get(estimate.axis.feature))
         curves[at] = replace(curves[at], details=details)
 
     explained = {curve.axis.feature for curve in review.curves}

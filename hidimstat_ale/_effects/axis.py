@@ -70,6 +70,13 @@ class Axis:
             return points[:-1], points[1:]
         return points.repeat(self.network.partners.shape[1]), self.network.partners.ravel()
 
+    @property
+    def step_scales(self) -> Array:
+        """How much each step counts in a search: a far tail's wide bin must not decide all."""
+        if self.widths is None:
+            return np.ones(self.n_points - (self.network is None))
+        return np.minimum(1, 2 * np.median(self.widths) / self.widths)
+
     def place(self, data: Data, rows: Rows = ALL_ROWS) -> Places:
         column = _column(data, self.feature, self.limited_by).take(rows)
         return locate(column, self.points, is_categorical=self.is_categorical)

@@ -230,7 +230,7 @@ def estimate_surface(
     values = np.mean([draws[0] for draws in by_model], axis=0)
     has_both = places[0].is_present & places[1].is_present
     weights = data.weights if has_both.all() else data.weights_of() * has_both
-    response = np.mean([own.response[0] for own in sums], axis=0)
+    response = np.mean([own.response for own in sums], axis=0)
     estimate = SurfaceEstimate(
         pair=pair,
         values=values,

@@ -6,20 +6,17 @@ import numpy as np
 from scipy import special
 
 from hidimstat_ale._data.features import Feature
-from hidimstat_ale._dataset import Data
-from hidimstat_ale._effects.search import Candidate, draw_sample
+from hidimstat_ale._effects.search import Candidate, Sample
 from hidimstat_ale._effects.sums import ratio
 from hidimstat_ale._results.metadata import Partner
 from hidimstat_ale._types import Array
 
-_ROWS = 2_500
 _CHANCE = 0.001  # that a column which is independent of all others is given a partner
 _COLUMNS_AT_A_TIME = 128
 
 
-def find_partners(data: Data) -> dict[Feature, Partner]:
+def find_partners(sample: Sample) -> dict[Feature, Partner]:
     """Find the other used feature that moves most with each, where that is beyond chance."""
-    sample = draw_sample(data, _ROWS)
     columns = [candidate for candidate in sample.candidates if candidate.size > 1]
     if len(columns) < 2:
         return {}

@@ -18,7 +18,8 @@ from hidimstat_ale._effects.local import LocalEffects
 from hidimstat_ale._effects.sums import ratio, totals
 from hidimstat_ale._types import Array, UnexplainableError
 
-_MOST_ROWS = 10_000
+_FEWEST_ROWS, _MOST_ROWS = 2_500, 10_000
+_MOST_TRIALS = 10_000_000  # rows times the square of the features, as each is tried on each
 _CLASSES_OF_NUMBERS = 32
 _CLASSES_OF_LEVELS = 64
 _BROAD_CLASSES = 8
@@ -46,8 +47,10 @@ class Sample(NamedTuple):
     candidates: list[Candidate]
 
 
-def draw_sample(data: Data, size: int = _MOST_ROWS, *, has_candidates: bool = True) -> Sample:
+def draw_sample(data: Data) -> Sample:
     """A row whose weight is a count stands for so many copies, which are drawn one by one."""
+    features = data.used_features
+    size = int(np.clip(_MOST_TRIALS // max(len(features), 1) ** 2, _FEWEST_ROWS, _MOST_ROWS))
     if data.weight_type == "frequency":
         copies = np.cumsum(data.weights_of())
         n_all = round(copies[-1])
@@ -58,7 +61,7 @@ def draw_sample(data: Data, size: int = _MOST_ROWS, *, has_candidates: bool = Tr
         rows = data.options.draw_rows(data.n_rows, size)
         weights = data.weights_of(rows)
     candidates = []
-    for feature in data.used_features if has_candidates else ():
+    for feature in features:
         try:
             candidate = _candidate(feature, data.column(feature).take(rows), weights)
         except UnexplainableError:
@@ -166,15 +169,28 @@ def heterogeneity(axis: Axis, steps: Steps) -> float:
     return float(np.sqrt(ratio(squares, weight) * below * (1 - below)).sum())
 
 
-def dependence(axis: Axis, steps: Steps, others: Sequence[Candidate]) -> dict[Feature, float]:
-    """Measure how the curve differs between the broad classes of each other feature.
+class Dependence(NamedTuple):
+    """How a curve differs between the broad classes of another feature."""
 
-    Each class gets the curve of its mean residuals, centred on its own rows. The result is the root
-    mean square of those curves over the rows, in the response's unit.
+    size: float  # of the differences between the classes' curves, in the response's unit
+    share: float  # of the variance of the local effects, that the classes may account for
+
+
+def dependence(axis: Axis, steps: Steps, others: Sequence[Candidate]) -> dict[Feature, Dependence]:
+    """Give each class the curve of its mean residuals, centred on its own rows.
+
+    The size is the root mean square of those curves over the rows.
     """
     n_classes = 1 + max(int(other.broad.max(initial=0)) for other in others)
     classes = [np.append(other.broad, n_classes).take(other.classes) for other in others]
-    table = steps.table(classes, n_classes + 1)[:, :, :-1]  # a surface has no missing rows
+    table = steps.table(classes, n_classes + 1)
+    scales = axis.step_scales**2
+    between = (ratio(table[:, 1:] ** 2, table[:, :1]) @ scales).mean(axis=1).sum(axis=1)
+    shares = ratio(between, steps.squared_errors() @ scales[steps.steps])
+    freedom = np.maximum(np.count_nonzero(table[:, 0], axis=(1, 2)) - steps.n_steps, 0)
+    shares -= (freedom - 2 * np.sqrt(2 * freedom)) / len(steps.rows)  # the least that chance gives
+
+    table = table[:, :, :-1]  # a surface has no missing rows
     weight = table[:, :1]
     curves = ratio(table[:, 1:], weight)
     if axis.network is None:  # accumulate to the points, and spread each step's rows over its ends
@@ -184,4 +200,5 @@ def dependence(axis: Axis, steps: Steps, others: Sequence[Candidate]) -> dict[Fe
     curves -= ratio((weight * curves).sum(axis=-1), weight.sum(axis=-1))[..., None]
     variances = ratio((weight * curves**2).sum(axis=(2, 3)), weight.sum(axis=(2, 3)))
     sizes = np.sqrt(variances.mean(axis=1))
-    return {other.feature: float(size) for other, size in zip(others, sizes, strict=True)}
+    each = zip(others, sizes.tolist(), shares.tolist(), strict=True)
+    return {other.feature: Dependence(size, share) for other, size, share in each}

@@ -4,15 +4,16 @@ Half of the rows choose a split between classes, and the other half judge it. It
 exact cut of the column's own values.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from hidimstat_ale._data.distribution import distribution, roundest, without_rounding
+from hidimstat_ale._data.features import Feature
 from hidimstat_ale._effects.axis import Axis
 from hidimstat_ale._effects.regions import Branch, Region
-from hidimstat_ale._effects.search import Candidate, Sample, Steps
+from hidimstat_ale._effects.search import Candidate, Dependence, Sample, Steps
 from hidimstat_ale._effects.sums import ratio
 from hidimstat_ale._types import Array
 
@@ -23,6 +24,7 @@ _LEAST_SHARE_OF_A_SAMPLE = 0.06  # over 3 standard errors more, so that all rows
 _LEAST_ROWS = 30
 _LEAST_GAIN = 0.1  # of the variance among the rows that are split
 _LEAST_GAIN_OVERALL = 0.02  # of the variance among all rows; less is not worth a rule
+_PROMISING = 0.03  # what broad classes still show of the least gain, if 5% of the rows make it
 _LEAST_T = 2
 _AS_GOOD = 4  # thresholds whose squared error is within this many rows' worth of the best
 
@@ -33,21 +35,24 @@ class _Node(NamedTuple):
     steps: Steps
     sizes: Array  # (2, rows): each row's weight and count, in units of the least that a side needs
     least_gain: float
+    candidates: Sequence[Candidate]  # that may split it
 
 
 def find_regions(
-    axis: Axis, steps: Steps, sample: Sample, others: Sequence[Candidate]
+    axis: Axis, steps: Steps, sample: Sample, depends: Mapping[Feature, Dependence]
 ) -> tuple[Region, ...]:
     """List the leaves of a curve's tree, or none if it has no split."""
-    if axis.widths is not None:  # a far tail's bin is so wide that its few rows would decide all
-        scales = np.minimum(1, 2 * np.median(axis.widths) / axis.widths)
-        steps = steps._replace(residuals=steps.residuals * scales[steps.steps, None])
+    others = [each for each in sample.candidates if each.feature in depends]
+    promising = [each for each in others if depends[each.feature].share >= _PROMISING]
+    if not promising:
+        return ()
+    steps = steps._replace(residuals=steps.residuals * axis.step_scales[steps.steps, None])
     is_present = np.bincount(steps.rows, minlength=len(sample.rows)) > 0
     weights = sample.weights * is_present
     least_share = _LEAST_SHARE if sample.has_all_rows else _LEAST_SHARE_OF_A_SAMPLE
     sizes = np.array([weights / (least_share * weights.sum()), is_present / _LEAST_ROWS])
     judged_error = steps.squared_errors()[steps.rows % 2 == 1].sum()
-    leaves = _leaves(_Node(steps, sizes, _LEAST_GAIN_OVERALL * judged_error), (), others)
+    leaves = _leaves(_Node(steps, sizes, _LEAST_GAIN_OVERALL * judged_error, promising), (), others)
     return tuple(leaves) if len(leaves) > 1 else ()
 
 
@@ -56,7 +61,7 @@ def _leaves(node: _Node, path: Region, others: Sequence[Candidate]) -> list[Regi
         return [path]
     chooses = np.arange(node.sizes.shape[1]) % 2 == 0
     choosing, judging = node.steps.among(chooses), node.steps.among(~chooses)
-    best = _best_split(node, choosing.centred(), others)
+    best = _best_split(node, choosing.centred())
     if best is None or not _holds(node, choosing, judging, best[1]):
         return [path]
     candidate, goes_left = best
@@ -64,19 +69,16 @@ def _leaves(node: _Node, path: Region, others: Sequence[Candidate]) -> list[Regi
     leaves = []
     for branch in (left, left._replace(is_left=False)):
         is_inside = branch.holds(candidate.column)
-        child = node._replace(
-            steps=node.steps.among(is_inside).centred(), sizes=node.sizes * is_inside
-        )
+        steps = node.steps.among(is_inside).centred()
+        child = _Node(steps, node.sizes * is_inside, node.least_gain, others)
         leaves += _leaves(child, (*path, branch), others)
     return leaves
 
 
-def _best_split(
-    node: _Node, steps: Steps, others: Sequence[Candidate]
-) -> tuple[Candidate, Array] | None:
+def _best_split(node: _Node, steps: Steps) -> tuple[Candidate, Array] | None:
     """Cut each candidate's classes wherever they can be, and mark the rows left of the best cut."""
     best, most = None, 0.0
-    for other in others:
+    for other in node.candidates:
         (table,) = steps.table([other.classes], other.size + 1)
         for order in _orders(other, table):
             gains = _gains(table[:, order].cumsum(axis=1))

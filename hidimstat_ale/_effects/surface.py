@@ -107,7 +107,7 @@ def _differences(responses: list[Array], shape: tuple[int, int]) -> Array:
 
 
 class SurfaceSums(NamedTuple):
-    """All that surfaces depend on. Each array starts with (draws,)."""
+    """All that surfaces depend on. Each array but the last starts with (draws,)."""
 
     weight: Array  # (..., first's slots, second's slots)
     change: Array  # of second differences, (..., first's steps, second's steps, outputs)
@@ -121,12 +121,10 @@ def cell_sums(
 ) -> SurfaceSums:
     first, second = local.places
     shape = (first.n_slots + 1, second.n_slots + 1)
-    n_across, n_along, n_rows, n_outputs = local.changes.shape
+    n_across, n_along, _, n_outputs = local.changes.shape
     cells = first.slots.astype(np.int32) * shape[1] + second.slots
     terms = [own for row in local.changes for change in row for own in change.T]
-    everything = Tally(ALL_ROWS, np.zeros(n_rows, dtype=np.int8), 1, list(predictor.plain.T))
-    tallies = [Tally(ALL_ROWS, cells, math.prod(shape), terms), everything]
-    by_slots, response = weighted_sums(weights, tallies)
+    (by_slots,) = weighted_sums(weights, [Tally(ALL_ROWS, cells, math.prod(shape), terms)])
 
     by_slots = by_slots.reshape(len(by_slots), *shape, -1)[:, :-1, :-1]
     by_step = by_slots[..., 1:].reshape(*by_slots.shape[:3], n_across, n_along, n_outputs)
@@ -139,7 +137,9 @@ def cell_sums(
         _takers(pair[0], first, second, weights, first_row),
         _takers(pair[1], second, first, weights, first_row),
     ]
-    return SurfaceSums(by_slots[..., 0], np.asarray(change), takers, response[:, 0])
+    own_weights = predictor.data.weights_of()
+    response = np.append(own_weights.sum(), np.einsum("r,ro->o", own_weights, predictor.plain))
+    return SurfaceSums(by_slots[..., 0], np.asarray(change), takers, response)
 
 
 def _slots_taking(axis: Axis, nth: int) -> slice:

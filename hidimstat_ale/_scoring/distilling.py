@@ -25,7 +25,6 @@ from hidimstat_ale._types import Array, progress_bar
 
 _FEWEST_ROWS = 20
 _MOST_ROWS = 100_000
-_ROWS_TO_RANK = 2_500  # enough to say whose local effects vary most
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,8 +83,9 @@ def measure_model(wanted: ScorecardOptions, models: list[Model], data: Data) -> 
         raise ValueError(f"A scorecard has one output. Pass target= as one of {excerpt(outputs)}.")
 
     curves, candidates = [], {}
+    sample = draw_sample(data)._replace(candidates=[])  # only to say whose local effects vary most
     with progress_bar("ALE curves", len(axes), data.options.progress) as advance:
-        for curve in estimate_curves(predictors, axes, draw_sample(data, _ROWS_TO_RANK), advance):
+        for curve in estimate_curves(predictors, axes, sample, advance):
             feature = curve.estimate.axis.feature
             curves.append(curve.estimate)
             candidates[feature.name] = _candidate(

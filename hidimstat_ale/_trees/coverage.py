@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 # Predictions times trees at which calling the model takes about as long as the engine needs to
 # start: in a process that has not loaded the kernel, and in one that has.
-_WORK_OF_LOADING = 40_000_000
+_WORK_OF_LOADING = 20_000_000
 _WORK_OF_READING = 4_000_000
 
 _FAMILIES = {
@@ -89,7 +89,10 @@ def open_trees(model: Model, data: Data, passes: float, call: Callable[..., Arra
 
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         raise NotCoveredError("NUMBA_DISABLE_JIT has switched off its compiler")
-    from hidimstat_ale._trees.engine import TreeEngine
+    from hidimstat_ale._trees.compiling import announced
+
+    with announced(is_wanted=data.options.progress is not False):
+        from hidimstat_ale._trees.engine import TreeEngine
 
     return TreeEngine(model, parts, data, call)
 

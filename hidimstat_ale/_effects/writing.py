@@ -41,7 +41,6 @@ def write_context(predictors: Sequence[Predictor], why_no_band: str | None = Non
         why_no_band = no_splits if data.splits is None else data.splits.why_no_band
         folds = FoldFacts(
             n_folds=len(predictors),
-            why_no_band=why_no_band,
             is_out_of_fold=data.splits is not None,
             unseen_levels=unseen_levels(data),
         )

@@ -142,8 +142,7 @@ def bands(review: ExplanationData) -> Iterator[str]:
     """Say what the bands and p-values are, or why refits or folds gave none."""
     settings, context = review.settings, review.context
     if context.no_band_note:
-        reason = context.why_no_band or (context.folds and context.folds.why_no_band)
-        yield f"No intervals are given, because {reason}."
+        yield f"No intervals are given, because {context.why_no_band}."
     if context.no_band_note or not settings.uncertainty:
         return
     subject = f"Bands are {100 * settings.confidence_level:g}% {settings.band} intervals"

@@ -42,10 +42,8 @@ class CurveDetails:
     rules: tuple[Rule, ...] = ()  # of ``regions``, in their order
     reference: int | None = None  # the position in the grid at which the effect is zero
     mean_effect: Array | None = None  # (outputs,), over the rows; only with a reference is it not 0
-    shape: str | None = None  # over the whole range; None in groups, regions and version 1
     tail: Tail | None = None
     observed: ObservedMeans | None = None
-    emphasis: NotSaved[Array | None] = None  # (levels,); a comparison chooses levels by it
     overall_p_value: float | None = None  # of all outputs at once
     heterogeneity: float | None = None  # how far local effects vary, on the scale of importance
     weight: float | None = None  # of all its rows, also beyond the window; None before version 3
@@ -90,6 +88,12 @@ class _Effect:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self.__post_init__()
+
+    def _numbers(self) -> dict[str, Array]:
+        """Give a table's columns for the effect and its band."""
+        bounds = {"lower": self.lower, "upper": self.upper}
+        band = {name: bound.ravel() for name, bound in bounds.items() if bound is not None}
+        return {"effect": self.values.ravel(), **band}
 
     def _output_column(self, n_points: int) -> Array:
         return np.tile(pd.Series(self.outputs).to_numpy(), n_points)
@@ -233,24 +237,27 @@ class Curve(_Effect):
         pandas.DataFrame
             The columns are ``feature``, ``value``, ``output``, ``effect`` and ``count`` (the rows
             at the level, or in the bin that ends there), and where they were computed ``lower``,
-            ``upper`` and ``pdp``. With ``by``, the groups take the place of the curve of all rows,
-            named in ``group``. The effect of a missing value is in ``missing_effect`` only.
+            ``upper`` and ``pdp``. A link adds their exponentials: ``ratio`` (of the odds, for
+            "logit"), ``ratio_lower`` and ``ratio_upper``. With ``by``, the groups take the place of
+            the curve of all rows, named in ``group``. The effect of a missing value is in
+            ``missing_effect`` only.
         """
         if self.groups:
             frame = pd.concat([each.to_frame() for each in self.groups.values()], ignore_index=True)
             keys = np.repeat(np.fromiter(self.groups, dtype=object), self.values.size)
             return frame.assign(group=pd.Series(keys, dtype=object))
         n_outputs = len(self.outputs)
-        numbers = {"effect": self.values, "lower": self.lower, "upper": self.upper, "pdp": self.pdp}
-        return pd.DataFrame(
+        frame = pd.DataFrame(
             {
                 "feature": self.feature,
                 "value": np.repeat(self.grid, n_outputs),
                 "output": self._output_column(len(self.grid)),
-                **{name: array.ravel() for name, array in numbers.items() if array is not None},
+                **self._numbers(),
+                **({} if self.pdp is None else {"pdp": self.pdp.ravel()}),
                 "count": np.repeat(_per_point(self.counts, self.grid.shape), n_outputs),
             }
         )
+        return _with_ratios(frame, self.details.context)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -331,20 +338,29 @@ class Surface(_Effect):
         -------
         pandas.DataFrame
             The columns are ``feature_1``, ``value_1``, ``feature_2``, ``value_2``, ``output``,
-            ``effect`` and ``count`` (the rows in the cell that ends there).
+            ``effect`` and ``count`` (the rows in the cell that ends there), with the band and the
+            ratios as in :meth:`Curve.to_frame`.
         """
         first, second, _ = np.indices(self.values.shape).reshape(3, -1)
-        return pd.DataFrame(
+        frame = pd.DataFrame(
             {
                 "feature_1": self.features[0],
                 "value_1": self.grids[0][first],
                 "feature_2": self.features[1],
                 "value_2": self.grids[1][second],
                 "output": self._output_column(len(first) // len(self.outputs)),
-                "effect": self.values.ravel(),
+                **self._numbers(),
                 "count": _per_point(self.counts, self.values.shape[:2])[first, second],
             }
         )
+        return _with_ratios(frame, self.details.context)
+
+
+def _with_ratios(frame: pd.DataFrame, context: Context) -> pd.DataFrame:
+    if context.link is None:
+        return frame
+    names = {"effect": "ratio", "lower": "ratio_lower", "upper": "ratio_upper"}
+    return frame.assign(**{new: np.exp(frame[old]) for old, new in names.items() if old in frame})
 
 
 def transposed(surface: Surface) -> Surface:

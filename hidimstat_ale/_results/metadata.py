@@ -32,10 +32,8 @@ class FoldFacts:
     """The cross-validation whose mean model was explained."""
 
     n_folds: int
-    why_no_band: str | None  # a clause, if the splits cannot give one
     is_out_of_fold: bool  # whether observed means are set against out-of-fold predictions
     unseen_levels: Mapping[str, tuple[Any, ...]]  # by feature, those that some fold never saw
-    n_straddling: int | None = None  # clusters that a model was both fitted and tested on
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,7 +47,6 @@ class Context:
     is_weighted: bool = False  # counts are then sums of weights, not rows
     uncertainty: str | None = None  # what bands show: "data", "refit" or "folds"
     n_replicates: int | None = None  # behind the bands
-    refits_resemble_model: bool | None = None  # if not, bands and p-values do not hold
     response_range: Array | None = None  # (outputs,), how far apart two rows are at most
     words: DisplayNames = field(default_factory=DisplayNames)
     is_classifier: bool | None = None  # if not, a score is of no class
@@ -60,10 +57,9 @@ class Context:
     @property
     def no_band_note(self) -> str | None:
         """Say why there is no band. Files before version 4 may hold one all the same."""
-        reason = self.why_no_band or (self.folds and self.folds.why_no_band)
-        if not reason:
+        if not self.why_no_band:
             return None
-        return f"the band does not hold: {reason}" if self.uncertainty else f"no band: {reason}"
+        return f"{'the band does not hold' if self.uncertainty else 'no band'}: {self.why_no_band}"
 
     @property
     def is_out_of_fold(self) -> bool:

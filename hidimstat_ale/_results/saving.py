@@ -38,7 +38,7 @@ _ALWAYS_WRITTEN: dict[type, set[str]] = {
     DisplayNames: {"model", "response", "features"},
     Curve: {"lower", "upper", "p_value", "pdp", "groups", "regions"},
     CurveDetails: {
-        "missing_bounds", "pdp_gap", "by", "rules", "reference", "mean_effect", "shape", "tail",
+        "missing_bounds", "pdp_gap", "by", "rules", "reference", "mean_effect", "tail",
         "observed", "overall_p_value", "heterogeneity",
     },
     Surface: {"lower", "upper"},
@@ -96,7 +96,13 @@ def _check_review(review: ExplanationData) -> None:
     _require(len(names) == len(outputs) > 0, "the outputs' names differ")
     per_output = (review.r2_main, review.r2_pairs, context.noise, *review.totals.values())
     _check_shapes((len(outputs),), context.response_range, *per_output)
+    _require(context.uncertainty != "folds" or context.folds is not None, "the folds are missing")
+    is_drawn = review.settings.uncertainty in ("data", "refit")
+    _require(bool(review.settings.n_bootstraps) or not is_drawn, "n_bootstraps is missing")
+    n_folds = context.folds.n_folds if context.folds else 0
     for curve in review.curves:
+        _require(len(curve.folds or ()) == n_folds, "a curve has not one line for each fold")
+        _require((curve.pdp is None) == (curve.details.pdp_gap is None), "a PDP lacks its gap")
         _check_curve(curve, outputs)
     for surface in review.surfaces:
         axes = list(zip(surface.grids, surface.kinds, surface.details.margins, strict=True))

@@ -25,7 +25,7 @@ def _from_version_3(saved: Document) -> None:
     folds = context.get("folds") or {}
     context["why_no_band"] = folds.get("why_no_band")
     if folds.get("n_straddling") and context["uncertainty"]:
-        context["why_no_band"] = "the folds split the clusters"
+        context["why_no_band"] = f"the folds split {folds['n_straddling']:,} of the clusters"
     if context.get("refits_resemble_model") is False:
         context["why_no_band"] = "the refits do not resemble the model"
 
@@ -135,7 +135,6 @@ def _curve_from_1(curve: Document) -> Document:
         "rules": [],
         "reference": None,
         "mean_effect": None,
-        "shape": None,
         "tail": None,
         "observed": None,
         "overall_p_value": None,

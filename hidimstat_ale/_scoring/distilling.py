@@ -7,10 +7,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy.optimize import brentq
 
 from hidimstat_ale._compute import Estimates, Measured, estimate_curves, start, write_results
 from hidimstat_ale._data.columns import read_column
 from hidimstat_ale._data.features import Feature, excerpt
+from hidimstat_ale._data.options import is_sequence
 from hidimstat_ale._dataset import Data
 from hidimstat_ale._effects.search import draw_sample
 from hidimstat_ale._explain import choose_features, find_pairs, layout_of, list_features
@@ -106,17 +108,23 @@ def distil_model(measured: Measurements, wanted: ScorecardOptions) -> ScorecardD
     first, rows = measured.predictors[0], measured.rows
     data = first.data
     curves = sorted(write_results(measured).curves, key=lambda each: -each.importance[0])
-    response = mean_plain(measured.predictors)[rows, 0]
-    distiller = Distiller(response, _fifths(data, rows), wanted.tolerance, wanted.min_share)
+    plain, link = mean_plain(measured.predictors)[:, 0], data.options.link
+    response, n_counted = plain[rows], _counts(data, rows).sum()
+    distiller = Distiller(
+        response, _fifths(data, rows), n_counted, wanted.tolerance, wanted.min_share
+    )
     candidates = {curve.feature: measured.candidates[curve.feature] for curve in curves}
     distilled = distiller.distil(candidates, measured.pairs)
     by_name = {curve.feature: curve for curve in curves}
     base, terms = distilled.base, []
+    predicted = np.full(data.n_rows, base)
     for table in distilled.tables:
-        term = _term(data, table)
+        term, places = _term(data, table)
+        predicted += term.effects[places]
         at_base = term.effects[_base_place(term, by_name)]
         base += at_base
         terms.append(ScorecardTerm(term.axes, term.effects - at_base, term.weights))
+    shift = _balancing_shift(link, predicted, plain, data.weights)
 
     banded = {axis.feature for term in terms for axis in term.axes}
     flat = [name for name in by_name if name not in banded]
@@ -125,22 +133,29 @@ def distil_model(measured: Measurements, wanted: ScorecardOptions) -> ScorecardD
         if name not in [term.name for term in terms]:
             skipped[name] = "it has no interaction beyond the tolerance"
     return ScorecardData(
-        base=float(base),
+        base=float(base + shift),
         weight=curves[0].details.weight or 0,
         terms=tuple(terms),
-        link=data.options.link,
+        link=link,
         is_probability=first.scale == "probability",
-        fidelity=_fidelity(data.options.link, response, distilled),
+        fidelity=_fidelity(link, response, distilled.predictions + shift, distilled),
         skipped=skipped,
         curves=by_name,
         layout=layout_of(first),
     )
 
 
-def _finest(data: Data, feature: Feature, as_levels: bool, given: Mapping[Feature, Any]) -> Bands:
-    column = data.column(feature)
+def _finest(
+    data: Data, feature: Feature, is_categorical: bool, given: Mapping[Feature, Any]
+) -> Bands:
+    """A number with few values is cut into ranges like any other, unless levels were asked for."""
+    column, own = data.column(feature), given.get(feature)
+    is_number = column.nature == "number" and column.labels is None and not column.is_category
+    are_sets = own is not None and is_sequence(own) and any(map(is_sequence, own))
+    was_asked = are_sets or data.setting("feature_type", feature, [feature]) == "categorical"
+    as_levels = is_categorical and (was_asked or not is_number)
     bands = finest_bands(feature.name, column, data.weights, as_levels=as_levels)
-    return given_bands(bands, column, given[feature]) if feature in given else bands
+    return given_bands(bands, column, own) if feature in given else bands
 
 
 def _candidate(data: Data, curve: Measured, bands: Bands, is_fixed: bool, rows: Array) -> Candidate:
@@ -179,13 +194,25 @@ def _fifths(data: Data, rows: Array) -> Array:
     return data.weights_of(rows) * copies / counts
 
 
-def _term(data: Data, table: Table) -> ScorecardTerm:
-    """Weigh a table's cells over all rows."""
+def _balancing_shift(link: str | None, table: Array, model: Array, weights: Array | None) -> float:
+    """Find what to add to the table's scores, (rows,), for its total to be the model's."""
+    wanted = np.average(invert_link(link, model), weights=weights)
+
+    def excess(shift: float) -> float:
+        return float(np.average(invert_link(link, table + shift), weights=weights) - wanted)
+
+    reach = 2 * np.abs(table - model).max() + 1e-9 * np.abs(model).max()
+    return float(brentq(excess, -reach, reach, xtol=1e-15 * reach)) if reach else 0.0
+
+
+def _term(data: Data, table: Table) -> tuple[ScorecardTerm, Array]:
+    """Weigh a table's cells over all rows, and give each row's cell."""
     every = [axis.bands for axis in table.axes]
     columns = [data.column(data.index.find(bands.feature)) for bands in every]
     axes = list(map(Axis, every, map(Bands.locate, every, columns)))
-    weights = np.bincount(places_of(axes), data.weights, len(table.effects))
-    return ScorecardTerm(tuple(every), table.effects, data.as_counts(weights))
+    places = places_of(axes)
+    weights = np.bincount(places, data.weights, len(table.effects))
+    return ScorecardTerm(tuple(every), table.effects, data.as_counts(weights)), places
 
 
 def _base_place(term: ScorecardTerm, curves: Mapping[str, Curve]) -> int:
@@ -200,13 +227,15 @@ def _base_place(term: ScorecardTerm, curves: Mapping[str, Curve]) -> int:
     return int(weights.argmax())
 
 
-def _fidelity(link: str | None, response: Array, distilled: Distilled) -> dict[str, float]:
+def _fidelity(
+    link: str | None, response: Array, predicted: Array, distilled: Distilled
+) -> dict[str, float]:
     mean = partial(np.average, weights=distilled.held_out)
     variance = mean((response - mean(response)) ** 2)
-    error = mean((response - distilled.predictions) ** 2)
+    error = mean((response - predicted) ** 2)
     varies = variance > (1e-14 * np.abs(response).max()) ** 2
     model = invert_link(link, response)
-    gaps = np.abs(invert_link(link, distilled.predictions) - model)
+    gaps = np.abs(invert_link(link, predicted) - model)
     return {
         "r2": float(1 - error / variance) if varies else np.nan,
         "within_5_percent": float(mean(gaps <= 0.05 * np.abs(model))),

@@ -16,6 +16,7 @@ from hidimstat_ale._scoring.banding import Bands
 from hidimstat_ale._scoring.merging import best_bands, fit_together, order_by_effect
 from hidimstat_ale._types import Array
 
+_SHRINKAGE = 2e-4  # of each band towards its prior, as a share of all weight; at least a row's
 _MOST_PAIRS = 3
 _FEATURES_TO_PAIR = 20  # those whose local effects vary most
 _PAIRS_TO_CUT = 5  # in each round, of those that a rough table finds best
@@ -84,6 +85,7 @@ class Distiller:
 
     response: Array  # (rows,), on the link's scale
     fifths: Array  # of the weight, (5, rows): three fit, one chooses pairs, and one is held out
+    n_rows: float  # counting each copy that a weight stands for
     tolerance: float
     min_share: float
 
@@ -137,7 +139,8 @@ class Distiller:
         rows = np.flatnonzero(weights)
         places = [table.places[rows] for table in tables]
         priors = [table.effects * (len(table.axes) == 1) for table in tables]
-        base, fitted = fit_together(places, priors, self.response[rows], weights[rows])
+        pull = max(_SHRINKAGE * weights.sum(), self.weights.sum() / self.n_rows)
+        base, fitted = fit_together(places, priors, self.response[rows], weights[rows], pull)
         return base, [replace(each, effects=own) for each, own in zip(tables, fitted, strict=True)]
 
     def _predict(self, base: float, tables: list[Table]) -> Array:
@@ -185,7 +188,7 @@ class Distiller:
         finest = [_pooled(each.finest, self.weights) for each in (first, second)]
         axes = [_rough(axis, self.weights) for axis in finest]
         # What other interactions leave is noise here, of which any cell removes a row's worth.
-        noise = np.average(residuals**2, weights=self.fitting) / np.count_nonzero(self.fitting)
+        noise = np.average(residuals**2, weights=self.fitting) / (0.6 * self.n_rows)
         per_cell = _PRICE_OF_A_CELL * self._penalty + _ROWS_OF_NOISE * noise
         for own in (0, 1, 0):
             axis, other = finest[own], axes[1 - own]
@@ -193,7 +196,34 @@ class Distiller:
             penalty = per_cell * other.bands.size
             bands = self._best_bands(axis, weight, total, penalty)
             axes[own] = axis.merged(bands)
+        while merged := self._without_thinnest_cell(axes, residuals):
+            axes = merged
         return _means(tuple(axes), residuals, self.fitting)
+
+    def _without_thinnest_cell(self, axes: list[Axis], residuals: Array) -> list[Axis] | None:
+        """Join one of its two bands to the neighbour that costs least. None if no cell is thin.
+
+        Missing values keep their cells, as they keep their band.
+        """
+        present = tuple(slice(axis.bands.present.size) for axis in axes)
+        masses = _sums(tuple(axes), residuals, self.weights)[0][present]
+        if masses.min() >= self.min_share * self.weights.sum() * (1 - 1e-9):
+            return None
+        weight, total = _sums(tuple(axes), residuals, self.fitting)
+        costs = {}
+        for along, band in enumerate(np.unravel_index(masses.argmin(), masses.shape)):
+            own_weight, own_total = (each.swapaxes(0, along) for each in (weight, total))
+            apart = ratio(own_total**2, own_weight).sum(axis=1)
+            joined = ratio((own_total + own_total[band]) ** 2, own_weight + own_weight[band])
+            for other in _neighbours(axes[along], int(band)):
+                costs[along, band, other] = apart[band] + apart[other] - joined[other].sum()
+        if not costs:
+            return None
+        along, band, other = min(costs, key=costs.__getitem__)
+        bands = np.arange(masses.shape[along])
+        bands[band] = other
+        merged = axes[along].merged(pd.factorize(bands)[0])
+        return [merged, axes[1]] if along == 0 else [axes[0], merged]
 
     def _best_pairs(self, candidates: Mapping[str, Candidate], residuals: Array) -> list[Table]:
         """Add pairs one by one, by what they gain on rows that did not fit them."""
@@ -225,6 +255,13 @@ class Distiller:
             left.remove(pair)
             residuals = residuals - table.effects[table.places]
         return chosen
+
+
+def _neighbours(axis: Axis, band: int) -> list[int]:
+    """List the bands that this one may join."""
+    size = 0 if axis.is_fixed else axis.bands.present.size
+    reach = 1 if axis.bands.is_ordered else size
+    return [other for other in range(size) if 0 < abs(other - band) <= reach]
 
 
 def _largest_gap(candidate: Candidate, table: Table) -> float:

@@ -6,9 +6,6 @@ from scipy import linalg, sparse
 from hidimstat_ale._effects.sums import ratio
 from hidimstat_ale._types import Array
 
-# The pull of each band towards its prior, as a share of all weight. It is at least one row's.
-_SHRINKAGE = 2e-4
-
 
 def best_bands(weight: Array, total: Array, penalties: Array, least_weight: float) -> Array:
     """Give each cell its band, (cells,), for the least squared error plus penalties.
@@ -55,12 +52,12 @@ def order_by_effect(weight: Array, total: Array) -> Array:
 
 
 def fit_together(
-    places: list[Array], priors: list[Array], response: Array, weights: Array
+    places: list[Array], priors: list[Array], response: Array, weights: Array, pull: float
 ) -> tuple[float, list[Array]]:
     """Fit a constant and one effect for each place of each term, by weighted least squares.
 
     A term has a place for each row, (rows,), and a prior for each place, (places,). Effects are
-    shrunk slightly towards the priors, which also settles what the rows leave open.
+    shrunk towards the priors with the weight ``pull``, which also settles what the rows leave open.
     """
     n_rows = len(response)
     residuals = response - sum(prior[own] for own, prior in zip(places, priors, strict=True))
@@ -73,9 +70,8 @@ def fit_together(
     layout = (entries, np.column_stack(columns).ravel(), row_starts)
     design = sparse.csr_array(layout, shape=(n_rows, starts[-1]))
 
-    pull = np.full(starts[-1], weights.sum() * max(_SHRINKAGE, 1 / n_rows))
-    pull[0] = 0
-    normal = (design.T @ design).toarray() + np.diag(pull)
+    pulls = np.append(0, np.full(starts[-1] - 1, pull))
+    normal = (design.T @ design).toarray() + np.diag(pulls)
     shifts = linalg.solve(normal, design.T @ (weights**0.5 * (residuals - mean)), assume_a="pos")
     _, *by_term = np.split(shifts, starts[:-1])
     return float(mean + shifts[0]), list(map(np.add, priors, by_term))

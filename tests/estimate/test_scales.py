@@ -130,3 +130,13 @@ def test_bad_reference_is_refused_before_any_work(X, features, reference, match)
 def test_one_reference_cannot_serve_several_features(X):
     with pytest.raises(ValueError, match="dict by feature"):
         ALE(lambda X: X["a"]).explain(X, reference=0)
+
+
+@pytest.mark.parametrize("features", ["a", ["a", "b"]])
+def test_a_table_has_the_ratios_of_a_link(features):
+    X = pd.DataFrame({"a": [0, 0, 1, 1] * 10, "b": [0, 1] * 20})
+    ale = ALE(lambda X: 3.0 ** X["a"] * 2.0 ** (X["a"] * X["b"]), tied="ignore")
+    table = ale.compute(X, features, link="log").to_frame()
+    ratios = table[["ratio", "ratio_lower", "ratio_upper"]]
+    assert_allclose(np.log(ratios), table[["effect", "lower", "upper"]], atol=1e-12)
+    assert "ratio" not in ale.compute(X, features).to_frame()

@@ -48,7 +48,8 @@ def test_alone_or_with_others(rng):
     pd.testing.assert_frame_equal(explanation["X1"].to_frame(), alone.to_frame(), check_exact=True)
     assert len(explanation.interactions()) == 1
     for pair in ("X0", "X1"), ("X1", "X0"):
-        pd.testing.assert_frame_equal(explanation[pair].to_frame(), ale.compute(X, pair).to_frame())
+        alone = ale.compute(X, pair, random_state=4)
+        pd.testing.assert_frame_equal(explanation[pair].to_frame(), alone.to_frame())
     assert len(explanation.to_frame()) == sum(len(explanation[name].grid) for name in explanation)
     assert ("X0", "X2") not in explanation
     with pytest.raises(KeyError, match="Did you mean 'X1'"):

@@ -18,7 +18,9 @@ from hidimstat_ale._results.rules import rule_text
 
 VERSION_1 = DATA / "explanation_v1.json"
 OLDER = sorted(path.name for path in DATA.glob("explanation_v[23]*.json"))
-REWRITTEN = {"format_version", "relation", "n_levels"}  # which the keys of regions still show
+REWRITTEN = {"format_version", "shape"}  # which is read off the curve
+REWRITTEN |= {"relation", "n_levels"}  # which the keys of regions still show
+REWRITTEN |= {"why_no_band", "n_straddling", "refits_resemble_model"}  # now one reason
 COLUMNS = {
     "float32": np.linspace(0, 1, 24, dtype="float32"),
     "huge": np.arange(24, dtype="uint64") * 10**16 + np.uint64(2**63 - 10**17 + 1),
@@ -116,9 +118,7 @@ def test_a_rule_of_version_3_keeps_a_level_whose_name_holds_another():
     assert "Wed, Married, spouse absent" in page
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"), [("folds", "split the clusters"), ("refit", "resemble")]
-)
+@pytest.mark.parametrize(("name", "cause"), [("folds", "of the clusters"), ("refit", "resemble")])
 def test_a_band_of_version_3_that_does_not_hold_is_kept_and_marked(name, cause):
     curve = Explanation.from_json(DATA / f"explanation_v3_{name}.json")["debt"]
     assert (curve.lower < curve.upper).all()
@@ -242,3 +242,12 @@ def test_failed_write_leaves_the_file_whole(tmp_path, monkeypatch, method):
     assert os.listdir(tmp_path) == ["old"]
     with pytest.raises(FileNotFoundError, match="folder"):
         save(tmp_path / "nowhere" / "new")
+
+
+@pytest.mark.parametrize("name", ["explanation_v3.json", "explanation_v3_folds.json"])
+@pytest.mark.parametrize("part", [lambda saved: saved["context"], lambda saved: saved["curves"][0]])
+def test_a_file_without_its_folds_is_refused(name, part):
+    saved = json.loads((DATA / name).read_text())
+    part(saved)["folds"] = None
+    with pytest.raises(ValueError, match="damaged"):
+        Explanation.from_json(json.dumps(saved))

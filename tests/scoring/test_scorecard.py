@@ -1,7 +1,9 @@
 """Scorecards: of models whose table is known, and of real ones by their printed table."""
 
 import re
+import zipfile
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -221,3 +223,48 @@ def test_bands_never_run_against_a_monotone_model(rng):
     assert table.query("term == 'b'")["effect"].is_monotonic_decreasing
     own = ale.distill(X, pairs=None, min_share=0.05, bands={"b": [1, 8, 12]}).to_frame()
     assert own.query("term == 'b'")["effect"].diff().max() > 0
+
+
+def test_a_number_with_few_values_is_open_at_both_ends(X, rng):
+    X["cars"] = rng.integers(5, size=len(X))
+    card = ALE(lambda X: tariff(X) * np.where(X["cars"] >= 3, 2, 1)).distill(X, link="log")
+    new = X[200:204].assign(cars=[-1, 2, 4, 5])
+    assert_allclose(card.predict(new), tariff(new) * [1, 1, 2, 2])
+
+
+def policies(rng, n_rows=5000):
+    age = rng.integers(18, 80, n_rows)
+    X = pd.DataFrame({"age": age, "power": 200 - age + rng.normal(0, 20, n_rows)})
+    X["zone"] = rng.choice(list("abcdef"), n_rows, p=[0.5, 0.3, 0.1, 0.05, 0.04, 0.01])
+    return X, rng.uniform(0.05, 1, n_rows)
+
+
+def risk(X):
+    zone = X["zone"].map(dict(zip("abcdef", range(6), strict=True))).astype(float)
+    return expit((X["power"] - 150) * (50 - X["age"]) / 1000 + zone * X["age"] / 100 - 3)
+
+
+@pytest.mark.parametrize("link", [None, "log", "logit"])
+def test_the_table_balances(rng, link):
+    X, exposure = policies(rng)
+    card = ALE(risk).distill(X, link=link, sample_weight=exposure, tolerance=0.01, pairs=None)
+    assert exposure @ card.predict(X) == pytest.approx(exposure @ risk(X), rel=1e-10)
+
+
+def test_min_share_holds_for_cells(rng):
+    X, exposure = policies(rng)
+    table = ALE(risk).distill(X, link="logit", sample_weight=exposure).to_frame()
+    assert table["term"].str.contains("×").sum() > 20
+    assert table["weight"].min() >= 0.005 * exposure.sum()
+
+
+def test_the_manuals_line_saves_text_as_text(X, tmp_path, monkeypatch):
+    pytest.importorskip("xlsxwriter")
+    X["zone"] = np.where(X["zone"] == "a", "=1+1", "{=2+2}")
+    card = ALE(lambda X: 1.0 + (X["zone"] == "=1+1")).distill(X)
+    manual = (Path(__file__).parents[2] / "docs" / "scoring.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"^as_text = .*\n.*", manual, re.MULTILINE)[0], {"card": card})
+    with zipfile.ZipFile("rates.xlsx") as book:
+        assert b"<f" not in book.read("xl/worksheets/sheet1.xml")
+        assert b">=1+1<" in book.read("xl/sharedStrings.xml")

@@ -21,7 +21,7 @@ from hidimstat_ale._data.rows import (
     rows_in_use,
 )
 from hidimstat_ale._data.tables import Entries, SparseTable, Table, as_table
-from hidimstat_ale._model import fitted_schema, wrappers
+from hidimstat_ale._model import fitted_schema
 from hidimstat_ale._model.folds import Splits
 from hidimstat_ale._model.model import Model
 from hidimstat_ale._ties.moving import Rules, interpolated
@@ -230,7 +230,8 @@ def read_data(X: Any, model: Model, options: Options, splits: Splits | None = No
     array_names = None if options.feature_names is None else index.column_names
     spare = {position for feature in roles for position in feature.positions}
     order = fitted_schema.order_of_fit(whole, array_names, estimator, spare)
-    declared = {order[at] for at in fitted_schema.categorical_columns(estimator, len(order))}
+    declared = fitted_schema.declared(estimator, table, order)
+    index.declare_missing(declared.missing_codes)
     ties = Ties(whole, table, index, set(order), options)
     data = Data(
         options=options,
@@ -239,8 +240,8 @@ def read_data(X: Any, model: Model, options: Options, splits: Splits | None = No
         rows=rows,
         inputs=_select(table, order),
         taken={position: at for at, position in enumerate(order)},
-        codes=frozenset(at for at in declared if _holds_many_codes(table, at)),
-        gaps_are_missing=wrappers.built_on(wrappers.receivers(estimator)[-1]) == "xgboost",
+        codes=frozenset(at for at in declared.categories if _holds_many_codes(table, at)),
+        gaps_are_missing=declared.gaps_are_missing,
         rules=ties.rules,
         ties=ties,
         roles=frozenset(roles),

@@ -339,9 +339,10 @@ def layout_of(predictor: Predictor) -> Layout:
             columns=tuple(index.column_names[at] for at in feature.positions),
             levels=feature.levels or feature.dummies,
             is_angle=feature.is_angle,
+            missing_code=feature.missing_code,
         )
         for feature in index.features
-        if feature.dummies or feature.is_angle
+        if feature.dummies or feature.is_angle or feature.missing_code is not None
     }
     return Layout(
         columns=tuple(index.column_names),

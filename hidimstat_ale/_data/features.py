@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -26,6 +26,7 @@ class Feature:
     dummies: tuple[str, ...] = ()
     levels: tuple[str, ...] = ()  # of the dummies, if not their own names
     is_angle: bool = False
+    missing_code: float | None = field(default=None, compare=False)  # as the model declares
 
 
 class FeatureIndex:
@@ -57,6 +58,13 @@ class FeatureIndex:
                 raise ValueError(f"one_hot lists the column {self.column_names[at]!r} twice.")
             self._owners[at] = group
         self._groups[name] = group
+
+    def declare_missing(self, codes: Mapping[int, float]) -> None:
+        """Have a number read as missing, in the columns at these positions."""
+        for at, code in codes.items():
+            if not self._owners[at].dummies:
+                self._owners[at] = replace(self._owners[at], missing_code=code)
+        self._list_features()
 
     def merge(self, group: Feature) -> Feature:
         """Put a feature in the place of its columns, under a name that is still free."""
@@ -152,7 +160,13 @@ def read_feature(table: Table, feature: Feature) -> Column:
     columns = [table.column(position) for position in feature.positions]
     if feature.dummies:
         return _merge_dummies(columns, feature)
-    return _merge_angle(*columns) if feature.is_angle else columns[0]
+    if feature.is_angle:
+        return _merge_angle(*columns)
+    (column,) = columns
+    if feature.missing_code is None or column.nature != "number" or column.is_category:
+        return column
+    missing = column.missing | (column.values == feature.missing_code)
+    return replace(column, values=np.where(missing, 0, column.values), missing=missing)
 
 
 def read_saved_features(layout: Layout, X: Any, names: Sequence[str]) -> list[Column]:
@@ -178,6 +192,7 @@ def read_saved_features(layout: Layout, X: Any, names: Sequence[str]) -> list[Co
             dummies=saved.columns if saved.levels else (),
             levels=saved.levels,
             is_angle=saved.is_angle,
+            missing_code=saved.missing_code,
         )
         columns.append(read_feature(table, feature))
     return columns

@@ -50,6 +50,8 @@ class Splits:
                 "like (test, train). Pass them as (train, test), or leave them out to do without "
                 "a band."
             )
+        if is_train.sum() < sum(len(train) for train, _ in pairs):
+            return cls(is_train, is_test, "the splits repeat training rows, as a bootstrap does")
         return cls(is_train, is_test)
 
     def for_table(self, n_rows: int) -> Self:
@@ -63,7 +65,7 @@ class Splits:
             )
         more = [(0, 0), (0, n_rows - n_known)]
         splits = type(self)(np.pad(self.is_train, more), np.pad(self.is_test, more))
-        return replace(splits, why_no_band=splits._why_no_jackknife())
+        return replace(splits, why_no_band=self.why_no_band or splits._why_no_jackknife())
 
     def among(self, rows: Rows, clusters: Array | None) -> Self:
         """Keep the rows in use, which belong to these clusters, (rows,)."""

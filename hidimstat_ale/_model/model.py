@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClusterMixin, DensityMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import RegressorMixin
 
 from hidimstat_ale._data.options import METHODS, Options
 from hidimstat_ale._model import outputs, wrappers
 from hidimstat_ale._model.fitted_schema import fitted_names
+from hidimstat_ale._model.libraries import adapter
 from hidimstat_ale._model.outputs import Outputs
 from hidimstat_ale._types import Array
 
@@ -45,10 +45,10 @@ class Model:
         classes = wrappers.classes(estimator)
         scales = {"predict_proba": "probability", "decision_function": "score"}
         scale = scales.get(method, "prediction" if classes is None else "share")
-        # Boosters take arrays whatever they were fitted on, and want category dtypes in a frame.
-        receiver = wrappers.receivers(estimator)[-1]
-        is_booster = wrappers.built_on(receiver) in wrappers.BOOSTING_LIBRARIES
-        names = None if is_booster else fitted_names(estimator)
+        if adapter(estimator).predicts_probabilities:
+            scale = "probability"
+        wants_names = adapter(wrappers.receivers(estimator)[-1]).wants_names
+        names = fitted_names(estimator) if wants_names else None
         model = cls(estimator, method, classes, scale, names)
         has_no_odds = options.link and scale == "share"
         return model.of_probabilities() if has_no_odds else model
@@ -84,10 +84,10 @@ class Model:
         raw = raw if self.method == "predict" else self._ask("predict", batch)
         predicted = outputs.predicted_columns(raw, batch.shape[0])
         if outputs.are_multilabel(predicted):
-            width = predicted.shape[1]  # XGBoost lists the two values that each label takes
+            width = predicted.shape[1]  # its classes may be the two values that each label takes
             labels = labels if width == len(labels) else list(range(width))
             return replace(self, classes=[labels], is_multilabel=True)
-        gives_scores = self.method == "predict" and outputs.are_scores(predicted, labels)
+        gives_scores = self.scale == "share" and outputs.are_scores(predicted, labels)
         return replace(self, scale="score") if gives_scores else self
 
     @property
@@ -109,7 +109,7 @@ class Model:
 
     def _ask(self, method: str, batch: Any) -> Any:
         with without_warnings_of_names():
-            return _call(self.estimator, method, self.prepare(batch))
+            return adapter(self.estimator).call(method, self.prepare(batch))
 
     def prepare(self, batch: Any) -> Any:
         """Name the columns of an array, if the model was fitted on names."""
@@ -171,19 +171,13 @@ def _choose_method(estimator: Any, method: str) -> tuple[Any, str]:
     """Return the model and the name of the method to call on it."""
     if isinstance(estimator, type):
         raise TypeError(f"estimator must be a fitted model, got the class {estimator.__name__}.")
-    if wrappers.built_on(estimator) == "lightgbm" and "boosters" in vars(estimator):
-        raise TypeError(
-            "A CVBooster holds a model for each fold. Pass them with the folds' rows, as "
-            "ALE.from_folds(cv.boosters, splits), or explain their mean: "
-            "ALE(lambda X: np.mean(cv.predict(X), axis=0))."
-        )
+    adapter(estimator)  # which refuses what is no single fitted model, before we ask it anything
     if getattr(estimator, "__name__", None) in METHODS and hasattr(estimator, "__self__"):
         # Only the owner of a bound method knows its classes and columns.
         bound = estimator.__name__
         if method not in ("auto", "predict", bound):
             raise ValueError(f"method={method!r} contradicts the estimator, a bound {bound}.")
         estimator, method = estimator.__self__, bound
-    _check_fitted(estimator)
     available = [name for name in METHODS if hasattr(estimator, name)]
     if not available:
         if not callable(estimator):
@@ -204,60 +198,5 @@ def _choose_method(estimator: Any, method: str) -> tuple[Any, str]:
             f"method={method!r} is not available: {wrappers.describe(estimator)} has "
             f"{', '.join(available)}."
         )
-    if method == "predict":
-        _check_returns_amounts(estimator)
-    if method == "decision_function":
-        _check_scores_classes(estimator)
+    adapter(wrappers.core(estimator)).check(method)
     return estimator, method
-
-
-def _call(model: Any, method: str, batch: Any) -> Any:
-    """Call a method that ``_choose_method`` has chosen."""
-    if wrappers.built_on(model) == "statsmodels" and _keeps_exposure_of_fit(model):
-        return model.predict(batch, exposure=1.0, offset=0.0)
-    if not wrappers.is_xgboost_booster(model):
-        return getattr(model, method)(batch)
-    from xgboost import DMatrix
-
-    names = None if hasattr(batch, "columns") else model.feature_names
-    return model.predict(DMatrix(batch, feature_names=names, enable_categorical=True))
-
-
-def _keeps_exposure_of_fit(results: Any) -> bool:
-    """Whether ``predict`` would give new rows the exposures and offsets of the training rows."""
-    from statsmodels.discrete.discrete_model import GeneralizedPoisson, NegativeBinomialP
-
-    return isinstance(getattr(results, "model", None), GeneralizedPoisson | NegativeBinomialP)
-
-
-def _check_returns_amounts(model: Any) -> None:
-    """Refuse a ``predict`` whose numbers are labels, of which the model has no list."""
-    if isinstance(wrappers.core(model), ClusterMixin | DensityMixin):
-        raise TypeError(
-            "estimator predicts cluster labels, which cannot be subtracted. Choose another "
-            "method, or pass a function that returns numbers, such as its transform."
-        )
-    if wrappers.is_xgboost_booster(model):
-        objective = wrappers.xgboost_objective(model)["name"]
-        if objective == "multi:softmax":
-            raise TypeError(
-                "A Booster with the objective 'multi:softmax' predicts class labels, which cannot "
-                "be subtracted. Use 'multi:softprob', or pass a function that returns its margins."
-            )
-
-
-def _check_scores_classes(model: Any) -> None:
-    is_pairwise = getattr(wrappers.core(model), "decision_function_shape", None) == "ovo"
-    classes = wrappers.classes(model) if is_pairwise else None
-    if classes is not None and len(classes[0]) > 2:
-        raise ValueError(
-            "decision_function scores pairs of classes in this model. "
-            "Set its decision_function_shape='ovr', or choose another method."
-        )
-
-
-def _check_fitted(model: Any) -> None:
-    innermost = wrappers.core(model)
-    # Estimators from elsewhere need not mark themselves as fitted.
-    if isinstance(innermost, BaseEstimator) and wrappers.library(innermost) == "sklearn":
-        check_is_fitted(innermost)

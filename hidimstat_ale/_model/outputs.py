@@ -213,5 +213,5 @@ def _indicators(values: Array, labels: list[Any]) -> Array:
     hits = np.column_stack([values == label for label in labels])
     if hits.any(axis=1).all():
         return hits
-    # CatBoost predicts the text "True" for the class True.
+    # Some libraries predict the text "True" for the class True.
     return hits | (values.astype(str)[:, None] == np.array(labels, dtype=str))

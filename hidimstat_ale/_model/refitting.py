@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import ensemble, get_config
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold, PredefinedSplit, StratifiedKFold
@@ -21,23 +21,10 @@ from hidimstat_ale._data.features import excerpt
 from hidimstat_ale._data.options import is_integer, is_sequence
 from hidimstat_ale._data.tables import Table
 from hidimstat_ale._model import wrappers
-from hidimstat_ale._model.fitted_schema import fitted_width, own_categories
+from hidimstat_ale._model.fitted_schema import fitted_width
+from hidimstat_ale._model.libraries import adapter
 from hidimstat_ale._model.model import Model
 from hidimstat_ale._types import Array
-
-_FORESTS = (
-    ensemble.RandomForestRegressor,
-    ensemble.RandomForestClassifier,
-    ensemble.ExtraTreesRegressor,
-    ensemble.ExtraTreesClassifier,
-)
-_CATEGORY_ARGUMENTS = {"lightgbm": "categorical_feature", "catboost": "cat_features"}
-# The names that LightGBM and CatBoost take for the number of rounds, and for stopping before it.
-_ROUNDS = (
-    *("n_estimators", "iterations", "num_iterations", "num_iteration", "n_iter", "max_iter"),
-    *("num_trees", "num_tree", "num_rounds", "num_round", "nrounds", "num_boost_round"),
-)
-_STOPPING = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 
 
 class Refitter:
@@ -53,19 +40,19 @@ class Refitter:
             )
         _check_classes(model, y)
         template = _clone(fitted)
-        template.set_params(**_size_parameters(fitted))
+        _repeat_choices(template, fitted, keeps_size=True)
         self._model = replace(model, estimator=template)
         self._table, self._y = table, y
-        self.is_forest = isinstance(wrappers.core(fitted), _FORESTS)
+        self.is_forest = adapter(wrappers.core(fitted)).is_forest
         self._weight_argument = _weight_argument(fitted) if is_weighted else None
-        self._category_arguments = _category_arguments(model, table)
+        self._core_arguments = _core_arguments(model, table)
         self._group_arguments = _group_arguments(fitted)
 
     def fit(self, weights: Array, rng: np.random.Generator, clusters: Array | None) -> Model:
         """Fit a clone on the rows under these weights, (rows,); unweighted rows are copied."""
         estimator = _clone(self._model.estimator)
         _seed(estimator, rng, self._y)
-        arguments: dict[str, Any] = dict(self._category_arguments)
+        arguments: dict[str, Any] = dict(self._core_arguments)
         if self._weight_argument is None:
             rows = np.repeat(np.arange(len(weights)), weights.astype(int))
         else:
@@ -115,9 +102,11 @@ def _frozen_predictors(model: Any) -> list[Any]:
 
 
 def _clone(model: Any) -> Any:
-    """Clone as scikit-learn does, but let a constructor copy its arguments, as CatBoost's does."""
+    """Clone as scikit-learn does, but let a constructor copy its arguments."""
     if isinstance(model, list | tuple):  # the steps of a Pipeline
         return type(model)(map(_clone, model))
+    if isinstance(model, dict):  # the grid of a search
+        return {name: _clone(value) for name, value in model.items()}
     try:
         return clone(model, safe=False)
     except RuntimeError:
@@ -125,56 +114,30 @@ def _clone(model: Any) -> Any:
         return type(model)(**{name: _clone(value) for name, value in arguments.items()})
 
 
-def _size_parameters(model: Any) -> dict[str, Any]:
-    """Give a booster that was stopped early, or trained further, the rounds that it predicts by."""
-    *outer, core = wrappers.layers(model)
-    match wrappers.built_on(core.model):
-        case "lightgbm":
-            parameters = _lightgbm_size(core.model)
-        case "xgboost":
-            parameters = _xgboost_size(core.model)
-        case "catboost":
-            parameters = _catboost_size(core.model)
-        case _:
-            return {}
-    path = ""
-    for layer in outer:
-        holder = "regressor__" if hasattr(layer.model, "regressor_") else "estimator__"
-        path += _prefix(layer.model) or holder
-    return {path + name: value for name, value in parameters.items()}
+def _repeat_choices(unfitted: Any, fitted: Any, *, keeps_size: bool) -> None:
+    """Make a clone the same learner on fewer rows, by what the fit chose, at any depth.
 
+    Where one part is fitted several times, as for each class, no one size stands for all.
+    """
+    if type(unfitted) is not type(fitted) or isinstance(fitted, FrozenEstimator):
+        return
+    library = adapter(fitted)
+    if chosen := library.chosen_defaults() | (library.size_parameters() if keeps_size else {}):
+        unfitted.set_params(**chosen)
 
-def _lightgbm_size(model: Any) -> dict[str, Any]:
-    given, n_rounds = model.get_params(), model.booster_.current_iteration()
-    # With fewer rounds and no best one, it ran out of splits, as a refit may too.
-    if not model.best_iteration_ and n_rounds <= model.booster_.params["num_iterations"]:
-        return {}
-    rounds = {name: model.best_iteration_ or n_rounds for name in _ROUNDS if name in given}
-    return rounds | {name: 0 for name in _STOPPING if name in given}
-
-
-def _xgboost_size(model: Any) -> dict[str, Any]:
-    # load_model fills in the first two, and none of the others.
-    is_filled_in = model.booster is not None and model.base_score is not None
-    if is_filled_in and {model.n_estimators, model.max_depth, model.learning_rate} == {None}:
-        raise TypeError(
-            "uncertainty='refit' needs the settings that the model was trained with, and XGBoost's "
-            "load_model restores none. Give them with set_params, n_estimators included, or use "
-            "uncertainty='data'."
-        )
-    if hasattr(model, "best_iteration"):
-        n_rounds = model.best_iteration + 1
-        return {"n_estimators": n_rounds, "early_stopping_rounds": None, "callbacks": None}
-    return {"n_estimators": model.get_booster().num_boosted_rounds()}
-
-
-def _catboost_size(model: Any) -> dict[str, Any]:
-    given, used = model.get_params(), model.get_all_params()
-    if model.tree_count_ == used["iterations"] and not used["use_best_model"]:
-        return {}
-    rounds = next((name for name in _ROUNDS if name in given), "iterations")
-    rate = "eta" if "eta" in given else "learning_rate"  # its default depends on the rounds
-    return {rounds: model.tree_count_, rate: model.learning_rate_, "use_best_model": False}
+    inner, members = wrappers.layers(fitted)[0].inner, wrappers.members(fitted)
+    part = getattr(unfitted, "estimator", getattr(unfitted, "regressor", None))
+    if isinstance(fitted, Pipeline):
+        _repeat_choices(unfitted[-1], inner, keeps_size=keeps_size)
+    elif hasattr(fitted, "named_estimators_"):
+        for name, member in unfitted.estimators:
+            _repeat_choices(member, fitted.named_estimators_[name], keeps_size=keeps_size)
+    elif members:
+        _repeat_choices(part, members[0][0], keeps_size=False)
+    elif inner is not None:
+        _repeat_choices(part, inner, keeps_size=keeps_size)
+        for candidate in _candidates(unfitted):
+            _repeat_choices(candidate, wrappers.core(inner), keeps_size=False)
 
 
 def _seed(model: Any, rng: np.random.Generator, y: Array) -> None:
@@ -188,12 +151,11 @@ def _seed(model: Any, rng: np.random.Generator, y: Array) -> None:
             _name_folds(part, y)
     for splitter in wrappers.parameters(model, "cv").values():
         _seed_splitter(splitter, rng)
-    for name in "param_grid", "param_distributions":
-        for candidate in _candidates(list(wrappers.parameters(model, name).values())):
-            if hasattr(candidate, "fit") and not isinstance(candidate, type | FrozenEstimator):
-                _seed(candidate, rng, y)
-            elif hasattr(candidate, "get_n_splits"):
-                _seed_splitter(candidate, rng)
+    for candidate in _candidates(model):
+        if hasattr(candidate, "get_params") and not isinstance(candidate, type | FrozenEstimator):
+            _seed(candidate, rng, y)
+        elif hasattr(candidate, "get_n_splits"):
+            _seed_splitter(candidate, rng)
 
 
 def _seed_splitter(splitter: Any, rng: np.random.Generator) -> None:
@@ -211,11 +173,16 @@ def _name_folds(encoder: TargetEncoder, y: Array) -> None:
         encoder.set_params(cv=folds(encoder.cv, shuffle=True))
 
 
-def _candidates(grid: Any) -> Iterator[Any]:
-    """Yield the values that a search tries, which ``get_params`` does not open."""
+def _candidates(model: Any) -> Iterator[Any]:
+    """Yield the values that the searches in a model try, which ``get_params`` does not open."""
+    for name in "param_grid", "param_distributions":
+        yield from _leaves(wrappers.parameters(model, name))
+
+
+def _leaves(grid: Any) -> Iterator[Any]:
     if isinstance(grid, dict | list | tuple):
         for each in grid.values() if isinstance(grid, dict) else grid:
-            yield from _candidates(each)
+            yield from _leaves(each)
     else:
         yield grid
 
@@ -272,27 +239,19 @@ def _group_arguments(model: Any) -> list[str]:
     return ["groups"] if names and _is_routing() else names
 
 
-def _category_arguments(model: Model, table: Table) -> dict[str, list[int]]:
-    """Repeat the categories that a booster was told of in ``fit``, which a clone forgets."""
+def _core_arguments(model: Model, table: Table) -> dict[str, Any]:
+    """Repeat what the core was told in ``fit``, such as its categories."""
     chain = wrappers.layers(model.estimator)
-    booster = chain[-1].model
-    name = _CATEGORY_ARGUMENTS.get(wrappers.built_on(booster) or "")
-    if name is None or booster.get_params().get(name) is not None:
-        return {}
-    positions, found_anyway = own_categories(booster), []
-    if name == "categorical_feature" and booster.booster_.pandas_categorical:
+
+    def example() -> Any:
         batch = model.prepare(table.batch(np.arange(2), {}))
         for step in wrappers.steps_before_core(chain):
             batch = step.transform(batch)
-        found_anyway = [  # LightGBM takes an ordered category as a number
-            at
-            for at, dtype in enumerate(getattr(batch, "dtypes", ()))
-            if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered
-        ]
-    if positions == found_anyway:
-        return {}
+        return batch
+
     prefix = "" if _is_routing() else "".join(_prefix(layer.model) for layer in chain)
-    return {prefix + name: positions}
+    arguments = adapter(chain[-1].model).fit_arguments(example)
+    return {prefix + name: value for name, value in arguments.items()}
 
 
 def _prefix(model: Any) -> str:

@@ -4,7 +4,6 @@
 ``ColumnWalk`` follows the columns through those transformers. Neither looks at data.
 """
 
-import json
 from abc import ABC, abstractmethod
 from collections import UserList
 from collections.abc import Iterable, Iterator
@@ -12,7 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn import ensemble, multiclass, multioutput
 from sklearn.base import BaseEstimator
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
@@ -21,10 +22,23 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 
+from hidimstat_ale._model.libraries import adapter
 from hidimstat_ale._types import Array
 
-BOOSTING_LIBRARIES = ("lightgbm", "xgboost", "catboost")
 UNTRACED = -1  # the source of a column that cannot be followed back to one column of X
+_ALL = slice(None)
+_ENSEMBLES = (  # their ``estimators_`` all take the ensemble's own columns
+    ensemble.AdaBoostClassifier,
+    ensemble.AdaBoostRegressor,
+    ensemble.StackingClassifier,
+    ensemble.StackingRegressor,
+    ensemble.VotingClassifier,
+    ensemble.VotingRegressor,
+    multiclass.OneVsOneClassifier,
+    multiclass.OneVsRestClassifier,
+    multioutput.MultiOutputClassifier,
+    multioutput.MultiOutputRegressor,
+)
 
 
 class Layer(NamedTuple):
@@ -87,6 +101,15 @@ def core(model: Any) -> Any:
     return layers(model)[-1].model
 
 
+def members(model: Any) -> list[tuple[Any, Array | slice]]:
+    """List the fitted models in an ensemble, each with the columns that it takes."""
+    if isinstance(model, ensemble.BaggingClassifier | ensemble.BaggingRegressor):
+        return list(zip(model.estimators_, model.estimators_features_, strict=True))
+    if isinstance(model, CalibratedClassifierCV):
+        return [(each.estimator, _ALL) for each in model.calibrated_classifiers_]
+    return [(each, _ALL) for each in model.estimators_] if isinstance(model, _ENSEMBLES) else []
+
+
 def receivers(model: Any) -> list[Any]:
     """List the estimators that get X as it is, from the outside in."""
     found = []
@@ -120,32 +143,6 @@ def _parameters(model: Any) -> dict[str, Any]:
     return model.get_params() if hasattr(model, "get_params") else {}
 
 
-def library(model: Any) -> str:
-    """Name the package that defines the model's own class."""
-    return type(model).__module__.partition(".")[0]
-
-
-def built_on(model: Any) -> str | None:
-    """Name the library with conventions of its own that a model is from, subclassed or not."""
-    packages = (base.__module__.partition(".")[0] for base in type(model).__mro__)
-    known = (*BOOSTING_LIBRARIES, "statsmodels")
-    return next((name for name in packages if name in known), None)
-
-
-def is_xgboost_booster(model: Any) -> bool:
-    """Whether this is XGBoost's native model, which takes only a DMatrix."""
-    return built_on(model) == "xgboost" and hasattr(model, "inplace_predict")
-
-
-def xgboost_booster(model: Any) -> Any:
-    return model if is_xgboost_booster(model) else model.get_booster()
-
-
-def xgboost_objective(model: Any) -> dict[str, Any]:
-    """Give the ``name`` of the loss, and its settings."""
-    return json.loads(xgboost_booster(model).save_config())["learner"]["objective"]
-
-
 def describe(model: Any) -> str:
     if hasattr(model, "__name__"):
         return f"function {model.__name__}"
@@ -156,9 +153,9 @@ def describe(model: Any) -> str:
 
 def classes(model: Any) -> list[list[Any]] | None:
     """List a classifier's labels for each of its targets; None for any other model."""
-    declared = (getattr(layer.model, "classes_", None) for layer in layers(model))
+    declared = (adapter(layer.model).classes() for layer in layers(model))
     found = next((labels for labels in declared if labels is not None), None)
-    if found is None or len(found) == 0:  # CatBoost's regressors have an empty list
+    if found is None or len(found) == 0:  # some regressors have an empty list
         return None
     per_target = found if np.ndim(found[0]) else [found]
     return [np.asarray(labels).tolist() for labels in per_target]

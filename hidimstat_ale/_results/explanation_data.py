@@ -35,11 +35,12 @@ class Tie:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Reading:
-    """How a feature is read from several columns."""
+    """How a feature is read, if it is not simply a column."""
 
     columns: tuple[str, ...]
     levels: tuple[str, ...] = ()  # one for each column, if they are dummies
     is_angle: bool = False  # if they are its sine and cosine
+    missing_code: float | None = None  # the number that the model takes as missing
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -21,6 +21,7 @@ from hidimstat_ale._data.options import METHODS
 from hidimstat_ale._data.tables import SparseTable
 from hidimstat_ale._dataset import Data
 from hidimstat_ale._model import wrappers
+from hidimstat_ale._model.libraries import adapter, package_of
 from hidimstat_ale._model.model import Model
 from hidimstat_ale._model.wrappers import UNTRACED, ColumnWalk
 from hidimstat_ale._types import Array
@@ -33,18 +34,6 @@ if TYPE_CHECKING:
 _WORK_OF_LOADING = 20_000_000
 _WORK_OF_READING = 4_000_000
 
-_FAMILIES = {
-    ("sklearn", "DecisionTree"): "tree",
-    ("sklearn", "ExtraTree"): "tree",
-    ("sklearn", "RandomForest"): "forest",
-    ("sklearn", "ExtraTrees"): "forest",
-    ("sklearn", "GradientBoosting"): "boosting",
-    ("sklearn", "HistGradientBoosting"): "histogram",
-    ("lightgbm", "LGBM"): "lightgbm",
-    ("lightgbm", "Booster"): "lightgbm",
-    ("xgboost", "XGB"): "xgboost",
-    ("xgboost", "Booster"): "xgboost",
-}
 _WRAPPING_LIBRARIES = ("sklearn", "imblearn")
 # Each of their outputs is a function of the one input that its name mentions.
 _BY_COLUMN = (
@@ -105,41 +94,15 @@ class TreeModel(NamedTuple):
     family: str
     target_transformers: tuple[Any, ...]  # their inverses turn its prediction into the model's
 
-    @property
-    def is_native(self) -> bool:
-        """Whether the core is a library's own booster, and not its scikit-learn interface."""
-        return type(self.core).__name__ == "Booster"
-
-    @property
-    def booster(self) -> Any:
-        """The native booster of LightGBM or XGBoost."""
-        if self.is_native:
-            return self.core
-        return self.core.booster_ if self.family == "lightgbm" else self.core.get_booster()
-
     def count_trees(self) -> int:
-        if self.family == "tree":
-            return 1
-        if self.family == "forest":
-            return len(self.core.estimators_)
-        if self.family == "boosting":
-            return int(self.core.estimators_.size)
-        if self.family == "histogram":
-            return int(self.core.n_iter_ * self.core.n_trees_per_iteration_)
-        if self.family == "lightgbm":
-            return int(self.booster.num_trees())
-        n_classes = len(getattr(self.core, "classes_", ()))
-        trees_per_round = n_classes if n_classes > 2 else 1
-        return int(self.booster.num_boosted_rounds() * trees_per_round)
+        return adapter(self.core).count_trees()
 
 
 def take_apart(model: Any, method: str) -> TreeModel:
     """Find the trees inside all wrappers. Classes must match exactly: a subclass may differ."""
     *outer_layers, innermost = wrappers.layers(model)
     core = innermost.model
-    name = type(core).__name__
-    stem = name.removesuffix("Regressor").removesuffix("Classifier")
-    family = _FAMILIES.get((wrappers.library(core), stem))
+    family = adapter(core).tree_family()
     if family is None or _is_patched(core):
         raise NotCoveredError(
             f"{wrappers.describe(core)} is not covered, only scikit-learn's trees, forests and "
@@ -149,7 +112,7 @@ def take_apart(model: Any, method: str) -> TreeModel:
     target_transformers: list[Any] = []
     for layer in outer_layers:
         wrapper = layer.model
-        if wrappers.library(wrapper) not in _WRAPPING_LIBRARIES or _is_patched(wrapper):
+        if package_of(type(wrapper)) not in _WRAPPING_LIBRARIES or _is_patched(wrapper):
             raise NotCoveredError(f"the wrapper {type(wrapper).__name__} is not covered")
         if type(wrapper) is TransformedTargetRegressor:
             target_transformers.insert(0, wrapper.transformer_)
@@ -212,7 +175,7 @@ class _DependenceWalk(ColumnWalk):
 
 def _is_unaltered(step: Any) -> bool:
     """Whether a transformer is its library's own: no subclass of the user's, and not patched."""
-    return wrappers.library(step) in _WRAPPING_LIBRARIES and "transform" not in vars(step)
+    return package_of(type(step)) in _WRAPPING_LIBRARIES and "transform" not in vars(step)
 
 
 def _takes(step: Any, sources: Array) -> bool:

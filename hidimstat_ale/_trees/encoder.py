@@ -71,6 +71,8 @@ class Encoder:
     def encode(self, transformed: Table) -> Array:
         """Give the kernel's values, (rows, used columns)."""
         values = _as_floats(transformed, self._used, self._rules)
+        if not np.isnan(self._rules.missing_code):
+            values = np.where(values == self._rules.missing_code, np.nan, values)
         values = np.require(values, requirements=["C", "W"])
         for position, codes in self._split_codes.items():
             column = values[:, np.searchsorted(self._used, position)]

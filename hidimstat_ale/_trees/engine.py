@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_info
 
 from hidimstat_ale._data.features import Feature
 from hidimstat_ale._dataset import Data, Move
+from hidimstat_ale._model.libraries import adapter
 from hidimstat_ale._model.model import Model
 from hidimstat_ale._trees import validation_rows
 from hidimstat_ale._trees.coverage import NotCoveredError, TreeModel, trace
@@ -183,7 +184,7 @@ def _runs(wanted: Sequence[Together], data: Data) -> Iterator[list[Together]]:
 def _count_threads(parts: TreeModel, n_jobs: int | None) -> int:
     """Take those of ``n_jobs``, or those of the model's own ``predict`` if they are more."""
     own = getattr(parts.core, "n_jobs", None)
-    if not own and parts.family in ("histogram", "lightgbm", "xgboost"):
+    if not own and adapter(parts.core).uses_openmp:
         limits = [each["num_threads"] for each in threadpool_info() if each["user_api"] == "openmp"]
         own = min(limits, default=1)
     return int(min(max(effective_n_jobs(n_jobs or 1), effective_n_jobs(own or 1)), cpu_count()))

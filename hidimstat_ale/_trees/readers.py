@@ -20,6 +20,8 @@ from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import OrdinalEncoder
 
 from hidimstat_ale._data.tables import FrameTable, Table
+from hidimstat_ale._model.libraries.lightgbm import LightGBM
+from hidimstat_ale._model.libraries.xgboost import XGBoost
 from hidimstat_ale._trees.coverage import NotCoveredError, TreeModel
 from hidimstat_ale._trees.forest import Forest, Trees, from_treelite, join_trees
 from hidimstat_ale._types import ALL_ROWS, Array
@@ -34,6 +36,7 @@ class InputRules:
     dtype: Any = np.float64  # what the library casts to before it compares
     narrows: str = ""  # the kinds of array that it casts to float32 all the same
     absent: float = 0.0  # an entry that a sparse matrix does not store
+    missing_code: float = np.nan  # a number that it reads as missing
     labels: dict[int, Any] = field(default_factory=dict)  # fitted categories, in order of code
     none_codes: dict[int, int] = field(default_factory=dict)  # where None is a category too
     refuses_unseen: bool = False  # else a label that was not fitted counts as missing
@@ -163,28 +166,28 @@ def _own_encoder(core: Any) -> Any:
 
 
 def _read_lightgbm(model: TreeModel) -> Forest:
+    booster = LightGBM(model.core).booster
     for option in ("linear_tree", "zero_as_missing", "pred_early_stop"):
-        if model.booster.params.get(option):
+        if booster.params.get(option):
             raise NotCoveredError(f"LightGBM's {option} is not covered")
-    return from_treelite(treelite.frontend.from_lightgbm(model.booster))
+    return from_treelite(treelite.frontend.from_lightgbm(booster))
 
 
 def _lightgbm_rules(model: TreeModel, example: Table) -> InputRules:
+    library = LightGBM(model.core)
     if isinstance(example, FrameTable):
-        fitted = model.booster.pandas_categorical or []
+        fitted = library.booster.pandas_categorical or []
         return InputRules(labels=dict(zip(_category_columns(example), fitted, strict=True)))
     # On their way through scikit-learn's checks, objects become float64.
-    return InputRules(narrows="biuO" if model.is_native else "biu")
+    return InputRules(narrows="biuO" if library.is_native else "biu")
 
 
 def _read_xgboost(model: TreeModel) -> Forest:
-    booster = model.booster
-    if not model.is_native:  # a native booster predicts with all its trees, and NaN for missing
-        missing = model.core.missing
-        if missing is not None and not np.isnan(missing):
-            raise NotCoveredError(f"XGBoost's missing={missing!r} is not covered")
-        if (best := booster.attr("best_iteration")) is not None:
-            booster = booster[: int(best) + 1]
+    library = XGBoost(model.core)
+    booster = library.booster
+    best = booster.attr("best_iteration")
+    if best is not None and not library.is_native:  # a native booster predicts with all its trees
+        booster = booster[: int(best) + 1]
     if "c" in (booster.feature_types or ()):
         saved = json.loads(booster.save_raw("json"))
         _saved_trees(saved).pop("cats", None)  # treelite refuses a model that stores its labels
@@ -196,14 +199,17 @@ def _read_xgboost(model: TreeModel) -> Forest:
 
 
 def _xgboost_rules(model: TreeModel, example: Table) -> InputRules:
-    labels = {}
+    library, labels = XGBoost(model.core), {}
     if positions := _category_columns(example):
-        saved = json.loads(model.booster.save_raw("json"))  # a slice of it has no labels
+        saved = json.loads(library.booster.save_raw("json"))  # a slice of it has no labels
         stored = _saved_trees(saved).get("cats", {}).get("enc")
         for at in positions:
             given = example.entries(at, ALL_ROWS).cat.get_categories().to_list()
             labels[at] = _fitted_labels(stored[at], given) if stored else given
-    return InputRules(np.float32, absent=np.nan, labels=labels, refuses_unseen=True)
+    code = float(np.float32(library.missing_code()))
+    return InputRules(
+        np.float32, absent=np.nan, missing_code=code, labels=labels, refuses_unseen=True
+    )
 
 
 def _saved_trees(saved: dict[str, Any]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from sklearn.tree import ExtraTreeRegressor
 from hidimstat_ale import ALE
 from hidimstat_ale._data.options import Options
 from hidimstat_ale._data.tables import as_table
-from hidimstat_ale._model import fitted_schema
+from hidimstat_ale._model.libraries import adapter
 from hidimstat_ale._model.model import Model
 from hidimstat_ale._model.refitting import Refitter
 
@@ -138,7 +138,7 @@ def test_boosters_keep_their_categories(where, in_pipeline):
         booster.fit(data, Y, cat_features=late)
     model = make_pipeline(booster) if in_pipeline else booster
     refitted = refit(model, data)
-    assert fitted_schema.categorical_columns(refitted, 4) == {3}
+    assert adapter(refitted[-1] if in_pipeline else refitted).categories() == [3]
 
 
 def test_class_that_the_subsample_lost():
@@ -172,7 +172,7 @@ def test_lightgbm_keeps_its_categories_beside_category_dtypes(declared):
     data = data.assign(kind=pd.Categorical(codes))
     model = lightgbm_model(n_estimators=2).fit(data, Y, categorical_feature=declared)
     refitted = refit(model, data)
-    assert fitted_schema.own_categories(refitted) == fitted_schema.own_categories(model)
+    assert adapter(refitted).categories() == adapter(model).categories()
 
 
 @pytest.mark.filterwarnings("ignore:.*eval_set")

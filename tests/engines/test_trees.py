@@ -172,7 +172,6 @@ def assert_falls_back(model, X, match):
         (make("LGBM", linear_tree=True), "linear_tree"),
         (make("LGBM", zero_as_missing=True), "zero_as_missing"),
         (make("LGBM", reg_sqrt=True), "link function"),
-        (make("XGB", missing=0), "missing=0"),
         (make("XGB", booster="gblinear", updater="coord_descent"), "could not be read"),
         (make("GradientBoosting", init=make("DecisionTree", max_depth=1)), "init estimator"),
     ],

@@ -11,7 +11,6 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from hidimstat_ale import ALE
-from hidimstat_ale._model.fitted_schema import categorical_columns
 from hidimstat_ale._model.wrappers import ColumnWalk
 
 
@@ -84,5 +83,5 @@ def test_a_nested_column_transformer_without_columns(X):
     assert not len(Walk().through_step(idle, np.arange(0)))
     step = make_column_transformer((idle, []), (OneHotEncoder(), ["code"]), ("passthrough", ["a"]))
     model = make_pipeline(make_union(step), LinearRegression()).fit(X, 2 * X["a"])
-    assert categorical_columns(model, X.shape[1]) == {3}
+    assert ALE(model).compute(X, "code").kind == "categorical"
     assert_allclose(slopes(ALE(model).compute(X, "a")), 2, rtol=1e-3)

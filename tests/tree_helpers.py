@@ -65,7 +65,7 @@ def problem(seed, classes=0, *, holes=False, levels=None):
 
 
 def assert_engines_agree(model, X, one_hot=None, *, used="trees", **options):
-    tolerance = 2e-5 if wrappers.library(wrappers.core(model)) == "xgboost" else 1e-9
+    tolerance = 2e-5 if type(wrappers.core(model)).__module__.startswith("xgboost") else 1e-9
     options = {"regions": False, "n_bootstraps": 8, **options}
     trees, predict = (
         ALE(model, one_hot=one_hot, tied="ignore").explain(

@@ -94,7 +94,7 @@ def _match_names(table: Table, array_names: list[str] | None, model: Any) -> lis
     are_numbers = fitted == [str(at) for at in range(len(fitted))]
     # In a frame that has some names of the fit, another name is another column.
     constants = [fitted[at] for at in library.constants()]  # known by their values
-    is_renamed = len(absent) == len(fitted) or absent == constants
+    is_renamed = {*absent, *constants} == set(fitted) or absent == constants
     may_rename = not table.labels or ((are_numbers or library.ignores_names) and is_renamed)
     is_in_order = all(positions.get(name, at) == at for at, name in enumerate(fitted))
     if may_rename and is_in_order:
@@ -175,8 +175,9 @@ class _DeclarationWalk(ColumnWalk):
             return
         core = chain[-1].model
         inputs = padded(inputs, fitted_width(core) or len(inputs))
-        self.categories.update(inputs[adapter(core).categories()].tolist())
-        self._note_missing_code(core, inputs)
+        library = adapter(core)
+        self.categories.update(inputs[library.categories()].tolist())
+        self._note_missing_code(library, inputs)
         for member, columns in wrappers.members(core):
             self.through_model(member, inputs[columns])
 
@@ -186,7 +187,7 @@ class _DeclarationWalk(ColumnWalk):
             self.through_step(branch, sources)
 
     def through_transformer(self, step: Any, sources: Array) -> Array | None:
-        self._note_missing_code(step, sources)
+        self._note_missing_code(adapter(step), sources)
         if isinstance(step, OneHotEncoder | TargetEncoder):
             self.categories.update(sources.tolist())
             return None
@@ -204,9 +205,9 @@ class _DeclarationWalk(ColumnWalk):
             return sources
         return None  # it may bin or mix its columns: an encoder after it says nothing about X
 
-    def _note_missing_code(self, reader: Any, sources: Array) -> None:
-        code = adapter(reader).missing_code()
-        if not np.isnan(code):
+    def _note_missing_code(self, reader: Adapter, sources: Array) -> None:
+        code = reader.missing_code()
+        if np.isfinite(code):  # a feature with infinite values is refused
             for source in set(sources.tolist()) - self._recoded:
                 self.missing_codes.setdefault(source, code)
 

@@ -126,7 +126,7 @@ class Model:
         if matrix.shape[1] != len(classes):  # no classes, or a column for each already
             return outputs.predicted_numbers(matrix)
         if self.scale == "share":
-            return outputs.predicted_indicators(matrix, classes)
+            return outputs.class_indicators(matrix, classes, "The prediction")
         # One column for each binary target: that of its second class.
         positive = outputs.predicted_numbers(matrix)
         negative = 1 - positive if self.method == "predict_proba" else -positive
@@ -149,7 +149,7 @@ class Model:
         """Put the target on the scale of the outputs: for a classifier, 0 or 1 for each class."""
         columns = outputs.observed_columns(y)
         if self.classes is not None and not self.is_multilabel:
-            return outputs.observed_indicators(columns, self.classes)[:, self.outputs.kept]
+            return outputs.class_indicators(columns, self.classes, "y")[:, self.outputs.kept]
         numbers = outputs.observed_numbers(columns)
         if self.is_multilabel and not np.isin(numbers, (0, 1)).all():
             raise ValueError("y must hold 0 or 1 for each of the model's labels.")

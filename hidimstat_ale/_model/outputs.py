@@ -94,20 +94,6 @@ def predicted_numbers(matrix: Array) -> Array:
     return matrix.astype(float)  # a copy, should the model reuse its buffer
 
 
-def predicted_indicators(matrix: Array, classes: list[list[Any]]) -> Array:
-    """Turn predicted labels, (rows, targets), into a 0/1 column for each class of each target."""
-    blocks = []
-    for predicted, labels in zip(matrix.T, classes, strict=True):
-        hits = _indicators(predicted, labels)
-        strays = predicted[~hits.any(axis=1)].tolist()
-        if strays:
-            raise ValueError(
-                f"The model predicted {strays[0]!r}, not among its classes {excerpt(labels)}."
-            )
-        blocks.append(hits)
-    return np.hstack(blocks).astype(float)
-
-
 def column_names(raw: Any) -> list[str] | None:
     """List the columns of a data frame, unless they only count from 0."""
     try:
@@ -190,11 +176,12 @@ def observed_of_kept(numbers: Array, outputs: Outputs) -> Array:
     return numbers
 
 
-def observed_indicators(columns: Array, classes: list[list[Any]]) -> Array:
-    """Give a 0/1 column for each class of each target, (rows, all classes)."""
+def class_indicators(columns: Array, classes: list[list[Any]], source: str) -> Array:
+    """Turn labels, (rows, targets), into a 0/1 column for each class of each target."""
     if columns.shape[1] != len(classes):
         raise ValueError(
-            f"y has {columns.shape[1]} column(s), but the model has {len(classes)} target(s)."
+            f"{source} has {columns.shape[1]} column(s), but the model has {len(classes)} "
+            "target(s)."
         )
     blocks = []
     for given, labels in zip(columns.T, classes, strict=True):
@@ -202,7 +189,8 @@ def observed_indicators(columns: Array, classes: list[list[Any]]) -> Array:
         strays = pd.unique(given[~hits.any(axis=1)]).tolist()
         if strays:
             raise ValueError(
-                f"y holds {excerpt(strays)}, not among the model's classes {excerpt(labels)}."
+                f"{source} holds {excerpt(strays)}, not among the model's classes "
+                f"{excerpt(labels)}."
             )
         blocks.append(hits)
     return np.hstack(blocks).astype(float)

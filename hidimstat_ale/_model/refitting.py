@@ -26,6 +26,8 @@ from hidimstat_ale._model.libraries import adapter
 from hidimstat_ale._model.model import Model
 from hidimstat_ale._types import Array
 
+_GRIDS = ("param_grid", "param_distributions")
+
 
 class Refitter:
     """An unfitted clone of the model, with the rows that it learns from."""
@@ -114,30 +116,49 @@ def _clone(model: Any) -> Any:
         return type(model)(**{name: _clone(value) for name, value in arguments.items()})
 
 
-def _repeat_choices(unfitted: Any, fitted: Any, *, keeps_size: bool) -> None:
+def _repeat_choices(unfitted: Any, fitted: Any, *, keeps_size: bool) -> set[str]:
     """Make a clone the same learner on fewer rows, by what the fit chose, at any depth.
 
     Where one part is fitted several times, as for each class, no one size stands for all.
+    Returns the names of the parameters that were set.
     """
     if type(unfitted) is not type(fitted) or isinstance(fitted, FrozenEstimator):
-        return
+        return set()
     library = adapter(fitted)
     if chosen := library.chosen_defaults() | (library.size_parameters() if keeps_size else {}):
         unfitted.set_params(**chosen)
+    names = set(chosen)
+    for name, own, is_only_fit in _fitted_parts(fitted):
+        part = unfitted.get_params().get(name)
+        inside = _repeat_choices(part, own, keeps_size=keeps_size and is_only_fit)
+        names |= {f"{name}__{each}" for each in inside}
+    if hasattr(fitted, "best_estimator_"):
+        _repeat_in_search(unfitted, wrappers.core(fitted), names)
+    return names
 
-    inner, members = wrappers.layers(fitted)[0].inner, wrappers.members(fitted)
-    part = getattr(unfitted, "estimator", getattr(unfitted, "regressor", None))
-    if isinstance(fitted, Pipeline):
-        _repeat_choices(unfitted[-1], inner, keeps_size=keeps_size)
-    elif hasattr(fitted, "named_estimators_"):
-        for name, member in unfitted.estimators:
-            _repeat_choices(member, fitted.named_estimators_[name], keeps_size=keeps_size)
-    elif members:
-        _repeat_choices(part, members[0][0], keeps_size=False)
-    elif inner is not None:
-        _repeat_choices(part, inner, keeps_size=keeps_size)
-        for candidate in _candidates(unfitted):
-            _repeat_choices(candidate, wrappers.core(inner), keeps_size=False)
+
+def _fitted_parts(model: Any) -> list[tuple[str, Any, bool]]:
+    """List parameters that are models, each with a fit of it, and whether that is its only one."""
+    if isinstance(model, Pipeline):
+        return [(name, step, True) for name, step in model.steps[-1:]]
+    if hasattr(model, "named_estimators_"):
+        return [(name, member, True) for name, member in model.named_estimators_.items()]
+    if members := wrappers.members(model):
+        return [("estimator", members[0][0], False)]
+    inner = wrappers.layers(model)[0].inner
+    name = "regressor" if hasattr(model, "regressor_") else "estimator"
+    return [] if inner is None else [(name, inner, True)]
+
+
+def _repeat_in_search(search: Any, winner: Any, settled: set[str]) -> None:
+    """Its grid would overrule the settled parameters, and may swap in another model."""
+    for candidate in _candidates(search):
+        _repeat_choices(candidate, winner, keeps_size=False)
+    for name in _GRIDS:
+        grids = getattr(search, name, [])
+        for grid in [grids] if isinstance(grids, dict) else grids:
+            for key in [key for key in grid if f"estimator__{key}" in settled]:
+                del grid[key]
 
 
 def _seed(model: Any, rng: np.random.Generator, y: Array) -> None:
@@ -175,7 +196,7 @@ def _name_folds(encoder: TargetEncoder, y: Array) -> None:
 
 def _candidates(model: Any) -> Iterator[Any]:
     """Yield the values that the searches in a model try, which ``get_params`` does not open."""
-    for name in "param_grid", "param_distributions":
+    for name in _GRIDS:
         yield from _leaves(wrappers.parameters(model, name))
 
 

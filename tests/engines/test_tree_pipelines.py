@@ -190,7 +190,7 @@ def test_frozen_step_and_threshold():
     model.fit(X, y > y.median())
     assert_engines_agree(model, explained, method="predict_proba", interactions=None)
     with pytest.raises(ValueError, match="the predict of FixedThresholdClassifier"):
-        ALE(model).compute(explained, "b", engine="trees")
+        ALE(model).compute(explained, "b", method="predict", engine="trees")
 
 
 def test_imbalanced_learn():

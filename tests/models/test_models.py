@@ -169,6 +169,41 @@ def test_model_rows_are_bounded(X, n_bootstraps):
         assert max(map(len, spy.batches)) <= 64
 
 
+@pytest.mark.parametrize("error", [ConnectionError, ValueError, KeyError])
+def test_no_error_of_the_model_is_swallowed(rng, error):
+    """Fail each call in turn, also those that fill a surface's empty cells."""
+    a = rng.uniform(0, 10, 200)
+    X = pd.DataFrame({"a": a, "b": a + rng.random(200), "kind": rng.choice(list("pqr"), 200)})
+    calls = []
+
+    def explain(failing):
+        def model(X):
+            calls.append(len(X))
+            if len(calls) == failing:
+                raise error("the model's own")
+            return X["a"] * X["b"] + X["a"] * (X["kind"] == "p")
+
+        calls.clear()
+        return ALE(model, tied="ignore").explain(X, interactions=[("a", "b")], pdp=True)
+
+    assert explain(None)["a", "b"].empty.any()
+    for failing in range(1, len(calls) + 1):
+        with pytest.raises(error, match="the model's own"):
+            explain(failing)
+
+
+@pytest.mark.parametrize("kind", ["function", "estimator"])
+def test_a_column_of_outcomes_is_no_misfit(X, rng, kind):
+    X["years"] = rng.uniform(0.5, 1, 400)
+    X["claims"] = rng.poisson(X["years"] * (4 + X["a"]))
+    X["rate"] = X["claims"] / X["years"]
+    fitted = LinearRegression().fit(X[["a"]], 4 + X["a"])
+    ale = ALE(fitted if kind == "estimator" else lambda X: 4 + X["a"], tied="ignore")
+    options = {"y": "rate", "sample_weight": "years", "observed": True}
+    assert "misfit" not in set(ale.explain(X, **options).findings()["kind"])
+    assert "misfit" in set(ale.explain(X, ["a", "claims"], **options).findings()["kind"])
+
+
 def test_default_batches_are_bounded(rng):
     spy = Spy(product)
     ALE(spy).compute(rng.random((10_000, 500)), 0)

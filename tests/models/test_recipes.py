@@ -14,7 +14,7 @@ def run(title, library="numpy"):
     pytest.importorskip(library)
     if not PAGE.exists():
         pytest.skip("the manual is not here")
-    shared, *sections = PAGE.read_text(encoding="utf-8").split("\n## ")
+    shared, *sections = PAGE.read_text(encoding="utf-8").split("\n### ")
     (section,) = (text for text in sections if text.startswith(title))
     names = {}
     for code in re.findall(r"```python\n(.*?)```", shared + section, re.DOTALL):

@@ -29,8 +29,8 @@ class CatBoost(Adapter):
         return float(alpha[1]) if alpha else MEDIAN
 
     def chosen_defaults(self) -> dict[str, Any]:
-        rate = "eta" if "eta" in self.model.get_params() else "learning_rate"
-        return {rate: self.model.learning_rate_}
+        is_given = {"eta", "learning_rate"} & set(self.model.get_params())
+        return {} if is_given else {"learning_rate": self.model.learning_rate_}
 
     def size_parameters(self) -> dict[str, Any]:
         given, used = self.model.get_params(), self.model.get_all_params()

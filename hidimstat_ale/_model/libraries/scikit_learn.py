@@ -80,7 +80,8 @@ class ScikitLearn(Adapter):
         return MEDIAN if loss == "absolute_error" else None
 
     def chosen_defaults(self) -> dict[str, Any]:
-        if isinstance(self.model, _HISTOGRAM):  # "auto" stops early only above 10,000 rows
+        # "auto" stops early only above 10,000 rows.
+        if isinstance(self.model, _HISTOGRAM) and self.model.early_stopping == "auto":
             return {"early_stopping": self.model.do_early_stopping_}
         return {}
 

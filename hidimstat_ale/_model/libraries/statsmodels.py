@@ -84,15 +84,13 @@ class Statsmodels(Adapter):
 
     def classes(self) -> Any:
         if self._is_a("OrderedModel"):
-            whole = np.asarray(self._design.labels)
-            are_whole = whole.dtype.kind == "f" and (whole % 1 == 0).all()  # as a formula leaves
-            return whole.astype(int) if are_whole else whole
+            grades = np.asarray(self._design.labels)
+            are_whole = grades.dtype.kind == "f" and (grades % 1 == 0).all()  # from a formula
+            return grades.astype(int) if are_whole else grades
         if not self._is_a("MNLogit"):
             return None
-        # It has no public list of them, and keeps them as text: "2", or "grade[B]" from a formula.
+        # It has no public list of them, and keeps them as text.
         labels = [str(label) for label in self._design._ynames_map.values()]
-        if self._formula is not None:
-            labels = [re.sub(r"^.*?\[(.*)\]$", r"\1", label) for label in labels]
         are_whole = all(re.fullmatch(r"0|-?[1-9][0-9]*", label) for label in labels)
         return list(map(int, labels)) if are_whole else labels
 

@@ -171,9 +171,12 @@ def _read_series(entries: nw.Series[Any]) -> Column:
         return _spread(labels.get_indexer(known), nulls, "ordinal", labels.to_numpy())
     column = _read_array(known, nulls)
     categories = getattr(getattr(entries.to_native(), "dtype", None), "categories", None)
+    declared = categories.to_numpy() if isinstance(categories, pd.Index) else None
+    are_codes = column.nature == "number" and declared is not None and len(declared) >= FEW_VALUES
     return replace(
         column,
-        declared=categories.to_numpy() if isinstance(categories, pd.Index) else None,
+        nature="nominal" if are_codes else column.nature,
+        declared=declared,
         is_category=column.is_category or dtype == nw.Categorical,
         zone=getattr(dtype, "time_zone", column.zone),
     )

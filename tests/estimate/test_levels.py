@@ -132,3 +132,13 @@ def test_regions_and_pairs_are_found_in_its_steps(rng):
     review = ALE(lambda X: np.sin(code(X)) * (X["kind"] == "p")).explain(X)
     assert list(review["level"].regions) == ["kind = p", "kind in {q, r}"]
     assert set(review.interactions().iloc[0, :2]) == {"level", "kind"}
+
+
+def test_a_category_of_many_codes_has_the_effects_of_the_same_levels_as_text(rng):
+    stores = rng.integers(12, size=600)
+    X = pd.DataFrame({"store": stores + 10, "x": rng.normal(np.sin(stores))})
+    ale = ALE(lambda X: X["store"].astype(int) % 5 * X["x"])
+    as_codes, as_text = (
+        ale.compute(X.astype({"store": dtype}), "store") for dtype in ("category", str)
+    )
+    assert_allclose(as_codes.values, as_text.values)

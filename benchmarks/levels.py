@@ -48,7 +48,7 @@ def asked_directly(model, X, feature):
 def judged(model, X, feature, options, direct, size):
     """Count the clear contrasts and those with the wrong sign, and compare two halves."""
     there = direct.to_numpy()
-    is_clear = (there > CLEAR * size) & (there.T < -CLEAR * size)
+    is_clear = (there > CLEAR * size) & (-CLEAR * size > there.T)
     values = effects(model, X, feature, options)[0][direct.index].to_numpy()
     n_wrong = (is_clear & (values[None] <= values[:, None])).sum()
 

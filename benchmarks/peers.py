@@ -8,8 +8,8 @@ from hidimstat.visualization.accumulated_local_effects import compute_ale_1d
 from hidimstat_ale import ALE
 
 
-def our_curves(model, X):
-    ALE(model).explain(X, interactions=None, confidence_level=0, progress=False)
+def our_curves(model, X, **options):
+    ALE(model).explain(X, interactions=None, confidence_level=0, progress=False, **options)
 
 
 def hidimstat(model, X):

@@ -1,4 +1,4 @@
-"""Measure hidimstat_ale against its targets, and print the table of docs/performance.md."""
+"""Measure hidimstat_ale against its targets."""
 
 import argparse
 import logging
@@ -12,21 +12,20 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import workloads
-from folds_cost import folds
 from joblib import cpu_count
 from measure import HEADING
-from processes import cold_start, jobs, report
-from scale import dask_rows, growth, memory
+from processes import cold_start, jobs
+from scale import dask_rows, growth, many_levels, memory
 from scorecards import distill
-from speed import curves, frames, overhead, pipelines, plots, review, searches
+from speed import auto, curves, frames, pdp, pipelines, plots, review, searches, through_predict
 from tie_search import ties
 
 PARTS = (
-    *(review, report, distill, folds, plots),
-    *(curves, pipelines, overhead, frames, searches, ties),
-    *(jobs, cold_start, growth, memory, dask_rows),
+    *(review, auto, curves, through_predict, pipelines, plots, distill),
+    *(frames, pdp, searches, ties, jobs, cold_start),
+    *(growth, many_levels, memory, dask_rows),
 )
-LONG_SCRIPTS = ("partitions", "simulations")
+LONG_SCRIPTS = ("levels", "partitions", "simulations")
 PACKAGES = (
     *("numpy", "pandas", "scikit-learn", "lightgbm", "numba"),
     *("hidimstat", "effector", "PyALE"),

@@ -1,4 +1,4 @@
-"""Memory on long data, what Dask asks of a model, and how time grows with rows and features."""
+"""Memory, what Dask asks of a model, and how time grows with rows, features and levels."""
 
 from functools import partial
 
@@ -6,6 +6,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 from measure import MEGABYTES, ROWS, cost, medians, peak_megabytes
+from sklearn.linear_model import Ridge
 from workloads import MODELS, behind_encoder, explain, rows, synthetic
 
 from hidimstat_ale import ALE
@@ -24,16 +25,25 @@ def memory(_):
     model = trees().fit(X[:20_000], y)
     pipeline = behind_encoder(trees(), coded).fit(X[:20_000], y)
     for name, estimator, table, engine in [
-        ("LightGBM", model, X, "trees"),
         ("LightGBM Pipeline", pipeline, X, "trees"),
-        ('LightGBM with `engine="predict"`', model, X, "predict"),
-        ("the same on a pandas frame", model, pd.DataFrame(X, copy=False), "predict"),
+        (
+            'LightGBM with `engine="predict"`, a frame',
+            model,
+            pd.DataFrame(X, copy=False),
+            "predict",
+        ),
     ]:
         compute = partial(ALE(estimator).compute, engine=engine, progress=False)
         compute(table[:1000], 0)
         peak = peak_megabytes(partial(compute, table, 0))
         work = f"Memory of a curve with its band, 5,000,000 x 20, {name}"
         yield cost(work, peak, "`X`", X.nbytes / 1e6, at_most=0.5, unit=MEGABYTES)
+
+    wide, y = synthetic(100_000, 200)
+    wide = pd.DataFrame(wide).add_prefix("x")
+    compute = partial(ALE(Ridge().fit(wide[:1000], y[:1000])).compute, wide, "x0", pdp=True)
+    work, size = "Memory of a curve with PDP, a frame of 100,000 x 200", wide.size * 8e-6
+    yield cost(work, peak_megabytes(compute), "`X`", size, at_most=0.5, unit=MEGABYTES)
 
 
 def dask_rows(_):
@@ -67,3 +77,14 @@ def growth(repeats):
             large, small = medians(tasks, repeats if engine == "trees" else 1).values()
             work = 'All curves with bands, HGB with `engine="{}"`, {:,} x {}'.format(engine, *shape)
             yield cost(work, large, "20,000 x 5", small, at_most=12)
+
+
+def many_levels(repeats):
+    def task(n_levels):
+        X = pd.DataFrame(synthetic(100_000, 5)[0]).add_prefix("x")
+        X["level"] = pd.Categorical(np.random.default_rng(0).integers(n_levels, size=len(X)))
+        ale = ALE(lambda X: np.sin(X["level"].cat.codes.astype(float)) * X["x0"])
+        return partial(ale.compute, X, "level")
+
+    large, small = medians({size: task(size) for size in (1000, 100)}, repeats).values()
+    yield cost("A curve of 1,000 levels, a formula, 100,000 x 6", large, "100 levels", small, 12)

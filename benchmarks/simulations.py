@@ -53,8 +53,9 @@ def refits(rng, name, clustered):
     options = {"clusters": SITE if clustered else None, "interactions": None, "random_state": rng}
     review = ALE(model.fit(X, y)).explain(X, uncertainty="refit", y=y, **options)
     noise, real = review["X0"], review["X1"]
-    is_warned = not noise.details.context.refits_resemble_model
-    return covered(noise, 0).mean(), noise.p_value[0] <= 0.05, real.p_value[0] <= 0.05, is_warned
+    if noise.lower is None:  # the refits do not resemble the model
+        return np.nan, np.nan, np.nan, True
+    return covered(noise, 0).mean(), noise.p_value[0] <= 0.05, real.p_value[0] <= 0.05, False
 
 
 def folds(rng, name, clustered):
@@ -136,7 +137,7 @@ def unlike_refits(rng, model):
             curve = ale.compute(
                 X[rows], 0, uncertainty="refit", y=change(y[rows]), random_state=rng
             )
-        alarms.append(not curve.details.context.refits_resemble_model)
+        alarms.append(curve.lower is None)
     return alarms
 
 
@@ -185,7 +186,7 @@ def repeat(runs, simulation, *arguments):
 
 
 def shares(runs, simulation, *arguments):
-    return [f"{share:.1%}" for share in repeat(runs, simulation, *arguments).mean(axis=0)]
+    return [f"{share:.1%}" for share in np.nanmean(repeat(runs, simulation, *arguments), axis=0)]
 
 
 def print_row(*cells):
@@ -199,7 +200,7 @@ def print_bands(runs):
 
 
 def print_learners(runs):
-    print_row("Refits", "Band holds zero", "p ≤ 0.05, no effect", "p ≤ 0.05, slope 0.4", "Warned")
+    print_row("Refits", "Band holds zero", "p ≤ 0.05, no effect", "p ≤ 0.05, slope 0.4", "No band")
     for name, unit in product(MODELS, ["row", "site"]):
         print_row(f"{name}, by {unit}", *shares(runs, refits, name, unit == "site"))
 
@@ -219,7 +220,7 @@ def print_folds(runs):
 
 
 def print_check(runs):
-    print_row("Warned", "Held out", "A quarter as many", "y * 100", "Shuffled y")
+    print_row("No band", "Held out", "A quarter as many", "y * 100", "Shuffled y")
     for model in LinearRegression(), DecisionTreeRegressor(random_state=0), KNeighborsRegressor():
         print_row(type(model).__name__, *shares(runs, unlike_refits, model))
 

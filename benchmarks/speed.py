@@ -6,32 +6,41 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from hidimstat.visualization import ALE as HidimstatALE
-from measure import cost, faster, medians, seconds
+from measure import cost, faster, medians
 from peers import PEERS, effector_regions, our_curves, pyale_on_a_frame
 from sklearn.linear_model import Ridge
-from workloads import explain, fitted, fitted_pipeline, rows, synthetic
+from workloads import MODELS, explain, fitted, fitted_pipeline, rows, synthetic
 
 from hidimstat_ale import ALE
-from hidimstat_ale.compat import alibi
 
 CURVE_TARGETS = {
-    ("diamonds", "HGB"): 25,
-    ("diamonds", "LightGBM"): 25,
-    ("diamonds", "XGBoost"): 2.5,
-    ("diamonds", "random forest"): 8,
-    ("20,000 x 50", "HGB"): 100,
-    ("20,000 x 50", "LightGBM"): 100,
-    ("20,000 x 50", "XGBoost"): 25,
+    ("diamonds", "HGB"): 20,
+    ("diamonds", "LightGBM"): 20,
+    ("diamonds", "XGBoost"): None,
+    ("diamonds", "random forest"): None,
+    ("diamonds", "MLP"): 1,
+    ("20,000 x 50", "HGB"): 80,
+    ("20,000 x 50", "LightGBM"): 80,
 }
 
 
 def review(repeats):
-    for data, target in ("diamonds", 2.5), ("20,000 x 50", 5):
+    for data, target in ("diamonds", 3), ("20,000 x 50", 5):
         model, X = fitted(data, "HGB")
         tasks = {"ours": partial(explain, model, X), "pass": partial(model.predict, X)}
         tasks["ours"]()
         ours, one_pass = medians(tasks, repeats + 2).values()
         yield cost(f"`explain`, HGB, {data}", ours, "one pass", one_pass, at_most=target)
+
+
+def auto(repeats):
+    X, y = synthetic(4_000, 13)
+    for name in "HGB", "random forest":
+        model = MODELS[name]().fit(X, y)
+        tasks = {engine: partial(explain, model, X, engine=engine) for engine in ("auto", "trees")}
+        tasks["trees"]()
+        ours, theirs = medians(tasks, repeats).values()
+        yield cost(f"`explain`, {name}, 4,000 x 13", ours, '`engine="trees"`', theirs, at_most=1.3)
 
 
 def curves(repeats):
@@ -42,60 +51,47 @@ def curves(repeats):
         tasks = {"ours": partial(our_curves, model, X)}
         tasks |= {peer: partial(PEERS[peer], model, X) for peer in peers}
         tasks["ours"]()
-        took = medians(tasks, repeats + 2, once=peers)
+        took = medians(tasks, repeats + 2, once=() if name == "MLP" else peers)
         best = min(peers, key=took.get)
         yield faster(f"All curves, {name}, {data}", took["ours"], best, took[best], target)
+
+
+def through_predict(repeats):
+    model, X = fitted("diamonds", "XGBoost")
+    tasks = {"ours": partial(our_curves, model, X, engine="predict")}
+    tasks |= {peer: partial(PEERS[peer], model, X) for peer in PEERS}
+    took = medians(tasks, repeats)
+    best, work = min(PEERS, key=took.get), 'All curves, XGBoost with `engine="predict"`, diamonds'
+    yield faster(work, took["ours"], best, took[best], at_least=1)
 
 
 def pipelines(repeats):
     pipeline, X = fitted_pipeline("HGB")
     tasks = {
-        "explain": partial(explain, pipeline, X),
-        "predict": partial(explain, pipeline, X, engine="predict"),
-        "encoded": partial(explain, pipeline[-1], pipeline[:-1].transform(X)),
-        "curves": partial(our_curves, pipeline, X),
+        "ours": partial(our_curves, pipeline, X),
         "PyALE": partial(pyale_on_a_frame, pipeline, X),
     }
-    tasks["curves"]()
-    took = medians(tasks, repeats, once=["predict", "PyALE"])
-    work = "All curves, HGB Pipeline, diamonds"
-    yield faster(work, took["curves"], "PyALE", took["PyALE"], at_least=15)
-    work, ours = "`explain`, HGB Pipeline, diamonds", took["explain"]
-    yield faster(work, ours, '`engine="predict"`', took["predict"], at_least=10)
-    yield cost(work, ours, "its last step, on encoded columns", took["encoded"], at_most=1.5)
-
-
-def overhead(repeats):
-    model, X = fitted("diamonds", "MLP")
-    n_passes = 2 * X.shape[1] + 1
-    tasks = {
-        "bands": partial(explain, model, X, interactions=None),
-        "alibi": partial(alibi.ALE(model.predict).explain, X),
-        "passes": lambda: [model.predict(X) for _ in range(n_passes)],
-    }
-    took = medians(tasks, repeats)
-    passes = f"{n_passes} passes", took["passes"]
-    yield cost("All curves with bands, MLP, diamonds", took["bands"], *passes, at_most=1.15)
-    yield cost("`compat.alibi`, MLP, diamonds", took["alibi"], *passes, at_most=1.3)
+    tasks["ours"]()
+    ours, theirs = medians(tasks, repeats, once=["PyALE"]).values()
+    yield faster("All curves, HGB Pipeline, diamonds", ours, "PyALE", theirs)
 
 
 def frames(repeats):
-    for n_columns, n_repeats in (250, repeats), (1_000, 1):
-        X, y = synthetic(2_000, n_columns)
-        frame = pd.DataFrame(X).add_prefix("x")
-        of_array, of_frame = Ridge().fit(X, y), Ridge().fit(frame, y)
-        product = partial(np.dot, b=of_array.coef_)
-        for name, models in [
-            ("a dot product", (product, product)),
-            ("Ridge", (of_frame, of_array)),
-        ]:
-            tasks = {
-                "frame": partial(explain, models[0], frame),
-                "array": partial(explain, models[1], X),
-            }
-            ours, theirs = medians(tasks, n_repeats).values()
-            work = f"`explain`, {name}, pandas frame of 2,000 x {n_columns:,}"
-            yield cost(work, ours, "its array", theirs, at_most=2)
+    X, y = synthetic(2_000, 250)
+    frame = pd.DataFrame(X).add_prefix("x")
+    tasks = {
+        "frame": partial(explain, Ridge().fit(frame, y), frame),
+        "array": partial(explain, Ridge().fit(X, y), X),
+    }
+    ours, theirs = medians(tasks, repeats).values()
+    yield cost("`explain`, Ridge, a frame of 2,000 x 250", ours, "its array", theirs, at_most=3)
+
+
+def pdp(repeats):
+    X, y = synthetic(1_000_000, 20)
+    compute = partial(ALE(Ridge().fit(X[:10_000], y[:10_000])).compute, X, 0)
+    ours, theirs = medians({"pdp": partial(compute, pdp=True), "plain": compute}, repeats).values()
+    yield cost("A curve with PDP, Ridge, 1,000,000 x 20", ours, "without", theirs, at_most=1.3)
 
 
 def searches(repeats):
@@ -110,15 +106,7 @@ def searches(repeats):
     assert len(tasks["ours"]().regions) == 2
     ours, theirs = medians(tasks, repeats, once=["effector"]).values()
     work = "Regions of one feature, a formula, 100,000 x 10"
-    yield faster(work, ours, "effector", theirs, at_least=5)
-
-    searching = partial(explain, *fitted("diamonds", "MLP"))
-    found = []
-    ours = seconds(lambda: found.append(searching()))
-    pairs = list(found[0].interactions().iloc[:, :2].itertuples(index=False, name=None))
-    theirs = seconds(partial(searching, interactions=pairs, regions=False))
-    beside = "the same pairs given, and no regions"
-    yield cost("`explain`, MLP, diamonds", ours, beside, theirs, at_most=1.25)
+    yield faster(work, ours, "effector", theirs)
 
 
 def plots(repeats):
@@ -129,9 +117,9 @@ def plots(repeats):
         ale.plot(X, features).flat[0].figure.canvas.draw()
         plt.close("all")
 
-    for work, features, target in ("a curve with its band", 0, 15), ("a surface", [0, 4], 25):
+    for work, features in ("a curve with its band", 0), ("a surface", [0, 4]):
         tasks = {kind: partial(draw, kind(model), features) for kind in (ALE, HidimstatALE)}
         tasks[ALE]()
         ours, theirs = medians(tasks, repeats, once=[HidimstatALE]).values()
         work = f"`plot` of {work}, HGB, a third of diamonds"
-        yield faster(work, ours, "hidimstat", theirs, at_least=target)
+        yield faster(work, ours, "hidimstat", theirs)

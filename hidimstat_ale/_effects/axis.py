@@ -257,12 +257,12 @@ def _axis_of_levels(
         order = natural
     elif order is None:
         slots = locate(column, labels, is_categorical=True).slots
-        distances, largest_gaps = levels.gaps(data, feature, slots, len(values))
+        distances, largest_gaps, telling = levels.gaps(data, feature, slots, len(values))
         order = levels.similarity_order(distances)  # a surface still adds up along a chain
         if data.options.centering != "midpoint":
             n_rows = np.bincount(slots)[order] * (data.n_all_rows / data.n_rows)
             gaps = largest_gaps[np.ix_(order, order)]
-            network = levels.connect(values.masses[order], n_rows, gaps)
+            network = levels.connect(values.masses[order], n_rows, gaps, telling)
             shown = np.argsort(order)[natural]
     return Axis(
         feature=feature,

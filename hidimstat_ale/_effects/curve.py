@@ -10,8 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hidimstat_ale._effects.axis import Axis
+from hidimstat_ale._effects.levels import drawn_shares
 from hidimstat_ale._effects.local import LocalEffects
-from hidimstat_ale._effects.sums import Tally, Weights, ratio, totals, weighted_sums
+from hidimstat_ale._effects.places import Places
+from hidimstat_ale._effects.sums import Tally, Weights, ratio, totals, weight_matrix, weighted_sums
+from hidimstat_ale._predict import Predictor
 from hidimstat_ale._types import ALL_ROWS, Array, Rows
 
 _FAINT = 1e-8  # of its weight over all rows, for a step that a subset or a draw does not take
@@ -65,6 +68,20 @@ def step_sums(
 def _divided(tally: Tally, subsets: Subsets) -> Tally:
     places = subsets.codes[tally.rows].astype(np.int32) * tally.size + tally.places
     return tally._replace(places=places, size=subsets.size * tally.size)
+
+
+def with_drawn_shares(
+    axis: Axis, sums: CurveSums, predictor: Predictor, places: Places
+) -> CurveSums:
+    """Let each draw weigh the steps of a network as its own rows would."""
+    if axis.network is None or len(sums.weight) == 1:
+        return sums
+    weights = weight_matrix(predictor.data, predictor.training)
+    multiples = drawn_shares(axis.network, predictor.data, places.slots, weights)[:, None]
+    return sums._replace(
+        step_weight=sums.step_weight * multiples,
+        step_change=sums.step_change * multiples[..., None],
+    )
 
 
 def curve_values(axis: Axis, sums: CurveSums, centering: str) -> Array:

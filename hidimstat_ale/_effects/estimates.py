@@ -11,7 +11,7 @@ from hidimstat_ale._dataset import Data
 from hidimstat_ale._effects import bands
 from hidimstat_ale._effects.axis import Axis
 from hidimstat_ale._effects.bands import BandRule
-from hidimstat_ale._effects.curve import CurveSums, curve_values, rows_of
+from hidimstat_ale._effects.curve import CurveSums, curve_values, rows_of, with_drawn_shares
 from hidimstat_ale._effects.places import Places, read_surface
 from hidimstat_ale._effects.regions import Region, divisions
 from hidimstat_ale._effects.single_rows import Directions
@@ -84,6 +84,7 @@ def estimate_curve(
 ) -> CurveEstimate:
     """The curve is the mean of the models' first draws, and all further draws are replicates."""
     data = predictors[0].data
+    sums = [with_drawn_shares(axis, *each, places) for each in zip(sums, predictors, strict=True)]
     by_model = [curve_values(axis, own, data.options.centering) for own in sums]
     values = np.mean([draws[0] for draws in by_model], axis=0)
     replicates = np.concatenate([draws[1:] for draws in by_model])

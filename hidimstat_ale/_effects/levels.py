@@ -9,8 +9,8 @@ from hidimstat_ale._data.columns import MAX_LEVELS, Column
 from hidimstat_ale._data.distribution import Distribution, distribution
 from hidimstat_ale._data.features import Feature
 from hidimstat_ale._dataset import Data
-from hidimstat_ale._effects.sums import ratio
-from hidimstat_ale._types import Array, UnexplainableError
+from hidimstat_ale._effects.sums import Tally, Weights, ratio, weighted_sums
+from hidimstat_ale._types import ALL_ROWS, Array, UnexplainableError
 
 _QUANTILES = 100
 _LEAST_OVERLAP = 0.01  # so that all levels stay connected
@@ -18,6 +18,8 @@ _MOST_PARTNERS = 100
 _CHEAP_VISITS = 100_000  # of all rows together; a longer table has two for each row
 _VISITS_OF_A_LEVEL = 200  # a rare level's rows take more, to reach so many
 _EVEN_CHANCE = 0.1  # the part of the visits that is dealt evenly, to reach unlike levels too
+_MOST_TELLING = 4  # columns whose gaps each draw measures anew
+_GAPS_OF_A_DRAW = 50_000  # steps times strata, in one such column
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread most evenly over a circle
 
 
@@ -28,6 +30,7 @@ class Network(NamedTuple):
     shares: Array  # likewise, of the weight of a row of that level
     chances: Array  # likewise, that a visit is dealt to each partner
     n_visits: Array  # (levels,), of each row
+    telling: list[Feature]  # the columns that tell the levels apart most
 
     def deal(self, levels: Array, turns: Array, visit: Array | int) -> tuple[Array, Array]:
         """Give the step and the share of one visit of each of some rows.
@@ -44,7 +47,7 @@ class Network(NamedTuple):
         return steps.astype(np.int32), self.shares.take(steps) / expected_visits
 
 
-def connect(masses: Array, n_rows: Array, largest_gaps: Array) -> Network:
+def connect(masses: Array, n_rows: Array, largest_gaps: Array, telling: list[Feature]) -> Network:
     """Join levels of these weights and counts of rows, (levels,), and gaps, (levels, levels)."""
     n_levels = len(masses)
     levels = np.arange(n_levels)[:, None]
@@ -64,7 +67,32 @@ def connect(masses: Array, n_rows: Array, largest_gaps: Array) -> Network:
     usual = max(2, _CHEAP_VISITS // n_rows.sum())
     of_a_level = min(_VISITS_OF_A_LEVEL, n_rows.sum() / n_levels / 2)  # half a pass in all
     n_visits = np.clip(np.ceil(of_a_level / n_rows), usual, None).clip(None, partners.shape[1])
-    return Network(partners, shares, chances, n_visits.astype(np.int32))
+    return Network(partners, shares, chances, n_visits.astype(np.int32), telling)
+
+
+def drawn_shares(network: Network, data: Data, levels: Array, weights: Weights) -> Array:
+    """Give each step's share under each draw, as a multiple of the estimate's: (draws, steps).
+
+    The shares come from the rows too. Bands that held them fixed covered 87% of the time, not 95%.
+    """
+    partners, n_levels = network.partners, len(network.partners)
+    most_strata = max(_GAPS_OF_A_DRAW // partners.size, 4)
+    profiles = [_coarser(data.profiles[feature], most_strata) for feature in network.telling]
+    tallies = [Tally(ALL_ROWS, levels, n_levels + 1, [])]
+    for strata, size, _ in profiles:
+        cells = levels.astype(np.int32) * (size + 1) + strata
+        tallies.append(Tally(ALL_ROWS, cells, (n_levels + 1) * (size + 1), []))
+
+    by_draw = []
+    for masses, *tables in zip(*weighted_sums(weights, tallies), strict=True):
+        largest = np.zeros(partners.shape)
+        for profile, table in zip(profiles, tables, strict=True):
+            counts = table.reshape(n_levels + 1, -1)[:-1, :-1]
+            np.maximum(largest, _gaps_to(partners, counts, profile.is_numeric), out=largest)
+        by_draw.append(masses[partners, 0] * np.maximum(1 - largest, _LEAST_OVERLAP) ** 2)
+    shares = np.array(by_draw) / by_draw[0] * network.shares  # (draws, levels, partners)
+    totals = shares.sum(axis=2, keepdims=True)
+    return (ratio(shares, totals / totals[0]) / network.shares).reshape(len(shares), -1)
 
 
 def _lots(levels: Array, turns: Array) -> Array:
@@ -107,19 +135,23 @@ def has_usable_levels(values: Distribution) -> bool:
     return len(values) <= MAX_LEVELS and not is_identifier(values)
 
 
-def gaps(data: Data, feature: Feature, levels: Array, n_levels: int) -> tuple[Array, Array]:
-    """Give the sum and the largest of the other columns' gaps, each (levels, levels).
+def gaps(
+    data: Data, feature: Feature, levels: Array, n_levels: int
+) -> tuple[Array, Array, list[Feature]]:
+    """Give the sum and the largest of the other columns' gaps, and the columns with the widest.
 
-    ``levels``, (rows,), is ``n_levels`` for a row that has none.
+    ``levels``, (rows,), is ``n_levels`` for a row that has none. The gaps are (levels, levels).
     """
     total = np.zeros(n_levels * (n_levels - 1) // 2)  # one for each pair, as pdist lists them
-    largest = total.copy()
+    largest, means = total.copy(), {}
     for other in data.used_features:
         if other != feature and (profile := _profile(data, other)):
             own = _gaps_in(profile, levels, n_levels, data.weights)
             total += own
             np.maximum(largest, own, out=largest)
-    return squareform(total), squareform(largest)
+            means[other] = own.mean()
+    telling = sorted(means, key=lambda other: -means[other])[:_MOST_TELLING]
+    return squareform(total), squareform(largest), telling
 
 
 def similarity_order(distances: Array) -> Array:
@@ -176,3 +208,17 @@ def _gaps_in(other: _Profile, levels: Array, n_levels: int, weights: Array | Non
         return found
     first, second = np.triu_indices(n_levels, 1)
     return np.where((sizes[first] > 0) & (sizes[second] > 0), found, 0)
+
+
+def _coarser(profile: _Profile, most: int) -> _Profile:
+    size = min(profile.size, most)
+    strata = profile.strata.astype(np.int32) * size // profile.size
+    return _Profile(strata, size, profile.is_numeric)
+
+
+def _gaps_to(partners: Array, counts: Array, is_numeric: bool) -> Array:
+    """Measure the same gaps between partners alone, (levels, partners), from (levels, strata)."""
+    frequencies = ratio(counts, counts.sum(axis=1, keepdims=True)).T
+    by_stratum = frequencies.cumsum(axis=0) if is_numeric else frequencies
+    differences = np.abs(by_stratum[:, partners] - by_stratum[:, :, None])
+    return differences.max(axis=0) if is_numeric else differences.sum(axis=0) / 2

@@ -13,7 +13,7 @@ from hidimstat_ale._data.distribution import distribution
 from hidimstat_ale._data.tables import SparseTable
 from hidimstat_ale._dataset import Data
 from hidimstat_ale._effects import bands
-from hidimstat_ale._effects.curve import curve_values, step_sums
+from hidimstat_ale._effects.curve import curve_values, step_sums, with_drawn_shares
 from hidimstat_ale._effects.estimates import (
     CurveEstimate,
     SurfaceEstimate,
@@ -119,6 +119,7 @@ def _refit(
     for curve, (local,) in zip(curves, local_effects([predictor], axes), strict=True):
         subsets = divisions(data, curve.axis.feature, curve.rows.regions)
         sums = step_sums(curve.axis, local, predictor.plain, weights, subsets)
+        sums = with_drawn_shares(curve.axis, sums, predictor, local.places)
         refit.curves.append(curve_values(curve.axis, sums, data.options.centering)[1])
     for pair, (cells,) in zip(pairs, second_differences([predictor], pairs), strict=True):
         totals = cell_sums(pair, cells, predictor, weights)

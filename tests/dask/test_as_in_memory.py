@@ -118,3 +118,42 @@ def test_objects_that_dask_makes_text_are_refused(values):
     with dask.config.set({"dataframe.convert-string": False}):
         found = ale.compute(dd.from_pandas(X, 2), "kind")
     assert_allclose(found.values, ale.compute(X, "kind").values)
+
+
+DAYS = pd.date_range("2020-03-20", periods=20)
+DTYPES = {
+    "float32": np.linspace(0, 1, 20, dtype="float32"),
+    "int8": np.arange(-100, 100, 10, dtype="int8"),
+    "uint64": np.arange(20, dtype="uint64") + np.uint64(2**63),
+    "Int64": pd.array([*range(19), None], "Int64"),
+    "Float32": pd.array([*range(19), None], "Float32"),
+    "arrow int": pd.array([*range(19), None], "int32[pyarrow]"),
+    "bool": [True, False] * 10,
+    "boolean": pd.array([True, False, None, True] * 5, "boolean"),
+    "object": pd.Series(["x", "y", "z", "w"] * 5, dtype=object),
+    "str": ["x", "y", "z", None] * 5,
+    "string": pd.array(["x", "y", "z", None] * 5, "string"),
+    "category": pd.Categorical(["x", "y", "z", None] * 5, ["z", "unused", "y", "x"]),
+    "ordered": pd.Categorical(["x", "y", "z", None] * 5, ["z", "x", "y"], ordered=True),
+    "codes": pd.Categorical(np.arange(20) * 7),
+    "interval": pd.cut(np.arange(20), 4),
+    "date": DAYS,
+    "zoned": DAYS.tz_localize("Europe/Paris"),
+    "duration": DAYS - DAYS[0],
+    "period": DAYS.to_period("W"),
+}
+
+
+@pytest.mark.parametrize("n_copies", [4, 20])  # gathered whole, or read by partition
+@pytest.mark.parametrize("name", DTYPES)
+def test_every_dtype_gives_what_memory_gives(X, name, n_copies):
+    distinct = pd.Series(DTYPES[name])
+    X = X[: 20 * n_copies].assign(own=pd.concat([distinct] * n_copies, ignore_index=True))
+    known = pd.Index(distinct.dropna().unique().tolist(), dtype=object)
+    ale = ALE(lambda X: known.get_indexer(X["own"].astype(object)) ** 2 + X["a"])
+    expected = ale.compute(X, "own", feature_type="categorical")
+    found = ale.compute(dd.from_pandas(X, 3), "own", feature_type="categorical")
+    assert list(found.grid) == list(expected.grid)
+    assert_allclose(found.values, expected.values, atol=1e-9)
+    assert_allclose(found.counts, expected.counts)
+    assert found.missing_effect == pytest.approx(expected.missing_effect)

@@ -7,7 +7,12 @@ import pandas as pd
 import pytest
 from helpers import Spy
 from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from hidimstat_ale import ALE
 
@@ -27,7 +32,9 @@ def code(X):
 
 
 def tangled(X):
-    return np.sin(code(X)) * (X["near"] + (X["kind"] == "p")).to_numpy() + np.cos(3 * code(X))
+    return np.sin(code(X)) * (X["near"].to_numpy() + (X["kind"] == "p").to_numpy(bool)) + np.cos(
+        3 * code(X)
+    )
 
 
 def by_definition(model, X, weights):
@@ -142,3 +149,41 @@ def test_a_category_of_many_codes_has_the_effects_of_the_same_levels_as_text(rng
         ale.compute(X.astype({"store": dtype}), "store") for dtype in ("category", str)
     )
     assert_allclose(as_codes.values, as_text.values)
+
+
+@pytest.mark.simulation
+def test_bands_cover_though_the_shares_come_from_the_rows_too():
+    def curve(seed, n_rows):
+        rng = np.random.default_rng(seed)
+        levels = rng.choice(12, n_rows, p=np.arange(1, 13) / 78)
+        X = pd.DataFrame({"level": pd.Categorical(levels), "x": rng.normal(levels / 6)})
+        ale = ALE(lambda X: np.sin(X["level"].to_numpy(int)) * X["x"], tied="ignore")
+        return ale.compute(X, "level", random_state=seed)
+
+    truth = curve(999, 500_000).values
+    curves = [curve(seed, 2000) for seed in range(100)]
+    assert 0.92 < np.mean([(each.lower <= truth) & (truth <= each.upper) for each in curves]) < 0.98
+
+
+def test_folds_and_refits_of_an_additive_model_have_its_coefficients(rng):
+    X = table(rng, 600, 6)
+    y = code(X) ** 2 + X["near"] + rng.normal(size=600)
+    encoder = make_column_transformer((OneHotEncoder(), ["level"]), ("passthrough", ["near"]))
+    model = make_pipeline(encoder, LinearRegression()).fit(X, y)
+    results = cross_validate(model, X, y, return_estimator=True, return_indices=True)
+    of_folds = ALE.from_folds(results).compute(X, "level")
+    for fold, fitted in zip(of_folds.folds, results["estimator"], strict=True):
+        assert_allclose(np.diff(fold.values[:, 0]), np.diff(fitted[-1].coef_[:6]))
+    refitted = ALE(model).compute(X, "level", uncertainty="refit", y=y, random_state=0)
+    assert_allclose(np.diff(refitted.values[:, 0]), np.diff(model[-1].coef_[:6]))
+    assert (refitted.upper > refitted.values).all()
+
+
+def test_partitions_agree_with_memory_within_the_band(rng, monkeypatch):
+    dd = pytest.importorskip("dask.dataframe")
+    monkeypatch.setattr("hidimstat_ale._dask.estimating.GATHERED_ROWS", 2000)
+    X = table(rng, 20_000, 8)
+    in_parts = ALE(tangled).compute(dd.from_pandas(X, 3), "level", random_state=0)
+    whole = ALE(tangled).compute(X, "level")
+    assert_allclose(in_parts.counts, whole.counts)
+    assert (abs(in_parts.values - whole.values) < 1.5 * (in_parts.upper - in_parts.values)).all()

@@ -28,6 +28,6 @@ for ax, (tied, title) in zip(axes, titles.items(), strict=True):
     ax.set_title(title)
 
 # %%
-# The squares are then no features of their own.
+# By default each effect is listed once. The squares still answer to their names.
 
-ALE(model, tied="auto").explain(X, random_state=0).importance()
+ALE(model).explain(X, random_state=0).importance()

@@ -32,13 +32,13 @@ class ALE:
         Dummy columns that form one categorical feature, as in
         ``{"colour": ["colour_red", "colour_blue"]}``. They move together. The levels are named
         after the columns, and an all-zero row is the level ``"(baseline)"``.
-    tied : {"warn", "auto", "ignore"}, default="warn"
-        What to do about columns that cannot move alone, such as dummies or a column beside its
-        square. "warn" moves them alone and says so, "auto" moves them together, and "ignore" does
-        not look for them.
+    tied : {"auto", "warn", "ignore"}, default="auto"
+        What to do about columns that cannot move alone, such as dummies, a square or a ratio.
+        "auto" finds them and moves them together. "warn" moves them alone and says so, and
+        "ignore" does not look for them.
     derived : dict, optional
         Columns to compute again after every move, each by a function of ``X``, as in
-        ``{"ratio": lambda X: X["debt"] / X["income"]}``. They are then no features.
+        ``{"ratio": lambda X: X["debt"] / X["income"]}``. They then follow their sources.
     shares : list of columns, or a list of such lists, optional
         Columns with a constant sum. When one moves, the others are rescaled in proportion.
 
@@ -60,7 +60,7 @@ class ALE:
         feature_names: Any = None,
         *,
         one_hot: Mapping[str, Any] | None = None,
-        tied: str = "warn",
+        tied: str = "auto",
         derived: Mapping[Any, Callable[[Any], Any]] | None = None,
         shares: Any = None,
     ) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from hidimstat_ale._data.features import Feature
 from hidimstat_ale._data.options import Options, is_sequence
 from hidimstat_ale._dataset import Data
@@ -89,9 +91,15 @@ def estimate_curves(
     weights = [weight_matrix(data, predictor.training) for predictor in predictors]
     for axis, by_model in zip(axes, local_effects(predictors, axes, advance), strict=True):
         local = mean_effects(by_model)
-        rows, depends = _look_at_rows(first, axis, local, sample, len(axes))
+        rows, depends = _look_at_rows(
+            first, axis.moving, local, None if axis.finer else sample, len(axes)
+        )
+        if local.levels is not None:
+            rows = SingleRows(rows.varies, np.zeros_like(rows.roughness))
         sums = sum_curve(predictors, axis, rows.regions, by_model, weights)
         directions = single_rows.directions(first, local)
+        if local.levels is not None:
+            local = LocalEffects(local.levels, [], [], np.zeros_like(local.offsets))
         estimate = estimate_curve(predictors, axis, local.places, sums, directions, rows)
 
         if axis.is_automatic and checks.is_coarse(rows.roughness, estimate.importance[0], first):
@@ -186,9 +194,11 @@ def estimate_requests(wanted: Sequence[Any], models: list[Model], data: Data) ->
     paired = [request for request in requests if len(request) == 2]
     if not features:
         _refuse_options_of_curves(data.options)
-    if len(features) == 1 and list(data.grouped_by) == features:
+    if len(features) == 1 and data.groups and not data.groups_of(features[0]):
         raise ValueError(f"by must be another column than the feature {features[0].name!r}.")
     check_options_by_feature(data.options, features, paired)
+    assert data.ties is not None
+    data.ties.warn_of_broken(feature for request in requests for feature in request)
 
     axes = [make_axis(data, feature) for feature in features]
     made: dict[object, Axis] = {}

@@ -10,7 +10,7 @@ import pandas as pd
 
 from hidimstat_ale._data import groups
 from hidimstat_ale._data.columns import FEW_VALUES, Column, UnreadableError, read_column
-from hidimstat_ale._data.features import Feature, FeatureIndex, read_feature
+from hidimstat_ale._data.features import DROPPED_LEVEL, Feature, FeatureIndex, read_feature
 from hidimstat_ale._data.groups import Groups
 from hidimstat_ale._data.options import Options, is_sequence
 from hidimstat_ale._data.rows import (
@@ -24,8 +24,10 @@ from hidimstat_ale._data.tables import Entries, SparseTable, Table, as_table
 from hidimstat_ale._model import fitted_schema
 from hidimstat_ale._model.folds import Splits
 from hidimstat_ale._model.model import Model
-from hidimstat_ale._ties.moving import Rules, interpolated
-from hidimstat_ale._ties.resolving import Ties
+from hidimstat_ale._ties.declared import read_formulas, read_shares
+from hidimstat_ale._ties.rules import Rules, follow
+from hidimstat_ale._ties.sample import Precedent
+from hidimstat_ale._ties.settling import Question, Ties, settle
 from hidimstat_ale._types import ALL_ROWS, Array, Rows, UnexplainableError
 
 _BATCH_ENTRIES = 2**21  # 16 MB of floats
@@ -102,7 +104,8 @@ class Data:
 
     def groups_of(self, feature: Feature) -> Groups | None:
         """A feature is not grouped by itself."""
-        return None if list(self.grouped_by) == [feature] else self.groups
+        by = {at for each in self.grouped_by for at in each.positions}
+        return None if by and by <= set(feature.positions) else self.groups
 
     def weights_of(self, rows: Rows = ALL_ROWS) -> Array:
         if self.weights is None:
@@ -137,8 +140,12 @@ class Data:
         """Look up an option that may be given per feature, as a dict or along a pair."""
         value = getattr(self.options, name)
         if isinstance(value, Mapping):
-            by_feature = {self.index.find(key): entry for key, entry in value.items()}
-            return by_feature.get(feature, getattr(Options, name))
+            keys = [key for key in value if self.index.find(key) == feature]
+            if keys and name in ("grid_points", "reference"):
+                return _in_own_terms(
+                    name, value[keys[-1]], self.index.find_itself(keys[-1]), feature
+                )
+            return value[keys[-1]] if keys else getattr(Options, name)
         if name in ("grid_points", "reference") or not is_sequence(value):
             return value
         if len(value) != len(request):
@@ -153,7 +160,8 @@ class Data:
     def moved(self, rows: Array, moves: Sequence[Move] = ()) -> Any:
         """Give the model's batch of these rows. Each move has a point for each of them."""
         swaps = {at: each[move.points] for move in moves for at, each in move.entries.items()}
-        swaps = self.rules.follow(self.table, rows, swaps)
+        for move in moves:
+            swaps = follow(self.rules.plan_of(move.feature).by_row, self.table, rows, swaps)
         taken = {self.taken[at]: each for at, each in swaps.items() if at in self.taken}
         return self.inputs.batch(rows, taken)
 
@@ -163,18 +171,21 @@ class Data:
         rows = np.full(len(points) + 1, -1)
         rows[found] = np.arange(len(found))  # the last place takes the rows on no point
         rows = rows[:-1]
-        table, carried = self.table, self.rules.carried.get(feature, [])
+        table = self.table
         if points.dtype == column.values.dtype and (rows >= 0).all():
-            entries = {at: table.entries(at, rows) for at in [*feature.positions, *carried]}
-            carried = list(self.rules.gappy.intersection(carried))
-        elif feature.is_angle:
-            waves = zip(feature.positions, (np.sin(points), np.cos(points)), strict=True)
+            entries = {at: table.entries(at, rows) for at in feature.positions}
+        elif feature.period is not None:
+            radians = 2 * np.pi * points / feature.period
+            waves = zip(feature.positions, (np.sin(radians), np.cos(radians)), strict=True)
             entries = {at: table.entries_from(at, values) for at, values in waves}
         else:
             (at,) = feature.positions
             widen = points.dtype != column.values.dtype
             entries = {at: table.new_entries(at, column.decode(points), widen=widen)}
-        return entries | {at: interpolated(table, at, column, points) for at in carried}
+        return follow(self.rules.plan_of(feature).by_point, table, rows.clip(0), entries)
+
+    def with_ties(self, ties: Ties) -> Self:
+        return replace(self, index=ties.index, rules=ties.rules, ties=ties, profiles={})
 
     # Other rows
 
@@ -232,13 +243,24 @@ def read_data(X: Any, model: Model, options: Options, splits: Splits | None = No
     order = fitted_schema.order_of_fit(whole, array_names, estimator, spare)
     declared = fitted_schema.declared(estimator, table, order)
     index.declare_missing(declared.missing_codes)
-    ties = Ties(whole, table, index, set(order), options)
+    inputs = _select(table, order)
+    ignored = fitted_schema.ignored_columns(estimator, inputs)
+    question = Question(
+        table=whole if options.subsample else table,
+        index=index,
+        searched=frozenset(position for at, position in enumerate(order) if at not in ignored),
+        formulas=read_formulas(options.derived, whole, index),
+        shares=read_shares(options.shares, whole, index),
+        mode=options.tied,
+        precedent=getattr(options.grid_points, "precedent", Precedent()),  # of lent grids
+    )
+    ties = settle(question)
     data = Data(
         options=options,
         table=table,
-        index=index,
+        index=ties.index,
         rows=rows,
-        inputs=_select(table, order),
+        inputs=inputs,
         taken={position: at for at, position in enumerate(order)},
         codes=frozenset(at for at in declared.categories if _holds_many_codes(table, at)),
         gaps_are_missing=declared.gaps_are_missing,
@@ -267,6 +289,24 @@ def read_data(X: Any, model: Model, options: Options, splits: Splits | None = No
     return data
 
 
+def _in_own_terms(option: str, value: Any, named: Feature, feature: Feature) -> Any:
+    """Translate a value of a column into one of the feature whose curve that column gives."""
+    if named == feature:
+        return value
+    levels = [*(feature.levels or feature.dummies), DROPPED_LEVEL]
+    if named.name in feature.dummies and not is_sequence(value):
+        own = feature.dummies.index(named.name)
+        if value == 1:
+            return levels[own]
+        if value == 0 and len(feature.dummies) == 2:
+            return levels[1 - own]
+        if value in levels:
+            return value
+    raise ValueError(
+        f"{named.name!r} gives the curve of {feature.name!r}, so give {option} for that feature."
+    )
+
+
 def _select(table: Table, order: list[int]) -> Table:
     return table if order == list(range(table.n_columns)) else table.select(order)
 
@@ -289,12 +329,12 @@ def _find_roles(index: FeatureIndex, options: Options, n_given: int) -> set[Feat
     for option in ("y", "sample_weight"):
         if isinstance(name := getattr(options, option), str):
             index.find_column(option, name)
-            roles.add(index.find(name))
+            roles.add(index.find_itself(name))
     return roles
 
 
 def _named_entries(table: Table, index: FeatureIndex, name: str) -> Entries:
-    return table.entries(index.find(name).positions[0], ALL_ROWS)
+    return table.entries(index.find_itself(name).positions[0], ALL_ROWS)
 
 
 def _named_features(index: FeatureIndex, given: Any, n_given: int) -> list[Feature]:
@@ -302,10 +342,10 @@ def _named_features(index: FeatureIndex, given: Any, n_given: int) -> list[Featu
     if given is None:
         return []
     if not is_sequence(given) or (isinstance(given, tuple) and index.listed(given) == [given]):
-        return [index.find(given)]
+        return [index.find_itself(given)]
     could_be_names = len(given) != n_given and len(given) <= len(index.column_names)
     if could_be_names and all(isinstance(key, str) for key in given):
-        return list(dict.fromkeys(map(index.find, given)))
+        return list(dict.fromkeys(map(index.find_itself, given)))
     return []
 
 
@@ -347,7 +387,7 @@ def _read_given(data: Data, option: str, given: Any, n_given: int) -> tuple[str,
     if is_sequence(name) or name in (None, ""):
         return "group" if option == "by" else "cluster", column
     # Numbers may bear the name of a feature and not be its values, as X["a"] > 0 does.
-    namesakes = [each for each in data.index.features if each.name == str(name)]
+    namesakes = [each for each in data.index.with_followers if each.name == str(name)]
     if namesakes and column.nature == "number":
         is_same = np.array_equal(data.column(namesakes[0]).values, column.values)
         return str(name) if is_same else f"{name} group", column

@@ -1,7 +1,9 @@
 """Review a whole model: every curve, the pairs that interact, and how much they account for."""
 
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -35,10 +37,10 @@ from hidimstat_ale._model import fitted_schema, wrappers
 from hidimstat_ale._model.model import Model
 from hidimstat_ale._predict import Predictor, mean_plain
 from hidimstat_ale._results.effects import beyond_rounding, overall
-from hidimstat_ale._results.explanation_data import ExplanationData, Layout, Offset, Reading, Tie
+from hidimstat_ale._results.explanation_data import ExplanationData, Layout, Offset, Reading
 from hidimstat_ale._results.metadata import Context, Partner
 from hidimstat_ale._results.settings import Settings
-from hidimstat_ale._types import Array, UnexplainableError, progress_bar
+from hidimstat_ale._types import Array, UnexplainableError, ignore_progress, progress_bar
 
 Features = tuple[Feature, ...]
 _FEATURES_TO_PAIR = 6
@@ -47,6 +49,7 @@ _LEAST_SCORE = 1e-3  # of a pair that is added, as a share of the response's SD
 _CELLS_ALWAYS_ALLOWED = 10_000
 _FEATURES_TO_COMPARE = 12
 _ROWS_TO_COMPARE = 100_000
+_ROWS_TO_PROBE = 2_000
 _OFFSETTING = -0.8
 
 
@@ -55,7 +58,7 @@ class Chosen(NamedTuple):
 
     axes: list[Axis]
     skipped: dict[str, str]
-    ties: tuple[Tie, ...] | None
+    unlisted: list[Feature]  # those whose effect the others hold already
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,6 +74,8 @@ class Review(Estimates):
 
 
 def review_model(features: Any, interactions: Any, models: list[Model], data: Data) -> Review:
+    if features is None:
+        data = without_idle_carriers(models, data)
     listed = find_pairs(data, interactions, option="interactions")
     named = None if features is None else list_features(data, features)
     # With observed means, a column that the model does not take can be asked for too.
@@ -103,6 +108,8 @@ def review_model(features: Any, interactions: Any, models: list[Model], data: Da
         surfaces.append(surface)
         explained += read_surface(surface.values, *places)
 
+    offsets = _find_offsets(predictors[0], curves)
+    curves += _unlisted_curves(predictors, chosen.unlisted, are_named=named is not None)
     observed = observe_features(predictors, curves, spare)
     for curve in curves if named is None else ():
         if not curve.directions.changed.any():  # such a column may be an outcome, left in X
@@ -118,9 +125,22 @@ def review_model(features: Any, interactions: Any, models: list[Model], data: Da
         has_pair_search=listed is None,
         r2_main=r2_main,
         r2_pairs=_r_squared(plain, explained, data.weights),
-        offsets=_find_offsets(predictors[0], curves),
+        offsets=offsets,
         partners=find_partners(sample),
     )
+
+
+def _unlisted_curves(
+    predictors: Sequence[Predictor], features: Sequence[Feature], *, are_named: bool
+) -> Iterator[CurveEstimate]:
+    """Measure the followers too, so that each answers to its name."""
+    for feature in features:
+        try:
+            axis = make_axis(predictors[0].data, feature)
+            yield next(estimate_curves(predictors, [axis], None, ignore_progress)).estimate
+        except ValueError:  # as when a total takes a part below zero, and the model refuses that
+            if are_named:
+                raise
 
 
 def _collect(
@@ -185,6 +205,38 @@ def list_features(data: Data, features: Any) -> list[Feature]:
     return list(dict.fromkeys(map(index.find, keys)))
 
 
+def without_idle_carriers(models: Sequence[Model], data: Data) -> Data:
+    """Let no effect be listed under a feature that the model responds to only through others."""
+    rows = data.options.draw_rows(data.n_rows, min(_ROWS_TO_PROBE, data.batch_size))
+
+    def answers(positions: Iterable[int]) -> list[Array]:
+        """Ask the models about the rows, with these columns taken from the next row."""
+        taken = [data.taken[at] for at in positions if at in data.taken]
+        batch = {at: data.inputs.entries(at, np.roll(rows, 1)) for at in taken}
+        return [
+            each.settled(data.inputs.batch(rows, batch), data.options.target)[1] for each in models
+        ]
+
+    @cache
+    def responds(positions: frozenset[int]) -> bool:
+        try:
+            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+                return not np.array_equal(answers(positions), answers(()))
+        except Exception:  # these rows break the ties, and a model that objects has read them
+            return True
+
+    while data.ties is not None:
+        idle = [
+            feature
+            for feature, sources, followers in data.ties.carriers()
+            if not responds(frozenset(sources)) and responds(frozenset(followers))
+        ]
+        if not idle:
+            break
+        data = data.with_ties(data.ties.without(idle))
+    return data
+
+
 def choose_features(
     model: Model, data: Data, named: list[Feature] | None, pairs: Sequence[Features]
 ) -> Chosen:
@@ -192,9 +244,10 @@ def choose_features(
     features = all_features(model, data) if named is None else named
     check_options_by_feature(data.options, features, pairs)
     assert data.ties is not None
-    ties = data.ties.report([*features, *(each for pair in pairs for each in pair)])
+    data.ties.warn_of_broken([*features, *(each for pair in pairs for each in pair)])
+    unlisted = list(data.index.followers) if named is None else _held_by_others(data, named)
     axes, skipped = [], {}
-    for feature in features:
+    for feature in (each for each in features if each not in unlisted):
         try:
             if named is None:
                 _refuse_identifier(data, feature)
@@ -206,7 +259,30 @@ def choose_features(
     if not axes:
         reasons = "".join(f" {name!r}: {why}." for name, why in list(skipped.items())[:5])
         raise ValueError(f"There are no features to explain.{reasons}")
-    return Chosen(axes, skipped, ties)
+    skipped |= {each.name: data.index.followers[each] for each in unlisted}
+    for feature in [*(axis.feature for axis in axes), *unlisted]:
+        if feature.is_found:
+            parts = [data.index.column_names[at] for at in feature.positions]
+            skipped |= dict.fromkeys(parts, f"it is part of {feature.name!r}")
+    return Chosen(axes, skipped, [each for each in unlisted if each not in data.index.aliases])
+
+
+def _held_by_others(data: Data, features: Sequence[Feature]) -> list[Feature]:
+    """Find the followers whose effect is already in the curve of another of these features."""
+    followers = [each for each in features if each in data.index.followers]
+    if not followers:
+        return []
+    changed = {
+        at for each in features if each not in followers for at in data.rules.changed_by(each)
+    }
+    held = []
+    for feature in sorted(followers, key=data.rules.finer.__contains__):
+        own = data.rules.changed_by(feature)
+        if feature.positions[0] in changed:
+            held.append(feature)
+        else:
+            changed.update(own)
+    return held
 
 
 def all_features(model: Model, data: Data) -> list[Feature]:
@@ -284,6 +360,9 @@ def write_review(review: Review) -> ExplanationData:
         curves[at] = replace(curves[at], details=details)
 
     explained = {curve.axis.feature for curve in review.curves}
+    n_listed = len(review.chosen.axes)
+    curves, unlisted = curves[:n_listed], curves[n_listed:]
+    assert data.ties is not None
     any_observed: Observed | None = next(iter(review.observed.values()), None)
     n_folds = len(review.predictors)
     return ExplanationData(
@@ -297,7 +376,9 @@ def write_review(review: Review) -> ExplanationData:
         n_features=len(all_features(first.model, data)),
         settings=_settings(review, context),
         totals=_total_importances(review),
-        ties=review.chosen.ties,
+        ties=data.ties.records,
+        unlisted=tuple(unlisted),
+        aliases=_aliases(data),
         layout=layout_of(first),
         offsets=review.offsets,
         observed_overall=any_observed
@@ -308,6 +389,12 @@ def write_review(review: Review) -> ExplanationData:
             if feature not in explained
         },
     )
+
+
+def _aliases(data: Data) -> dict[str, str]:
+    index = data.index
+    names = [*index.column_names, *(each.name for each in index.aliases)]
+    return {name: index.find(name).name for name in names if index.find(name).name != name}
 
 
 def _total_importances(review: Review) -> dict[str, Array]:
@@ -339,9 +426,11 @@ def layout_of(predictor: Predictor) -> Layout:
             columns=tuple(index.column_names[at] for at in feature.positions),
             levels=feature.levels or feature.dummies,
             is_angle=feature.is_angle,
+            period=feature.period or 1,
+            is_found=feature.is_found,
             missing_code=feature.missing_code,
         )
-        for feature in index.features
+        for feature in index.with_followers
         if feature.dummies or feature.is_angle or feature.missing_code is not None
     }
     return Layout(

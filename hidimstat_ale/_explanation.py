@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -20,8 +21,7 @@ from hidimstat_ale._reading.shape import shape
 from hidimstat_ale._report import own_words
 from hidimstat_ale._results import saving
 from hidimstat_ale._results.effects import Curve, Surface, overall, transposed, with_band_note
-from hidimstat_ale._results.explanation_data import ExplanationData, relabelled, with_ties_marked
-from hidimstat_ale._results.metadata import DisplayNames
+from hidimstat_ale._results.explanation_data import ExplanationData, relabelled
 from hidimstat_ale._scorecard import Scorecard
 from hidimstat_ale._scoring.contributions import contributions, row_terms
 from hidimstat_ale._types import Array, warn
@@ -54,7 +54,7 @@ class Explanation:
 
     @property
     def skipped(self) -> dict[str, str]:
-        """The columns that could not be explained, each with its reason."""
+        """The columns that are not listed, each with its reason. A tied one still has a curve."""
         return dict(self._review.skipped)
 
     @property
@@ -78,13 +78,13 @@ class Explanation:
     def __getitem__(self, key: tuple[str, str]) -> Surface: ...
     def __getitem__(self, key: Any) -> Curve | Surface:
         if isinstance(key, tuple | list):
+            pair = tuple(self._review.aliases.get(name, name) for name in key)
             for surface in self._review.surfaces:
-                if tuple(key) in (surface.features, surface.features[::-1]):
-                    return surface if tuple(key) == surface.features else transposed(surface)
+                if pair in (surface.features, surface.features[::-1]):
+                    return surface if pair == surface.features else transposed(surface)
             raise KeyError(f"No surface for {key!r}: list the pair in explain(interactions=...).")
-        for curve in self._review.curves:
-            if curve.feature == key:
-                return curve
+        if curve := self._review.curve_of(key):
+            return curve
         if key in self._review.skipped:
             raise KeyError(f"{key!r} was skipped: {self._review.skipped[key]}.")
         raise KeyError(f"No curve for {key!r}. {suggest(str(key), list(self))}")
@@ -321,7 +321,8 @@ class Explanation:
         review, earlier = self._review, self._review.context.words
         check_text("model", model)
         check_text("response", response)
-        words = DisplayNames(
+        words = replace(
+            earlier,
             model=model or earlier.model,
             response=response or earlier.response,
             features=own_words.feature_words(features, review),
@@ -346,11 +347,10 @@ class Explanation:
         ALEDisplay
             The display, drawn.
         """
-        marked = Explanation(with_ties_marked(self._review))
         if features is not None:
             keys = [features] if isinstance(features, str) else features
-            return ALEDisplay([marked[key] for key in keys]).plot(regions=regions, **kwargs)
-        curves = marked._review.curves
+            return ALEDisplay([self[key] for key in keys]).plot(regions=regions, **kwargs)
+        curves = self._review.curves
         note = f"Top {MOST_FEATURES} of {len(curves):,} features" * (len(curves) > MOST_FEATURES)
         return ALEDisplay._of(curves[:MOST_FEATURES], note).plot(regions=regions, **kwargs)
 
@@ -369,7 +369,7 @@ class Explanation:
         """
         from hidimstat_ale._plot.bars import plot_bars
 
-        return plot_bars(importance_bars(with_ties_marked(self._review).curves), ax)
+        return plot_bars(importance_bars(self._review.curves), ax)
 
     def to_html(
         self,

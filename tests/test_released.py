@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 RECORDED = {file: json.loads((DATA / file).read_text()) for file in released.RELEASES}
 NEW_DEFAULTS = {  # each has its step in docs/upgrading.md
     ("method", "'predict'"): "'auto'",
+    ("tied", "'warn'"): "'auto'",
     ("weight_type", "'auto'"): "'relative'",
 }
 SIGNATURES = [

@@ -100,13 +100,13 @@ class ComparisonData:
 def compare_reviews(reviews: Mapping[str, ExplanationData]) -> ComparisonData:
     """Compare each review with the first, which is the baseline."""
     _check_responses(reviews)
-    reviews = _in_common_words(reviews)
+    given, reviews = reviews, _in_common_words(reviews)
     baseline = next(iter(reviews))
     curves = {
         model: {curve.feature: curve for curve in review.curves}
         for model, review in reviews.items()
     }
-    moved_alone = {model: _moved_alone(review, reviews) for model, review in reviews.items()}
+    moved_alone = {model: _moved_alone(model, given) for model in given}
     features = []
     for name in curves[baseline]:
         of_feature = {model: each[name] for model, each in curves.items() if name in each}
@@ -121,15 +121,24 @@ def compare_reviews(reviews: Mapping[str, ExplanationData]) -> ComparisonData:
     return ComparisonData(reviews, tuple(features), _unmatched(curves, features), moved_alone)
 
 
-def _moved_alone(review: ExplanationData, reviews: Mapping[str, ExplanationData]) -> set[str]:
-    """Find the columns that a review moved alone, though it or another knows them to be tied."""
+def _moved_alone(model: str, reviews: Mapping[str, ExplanationData]) -> set[str]:
+    """Find the features that a review moved alone, though it or another knows them to be tied."""
+    review = reviews[model]
     explained = {curve.feature for curve in review.curves}
     kept = [set(tie.columns) for tie in review.ties or () if tie.is_applied]
     alone = review.moved_alone & explained
     for tie in (tie for each in reviews.values() for tie in each.ties or ()):
         columns = explained.intersection(tie.columns)
-        if len(columns) > 1 and not any(columns <= together for together in kept):
+        is_idle = tie.feature in review.skipped  # so that what it fixes is free to move
+        if len(columns) > 1 and not is_idle and not any(columns <= together for together in kept):
             alone |= columns
+    for other in reviews.values():  # where it lists a feature that the other moved with this one
+        for name in explained & other.context.words.moved_with.keys():
+            left = set(other.context.words.moved_with[name]) - set(
+                review.context.words.moved_with.get(name, ())
+            )
+            if left & explained and other.curve_of(name) in other.curves:
+                alone.add(name)
     return alone
 
 
@@ -201,7 +210,15 @@ def _in_common_words(reviews: Mapping[str, ExplanationData]) -> dict[str, Explan
         features.update(review.context.words.features)
         for feature, names in review.context.words.levels.items():
             levels.setdefault(feature, {}).update(names)
-    common = DisplayNames(None, response, features, levels)
+    # A label names what moved with a feature only if that is the same in all.
+    first, *others = (review.context.words for review in reviews.values())
+    partners = {
+        name: own
+        for name, own in first.moved_with.items()
+        if all(each.moved_with.get(name) == own for each in others)
+    }
+    alone = {name for each in (first, *others) for name in each.moved_alone}
+    common = DisplayNames(None, response, features, levels, partners, tuple(sorted(alone)))
     return {
         model: relabelled(review, replace(common, model=review.context.words.model))
         for model, review in reviews.items()

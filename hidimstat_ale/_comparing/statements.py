@@ -25,7 +25,7 @@ _MOST_LEVELS = 3
 
 # Each kind of fact: its title, and the words before the list of its features.
 _OPENINGS = {
-    "tied": ("tied", "A gap is no change of model where a tie was not kept, as for"),
+    "tied": ("tied", "A gap is no change of model where ties differ or were not kept, as for"),
     "feature": ("unmatched", "Only one side has a curve for"),
     "gap": ("effect", "The effect also differs for"),
     "shift": ("data", "The data have shifted most in"),
@@ -107,7 +107,7 @@ def _listed(comparison: ComparisonData, kind: str, facts: Iterable[_Fact]) -> Fi
         return None
     title, opening = _OPENINGS[kind]
     items = [
-        comparison.words.feature(feature) + phrases.in_brackets(fact.detail)
+        comparison.words.column(feature) + phrases.in_brackets(fact.detail)
         for feature, fact in largest.items()
     ]
     return Finding(title, tuple(largest), f"{opening} {phrases.listing(items)}.")

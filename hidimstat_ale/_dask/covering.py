@@ -31,7 +31,7 @@ class Cover(NamedTuple):
     @classmethod
     def of(cls, index: FeatureIndex, by: list[Feature], options: Options) -> Self:
         columns = [Feature(name, (at,)) for at, name in enumerate(index.column_names)]
-        features = list(dict.fromkeys([*index.features, *columns]))
+        features = list(dict.fromkeys([*index.with_followers, *columns]))
         edges: dict[Feature, list[Any]] = {}
         for given in (options.grid_points, options.reference):
             by_feature = dict.fromkeys(features, given)  # without a dict, they may be anyone's

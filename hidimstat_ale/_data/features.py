@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,8 +27,13 @@ class Feature:
     positions: tuple[int, ...]
     dummies: tuple[str, ...] = ()
     levels: tuple[str, ...] = ()  # of the dummies, if not their own names
-    is_angle: bool = False
     missing_code: float | None = field(default=None, compare=False)  # as the model declares
+    period: float | None = None  # of an angle: its value after a full turn
+    is_found: bool = False  # if so, a row that does not fit its dummies is missing, not an error
+
+    @property
+    def is_angle(self) -> bool:
+        return self.period is not None
 
 
 class FeatureIndex:
@@ -44,9 +51,24 @@ class FeatureIndex:
         self._groups: dict[str, Feature] = {}
         for name, columns in (one_hot or {}).items():
             self._add_group(str(name), columns)
-        self.features = list(dict.fromkeys(self._owners))
-        self.dependants: dict[Feature, str] = {}  # no features, each with the reason
+        self.followers: dict[Feature, str] = {}  # features that move with others, and why
+        self.aliases: dict[Feature, Feature] = {}  # followers that give another's curve
         check_unique([feature.name for feature in self.features], "one_hot, with the columns of X,")
+
+    @property
+    def with_followers(self) -> list[Feature]:
+        return list(dict.fromkeys(self._owners))
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        """Those that hold each effect once."""
+        return [each for each in self.with_followers if each not in self.followers]
+
+    def copy(self) -> Self:
+        other = copy(self)
+        for name in ("_owners", "_groups", "followers", "aliases"):
+            setattr(other, name, copy(getattr(self, name)))
+        return other
 
     def _add_group(self, name: str, columns: Any) -> None:
         if not is_sequence(columns) or len(columns) == 0:
@@ -64,7 +86,7 @@ class FeatureIndex:
         for at, code in codes.items():
             if not self._owners[at].dummies:
                 self._owners[at] = replace(self._owners[at], missing_code=code)
-        self._list_features()
+        vars(self).pop("features", None)
 
     def merge(self, group: Feature) -> Feature:
         """Put a feature in the place of its columns, under a name that is still free."""
@@ -75,39 +97,46 @@ class FeatureIndex:
         for at in group.positions:
             self._owners[at] = group
         self._groups[group.name] = group
-        self._list_features()
+        vars(self).pop("features", None)
         return group
 
-    def remove(self, position: int, reason: str) -> None:
-        """Let a column follow others. It can still be found, to serve as ``by`` or a weight."""
-        self.dependants[self._owners[position]] = reason
-        self._list_features()
+    def unlist(self, feature: Feature, reason: str) -> None:
+        """Leave a feature out of ``features``. It still answers to its name."""
+        self.followers[feature] = reason
+        vars(self).pop("features", None)
 
-    def _list_features(self) -> None:
-        self.features = [
-            each for each in dict.fromkeys(self._owners) if each not in self.dependants
-        ]
+    def owner(self, position: int) -> Feature:
+        return self._owners[position]
 
     def find_column(self, option: str, key: Any) -> int:
         """Find the position of one column that an option names."""
         try:
-            feature = self.find(key)
+            feature = self.find_itself(key)
         except ValueError as error:
             raise ValueError(f"{option} must name a column of X. {error}") from error
         if feature.dummies:
             raise ValueError(f"{option} must name one column, not the one_hot feature {key!r}.")
+        if self._owners[feature.positions[0]].dummies:
+            raise ValueError(f"{option} names {key!r}, which is part of a one_hot feature.")
         return feature.positions[0]
 
-    def find(self, key: Any) -> Feature:
-        """Find a feature by its name, or by the position of its column."""
+    def find_itself(self, key: Any) -> Feature:
+        """Find a group by its name, or else a single column, whatever it is tied to."""
         if isinstance(key, str) and key in self._groups:
             return self._groups[key]
-        feature = self._owners[self._position(key)]
-        if feature.dummies or feature.is_angle:
-            kind = "angle" if feature.is_angle else "one_hot feature"
-            raise ValueError(
-                f"Column {key!r} is part of the {kind} {feature.name!r}: ask for that."
-            )
+        at = self._position(key)
+        owner = self._owners[at]
+        return (
+            owner
+            if owner.positions == (at,) and not owner.dummies
+            else Feature(self.column_names[at], (at,))
+        )
+
+    def find(self, key: Any) -> Feature:
+        """Find the feature whose curve a name or a position asks for."""
+        feature = self._owners[self.find_itself(key).positions[0]]
+        while feature in self.aliases:
+            feature = self.aliases[feature]
         return feature
 
     def listed(self, keys: Any) -> list[Any]:
@@ -157,11 +186,14 @@ class FeatureIndex:
 
 
 def read_feature(table: Table, feature: Feature) -> Column:
-    columns = [table.column(position) for position in feature.positions]
+    return merge_columns(feature, [table.column(position) for position in feature.positions])
+
+
+def merge_columns(feature: Feature, columns: Sequence[Column]) -> Column:
     if feature.dummies:
         return _merge_dummies(columns, feature)
-    if feature.is_angle:
-        return _merge_angle(*columns)
+    if feature.period is not None:
+        return _merge_angle(columns, feature.period)
     (column,) = columns
     if feature.missing_code is None or column.nature != "number" or column.is_category:
         return column
@@ -191,7 +223,8 @@ def read_saved_features(layout: Layout, X: Any, names: Sequence[str]) -> list[Co
             positions=tuple(positions[each] for each in saved.columns),
             dummies=saved.columns if saved.levels else (),
             levels=saved.levels,
-            is_angle=saved.is_angle,
+            period=saved.period if saved.is_angle else None,
+            is_found=saved.is_found,
             missing_code=saved.missing_code,
         )
         columns.append(read_feature(table, feature))
@@ -203,24 +236,31 @@ def _merge_dummies(columns: Sequence[Column], feature: Feature) -> Column:
     missing = np.logical_or.reduce([column.missing for column in columns])
     codes = np.full(len(missing), len(columns))
     for code, (name, column) in enumerate(zip(feature.dummies, columns, strict=True)):
-        if column.nature != "number" or not np.isin(column.values, (0, 1)).all():
-            raise ValueError(f"one_hot column {name!r} holds values other than 0 and 1.")
         hot = column.values == 1
-        clashes = np.flatnonzero(hot & (codes < code))
-        if len(clashes):
+        is_odd, clashes = ~hot & (column.values != 0), hot & (codes < code)
+        if column.nature != "number" or (is_odd.any() and not feature.is_found):
+            raise ValueError(f"one_hot column {name!r} holds values other than 0 and 1.")
+        if clashes.any() and not feature.is_found:
             fault = f"one_hot feature {feature.name!r} has more than one 1"
-            raise BadRowError(fault, clashes[0], ": its columns must exclude each other.")
+            raise BadRowError(
+                fault, int(clashes.argmax()), ": its columns must exclude each other."
+            )
+        missing |= is_odd | clashes
         codes[hot] = code
     labels = np.array([*(feature.levels or feature.dummies), DROPPED_LEVEL], dtype=object)
     declared = np.roll(labels, 1)  # the baseline is the level that was dropped: the first
     return Column(codes, missing, "nominal", labels, is_category=True, declared=declared)
 
 
-def _merge_angle(sine: Column, cosine: Column) -> Column:
-    """Give radians from 0 to 2 pi, rounded so that a full turn comes back to the same value."""
-    angles = np.arctan2(sine.values.astype(float), cosine.values.astype(float))
-    angles = np.where(angles < -1e-10, angles + 2 * np.pi, np.abs(angles))
-    return Column(angles.round(10), sine.missing | cosine.missing, "number")
+def _merge_angle(waves: Sequence[Column], period: float) -> Column:
+    """Count the even steps of a cycle from 0, or else give the share of the ``period``."""
+    sine, cosine = waves
+    turns = np.arctan2(sine.values.astype(float), cosine.values.astype(float)) / (2 * np.pi)
+    if period > 1 and period % 1 == 0:
+        values = np.rint(np.nan_to_num(turns) * period).astype(int) % int(period)
+    else:  # rounded, so that a full turn comes back to the same value
+        values = (np.where(turns < -1e-11, turns + 1, np.abs(turns)) * period).round(10)
+    return Column(values, sine.missing | cosine.missing, "number")
 
 
 def suggest(key: str, known: Sequence[str]) -> str:

@@ -21,7 +21,7 @@ def named_columns(index: FeatureIndex, options: Options) -> dict[str, list[Featu
                 f"X is not in memory, so {option} must name one of its columns; got "
                 f"{type(given).__name__}. Add the values to X as a column."
             )
-        found[option] = [] if given is None else [index.find(name) for name in names]
+        found[option] = [] if given is None else [index.find_itself(name) for name in names]
     return found
 
 

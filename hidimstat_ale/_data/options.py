@@ -32,7 +32,7 @@ class Options:
 
     feature_names: Any = None
     one_hot: Any = None
-    tied: str = _choice("warn", "auto", "ignore")
+    tied: str = _choice("auto", "warn", "ignore")
     derived: Any = None
     shares: Any = None
 

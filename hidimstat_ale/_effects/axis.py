@@ -26,6 +26,8 @@ from hidimstat_ale._effects.places import Places, locate
 from hidimstat_ale._results.metadata import Knots, Margin
 from hidimstat_ale._types import ALL_ROWS, Array, Rows, UnexplainableError
 
+_MOST_CHANGES = 100  # of level, along a finer feature, that get edges of their own
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Axis:
@@ -45,6 +47,11 @@ class Axis:
     reference: int | None = None  # the point at which the effect is to be zero
     limited_by: Feature | None = None  # the other of a pair, if its missing values take rows away
     is_automatic: bool = False  # whether we chose the number of bins, and may choose again
+    finer: "Axis | None" = None  # what moves instead, if it fixes these levels
+
+    @property
+    def moving(self) -> "Axis":
+        return self.finer or self
 
     @property
     def is_categorical(self) -> bool:
@@ -112,7 +119,12 @@ def make_axis(
 
     kind = data.setting("feature_type", feature, pair or [feature])
     has_few_values = column.nature == "number" and len(values) < FEW_VALUES
-    if kind == "categorical" or (kind == "auto" and (column.is_category or has_few_values)):
+    has_levels = (
+        kind == "categorical"
+        or (feature.is_found and bool(feature.dummies))
+        or feature in data.rules.finer
+    )
+    if has_levels or (kind == "auto" and (column.is_category or has_few_values)):
         axis = _axis_of_levels(data, feature, column, values, given)
         at = None if reference is None else _reference_level(axis, reference)
         return replace(axis, reference=at, limited_by=limited_by)
@@ -126,7 +138,8 @@ def make_axis(
         edges, _ = repaired_edges(feature, column, values, given)
         window = slice(0, len(edges))
     else:
-        percentiles, least = data.options.percentiles, data.options.min_bin_points
+        percentiles = (0, 100) if feature.is_angle else data.options.percentiles  # no tails
+        least = data.options.min_bin_points
         positions, window = quantile_edges(values, bins, percentiles, least, for_surface=bool(pair))
         edges = values.values[positions]
         if earlier := given and given.bins(feature.name, column, for_surface=bool(pair)):
@@ -142,12 +155,8 @@ def make_axis(
 
 
 def check_movable(data: Data, feature: Feature) -> None:
-    if reason := data.index.dependants.get(feature):
-        raise UnexplainableError(feature.name, f"{reason}, and has no effect of its own")
     if not data.changed_inputs(feature):
         raise UnexplainableError(feature.name, "the model was not fitted on it")
-    if data.ties is not None:
-        data.ties.check(feature)
 
 
 def check_finite(feature: Feature, column: Column) -> None:
@@ -253,7 +262,8 @@ def _axis_of_levels(
     is_ordered = order is not None or column.nature != "nominal"
 
     network, shown = None, np.arange(len(values))
-    if order is None and (is_ordered or len(values) == 2):
+    finer = _finer_axis(data, feature, column) if feature in data.rules.finer else None
+    if order is None and (is_ordered or len(values) == 2 or finer):
         order = natural
     elif order is None:
         slots = locate(column, labels, is_categorical=True).slots
@@ -267,13 +277,29 @@ def _axis_of_levels(
     return Axis(
         feature=feature,
         points=labels[order],
-        entries=data.entries_at(feature, column, values.values[order]),
+        entries={} if finer else data.entries_at(feature, column, values.values[order]),
         widths=None,
         shown=shown,
         anchor=int(np.flatnonzero(order == values.masses.argmax())[0]),
         margin=Margin(is_ordered, None, values.masses[order][shown] / values.total),
         network=network,
+        finer=finer,
     )
+
+
+def _finer_axis(data: Data, feature: Feature, coarse: Column) -> Axis:
+    """Make the axis of what fixes a feature's levels, with an edge on each side of every change."""
+    axis = make_axis(data, data.rules.finest(feature))
+    if axis.is_categorical:
+        return axis
+    column = data.column(axis.feature)
+    known = np.flatnonzero(~column.missing & ~coarse.missing)
+    along, firsts = np.unique(column.values[known], return_index=True)
+    changes = np.flatnonzero(np.diff(coarse.values[known[firsts]]) != 0)[:_MOST_CHANGES]
+    edges = np.concatenate([column.encode_edges(axis.points), along[changes], along[changes + 1]])
+    values = distribution(column, data.weights)
+    edges, _ = repair_edges(values, np.unique(edges))
+    return axis_of_edges(data, axis.feature, column, values, edges, slice(0, len(edges)))
 
 
 def _given_order(feature: Feature, labels: Array, points: Any) -> Array:

@@ -41,11 +41,15 @@ class CurveSums(NamedTuple):
     weight: Array  # (..., slots + 1), with the missing rows last
     offset: Array  # (..., slots + 1, outputs)
     response: Array  # (..., outputs)
+    finer: "CurveSums | None" = None  # of the feature that fixes these levels, which has the steps
+    shared_weight: Array | None = None  # (..., slots + 1, the finer's slots + 1)
 
 
 def step_sums(
     axis: Axis, local: LocalEffects, plain: Array, weights: Weights, divisions: Sequence[Subsets]
 ) -> CurveSums:
+    if axis.finer is not None:
+        return _sums_by_level(axis, local, plain, weights, divisions)
     n_steps = len(axis.steps[0])
     by_step = [
         Tally(visit.rows, visit.steps, n_steps, list(change.T), visit.shares)
@@ -63,6 +67,44 @@ def step_sums(
     taken = np.sum(steps, axis=0)
     offset, response = np.split(slots[..., 1:], 2, axis=-1)
     return CurveSums(taken[..., 0], taken[..., 1:], slots[..., 0], offset, response.sum(axis=-2))
+
+
+def _sums_by_level(
+    axis: Axis, local: LocalEffects, plain: Array, weights: Weights, divisions: Sequence[Subsets]
+) -> CurveSums:
+    """Sum the finer feature's local effects, and see how its slots make up each level."""
+    assert local.levels is not None
+    finer = step_sums(axis.moving, local, plain, weights, divisions)
+    shape = (axis.n_slots + 1, axis.moving.n_slots + 1)
+    cells = local.levels.slots.astype(np.int32) * shape[1] + local.places.slots
+    tallies = [
+        Tally(ALL_ROWS, local.levels.slots, shape[0], list(local.offsets.T)),
+        Tally(ALL_ROWS, cells, shape[0] * shape[1], []),
+    ]
+    sums = weighted_sums(
+        weights, tallies + [_divided(t, own) for own in divisions for t in tallies]
+    )
+    by_level, by_cell = (np.concatenate(sums[at::2], axis=1) for at in (0, 1))
+    by_level = by_level.reshape(*finer.weight.shape[:2], shape[0], -1)
+    shared = by_cell.reshape(*finer.weight.shape[:2], *shape)
+    return finer._replace(
+        weight=by_level[..., 0], offset=by_level[..., 1:], finer=finer, shared_weight=shared
+    )
+
+
+def _means_by_level(axis: Axis, sums: CurveSums, centering: str) -> Array:
+    """Average the finer feature's effect within each level. A level with no rows is as overall."""
+    assert sums.finer is not None
+    assert sums.shared_weight is not None
+    finer = axis.moving
+    curves = curve_values(finer, sums.finer, centering)
+    # A row's effect is that at the start of its slot, plus its offset.
+    at_starts = curves[..., np.append(np.arange(finer.n_slots), finer.anchor), :]
+    weight, all_weight = sums.weight[..., None], sums.weight[0, 0, :, None]
+    as_overall = ratio(sums.shared_weight[0, 0] @ at_starts + sums.offset[0, 0], all_weight)
+    means = ratio(sums.shared_weight @ at_starts + sums.offset, weight, as_overall)
+    total = (weight * means)[..., :-1, :].sum(axis=-2, keepdims=True)
+    return means - ratio(total, weight[..., :-1, :].sum(axis=-2, keepdims=True))
 
 
 def _divided(tally: Tally, subsets: Subsets) -> Tally:
@@ -86,6 +128,8 @@ def with_drawn_shares(
 
 def curve_values(axis: Axis, sums: CurveSums, centering: str) -> Array:
     """What a subset lacks is inferred from all rows, and what a draw lacks is the estimate's."""
+    if axis.finer is not None:
+        return _means_by_level(axis, sums, centering)
     weight, change = sums.step_weight, sums.step_change
     overall = accumulate(axis, weight[0, 0], change[0, 0])
     curves = [overall]

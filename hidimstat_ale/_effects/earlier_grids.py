@@ -11,6 +11,7 @@ from hidimstat_ale._data.distribution import Distribution
 from hidimstat_ale._effects.edges import repair_edges
 from hidimstat_ale._results.explanation_data import ExplanationData
 from hidimstat_ale._results.metadata import FullRange
+from hidimstat_ale._ties.sample import Precedent
 from hidimstat_ale._types import Array
 
 
@@ -58,16 +59,17 @@ class EarlierGrids:
     orders: dict[str, Array]  # of the levels that had one
     curve_bins: dict[str, EarlierBins]
     surface_bins: dict[str, EarlierBins]  # which are coarser
+    precedent: Precedent
 
     @classmethod
     def of(cls, review: ExplanationData) -> Self:
-        grids = cls({}, {}, {})
+        grids = cls({}, {}, {}, _precedent(review))
         for surface in reversed(review.surfaces):  # the strongest has the last word
             for axis, name in enumerate(surface.features):
                 if surface.kinds[axis] == "continuous":
                     full = surface.details.full_range
                     grids.surface_bins[name] = _bins(surface.grids[axis], full, axis)
-        for curve in review.curves:
+        for curve in (*review.curves, *review.unlisted):
             if curve.kind == "continuous":
                 grids.curve_bins[curve.feature] = _bins(curve.grid, curve.details.full_range, 0)
             elif curve.details.margin.is_ordered:
@@ -93,6 +95,17 @@ class EarlierGrids:
         """List the edges of a feature's curve and surfaces together."""
         known = [each[name] for each in (self.curve_bins, self.surface_bins) if name in each]
         return [edge for bins in known for edge in bins.edges]
+
+
+def _precedent(review: ExplanationData) -> Precedent:
+    """The ties that were found. Declared ones belong to the call that declares them."""
+    found = [tie for tie in review.ties or () if not tie.is_declared]
+    readings = review.layout.readings.values()
+    periods = {each.columns: each.period for each in readings if each.is_angle}
+    searched = {curve.feature for curve in review.curves}.union(*(tie.columns for tie in found))
+    searched.difference_update(*(tie.columns for tie in review.ties or () if tie.is_declared))
+    was_searched = bool(found) or review.ties == ()
+    return Precedent(found, periods, frozenset(searched if was_searched else ()), review.n_rows)
 
 
 def _bins(shown: Array, full: FullRange | None, axis: int) -> EarlierBins:

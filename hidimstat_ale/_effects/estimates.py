@@ -14,7 +14,7 @@ from hidimstat_ale._effects.bands import BandRule
 from hidimstat_ale._effects.curve import CurveSums, curve_values, rows_of, with_drawn_shares
 from hidimstat_ale._effects.places import Places, read_surface
 from hidimstat_ale._effects.regions import Region, divisions
-from hidimstat_ale._effects.single_rows import Directions
+from hidimstat_ale._effects.single_rows import Directions, of_means
 from hidimstat_ale._effects.splits import MOST_REGIONS
 from hidimstat_ale._effects.sums import ratio, spread
 from hidimstat_ale._effects.surface import Pair, SurfaceSums, surface_values
@@ -90,6 +90,8 @@ def estimate_curve(
     replicates = np.concatenate([draws[1:] for draws in by_model])
     response = np.mean([own.response[0] for own in sums], axis=0)
     weight = sums[0].weight[0]
+    if axis.finer is not None:  # no single row moves from level to level
+        directions = of_means(values[0, :-1], weight[0, :-1], predictors[0].noise, directions)
     estimate = CurveEstimate(
         axis=axis,
         rows=rows,
@@ -187,7 +189,7 @@ def check_size(data: Data, axis: Axis, n_outputs: int) -> None:
     """Refuse a curve whose sums would not fit in memory. Each further output adds two to a step."""
     n_curves = 1 + (len(data.groups.labels) if data.groups else 0)
     n_curves += MOST_REGIONS if data.options.regions else 0
-    n_steps = max(axis.n_points, len(axis.steps[0]))
+    n_steps = max(axis.n_points, len(axis.moving.steps[0]))
     n_values = max(data.options.n_replicates, 1) * n_steps * n_curves * (2 * n_outputs - 1)
     if n_values > _MAX_REPLICATED_VALUES:
         raise ValueError(

@@ -32,6 +32,7 @@ class LocalEffects(NamedTuple):
     changes: list[Array]  # for each visit, f(end of the step) - f(its start): (entries, outputs)
     # f(row) - f(row at the start of its slot), (rows, outputs). A missing row starts at the anchor.
     offsets: Array
+    levels: Places | None = None  # if the above are of a finer feature, which fixes these
 
 
 def local_effects(
@@ -39,7 +40,8 @@ def local_effects(
 ) -> Iterator[list[LocalEffects]]:
     """Yield, axis by axis, the local effects of each model."""
     data = predictors[0].data
-    for some in chunks(axes, predictors, moves_each=2):
+    for asked in chunks(axes, predictors, moves_each=2):
+        some = [axis.moving for axis in asked]
         places = [axis.place(data) for axis in some]
         visits = [
             visits_of(axis, own, data.first_row) for axis, own in zip(some, places, strict=True)
@@ -48,9 +50,12 @@ def local_effects(
         share = portion(advance, len(some) / len(predictors))
         responses = [predictor.moved(moves, share) for predictor in predictors]
         del moves
-        for axis, own_places, own_visits in zip(some, places, visits, strict=True):
+        for axis, own_places, own_visits in zip(asked, places, visits, strict=True):
+            levels = axis.place(data) if axis.finer else None
             yield [
-                _differences(predictor, axis, own_places, own_visits, own.pop(0), own.pop(0))
+                _differences(
+                    predictor, axis.moving, own_places, own_visits, own.pop(0), own.pop(0)
+                )._replace(levels=levels)
                 for predictor, own in zip(predictors, responses, strict=True)
             ]
 

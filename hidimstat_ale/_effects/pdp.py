@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hidimstat_ale._dataset import Data
 from hidimstat_ale._effects.axis import Axis
 from hidimstat_ale._effects.places import locate
 from hidimstat_ale._effects.sums import mean, spread
@@ -28,14 +29,19 @@ def with_pdp(curve: Curve, axis: Axis, predictors: Sequence[Predictor]) -> Curve
         drawn = drawn[np.argsort(rows[drawn])]
 
     means, lines = [], []
-    for start in range(0, len(axis.shown), _POINTS_AT_A_TIME):
-        points = axis.shown[start : start + _POINTS_AT_A_TIME]
-        asked = np.tile(rows, len(points)), [axis.move(points.repeat(len(rows)))]
+    moving = axis.moving
+    visited = np.arange(moving.n_points) if axis.finer else axis.shown
+    for start in range(0, len(visited), _POINTS_AT_A_TIME):
+        points = visited[start : start + _POINTS_AT_A_TIME]
+        asked = np.tile(rows, len(points)), [moving.move(points.repeat(len(rows)))]
         responses = np.mean([predictor.at(*asked) for predictor in predictors], axis=0)
         responses = responses.reshape(len(points), len(rows), -1)
         means.append(np.average(responses, axis=1, weights=data.weights_of(rows)))
         lines.append(responses[:, drawn])
-    uncentred = np.concatenate(means)
+    uncentred, by_row = np.concatenate(means), np.concatenate(lines)
+    if axis.finer:
+        mixture = _mixture(axis, data)
+        uncentred, by_row = mixture @ uncentred, np.tensordot(mixture, by_row, 1)
 
     # Shift it to the curve's level over the rows of the window, and measure the gap that remains.
     is_shown = ~column.missing
@@ -54,10 +60,23 @@ def with_pdp(curve: Curve, axis: Axis, predictors: Sequence[Predictor]) -> Curve
         level = uncentred[0] - pdp[0]
         own = np.mean([predictor.plain[rows[drawn]] for predictor in predictors], axis=0)
         ice = IceLines(
-            values=np.concatenate(lines).swapaxes(0, 1) - level,
+            values=by_row.swapaxes(0, 1) - level,
             own_values=column.decode(column.values[rows[drawn]]),
             own_responses=own - level,
             level=level,
         )
         details = replace(details, ice=ice)
     return replace(curve, pdp=pdp, details=details)
+
+
+def _mixture(axis: Axis, data: Data) -> Array:
+    """Give the share of each level that lies at each point of the finer feature."""
+    levels, (slots, n_slots, fractions) = axis.place(data).slots, axis.moving.place(data)
+    is_missing = slots == n_slots
+    lower = np.where(is_missing, axis.moving.anchor, slots)
+    upward = np.where(is_missing, 0, 0 if fractions is None else fractions)
+    masses = np.zeros((axis.n_slots + 1, axis.moving.n_points + 1))
+    np.add.at(masses, (levels, lower), data.weights_of() * (1 - upward))
+    np.add.at(masses, (levels, lower + 1), data.weights_of() * upward)
+    masses = masses[axis.shown, :-1]
+    return np.asarray(masses / masses.sum(axis=1, keepdims=True))

@@ -44,6 +44,15 @@ def directions(predictor: Predictor, local: LocalEffects) -> Directions:
     return Directions(rising, falling, changed)
 
 
+def of_means(values: Array, weight: Array, noise: Array, of_finer: Directions) -> Directions:
+    """Let each row take the steps of a curve, (levels, outputs), on either side of its level."""
+    steps = np.pad(np.diff(values, axis=0), [(1, 1), (0, 0)])
+    rises, falls = steps > noise, steps < -noise
+    return Directions(
+        weight @ (rises[1:] | rises[:-1]), weight @ (falls[1:] | falls[:-1]), of_finer.changed
+    )
+
+
 def residuals(axis: Axis, local: LocalEffects, weights: Array) -> list[Array]:
     """Give each visit's changes less the curve's own, which only an interaction leaves."""
     starts, ends = axis.steps

@@ -44,8 +44,10 @@ def make_pair(
     Surfaces that share an axis walk the trees together, so those already ``made`` are used again.
     """
     name = " × ".join(feature.name for feature in features)
-    if features[1].positions[0] in data.rules.changed_by(features[0]):
-        reason = "they are shares of one sum, so neither can move while the other is held"
+    features = [data.rules.finest(feature) for feature in features]  # levels alone cannot move
+    first, second = (set(data.rules.changed_by(feature)) for feature in features)
+    if features[0].positions[0] in second or features[1].positions[0] in first:
+        reason = "they are tied, so neither can move while the other is held"
         raise UnexplainableError(name, reason)
     gaps = {feature: data.column(feature).missing for feature in features}
     axes = []

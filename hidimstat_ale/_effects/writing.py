@@ -57,6 +57,7 @@ def write_context(predictors: Sequence[Predictor], why_no_band: str | None = Non
         why_no_band=why_no_band,
         folds=folds,
         quantile=predicted_quantile(model.estimator),
+        words=data.ties.marks() if data.ties else DisplayNames(),
         response_range=np.ptp(mean_plain(predictors), axis=0),
     )
 

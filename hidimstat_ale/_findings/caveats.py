@@ -26,9 +26,10 @@ def tied(review: ExplanationData) -> Iterator[Finding]:
     """Name the tied columns that were moved alone."""
     features = tuple(each.feature for each in review.curves if each.feature in review.moved_alone)
     if features:
+        listed = phrases.listing(list(map(review.context.words.column, features)))
         message = (
-            f"Do not read {phrases.feature_listing(features, review.context.words)}: moved alone, "
-            'a tied column makes rows that cannot exist, which the default tied="auto" avoids.'
+            f"Do not read {listed}: moved alone, a tied column makes rows that cannot exist, "
+            'which tied="auto" avoids unless two ties claim one column.'
         )
         yield Finding("tied", features, message, math.inf)
 
@@ -59,7 +60,8 @@ def unexplained(review: ExplanationData) -> Iterator[Finding]:
 
 def _why(review: ExplanationData, varied: tuple[str, ...]) -> str:
     """Say where the rest of the variance may be sought."""
-    n_skipped = sum(name in review.layout.columns or " × " not in name for name in review.skipped)
+    lacking = _without_result(review)
+    n_skipped = sum(name in review.layout.columns or " × " not in name for name in lacking)
     n_left_out = review.n_features - len(review.curves) - n_skipped
     if n_left_out > 0:
         return f"; {n_left_out:,} of the {review.n_features:,} features were not asked for"
@@ -161,10 +163,16 @@ def unused(review: ExplanationData) -> Iterator[Finding]:
     yield Finding("unused", features, message)
 
 
-def skipped(review: ExplanationData) -> Iterator[Finding]:
-    """Name what has no result. A column that follows another is part of that one's."""
+def _without_result(review: ExplanationData) -> dict[str, str]:
+    """A column that follows another is part of that one's result."""
     followers = {name for tie in review.ties or () if tie.is_applied for name in tie.columns}
-    reasons = {name: why for name, why in review.skipped.items() if name not in followers}
+    followers.update(review.aliases, (curve.feature for curve in review.unlisted))
+    return {name: why for name, why in review.skipped.items() if name not in followers}
+
+
+def skipped(review: ExplanationData) -> Iterator[Finding]:
+    """Name what has no result."""
+    reasons = _without_result(review)
     if reasons:
         (first, *others), words = reasons, review.context.words
         nor = f"; nor is there one for {phrases.feature_listing(others, words)}" if others else ""

@@ -49,27 +49,39 @@ def direction_checks(expected: Any, review: ExplanationData) -> list[DirectionCh
                     f"The direction of {name!r} must be 'increasing' or 'decreasing', "
                     f"got {direction!r:.60}."
                 )
-            checks.append(_check(review, curve, output, direction))
+            checks.append(
+                _check(review, curve, output, _along_curve(name, curve, direction, review))
+            )
     return checks
 
 
 def _ordered_curve(name: Any, review: ExplanationData) -> Curve:
-    curves = {curve.feature: curve for curve in review.curves}
-    if name not in curves:
-        for tie in review.ties or ():
+    curve = review.curve_of(name)
+    if curve is None:
+        for tie in review.ties or ():  # older files have no curves of followers
             if tie.is_applied and name in tie.columns and tie.feature not in (None, name):
-                raise ValueError(
-                    f"{name!r} has no direction of its own: it follows {tie.feature!r}."
-                )
+                raise ValueError(f"There is no curve for {name!r}: it follows {tie.feature!r}.")
         if name in review.skipped:
             raise ValueError(f"{name!r} was skipped: {review.skipped[name]}.")
-        raise ValueError(f"There is no curve for {name!r}. {suggest(str(name), list(curves))}")
-    if not curves[name].details.margin.is_ordered:
+        known = [each.feature for each in review.curves]
+        raise ValueError(f"There is no curve for {name!r}. {suggest(str(name), known)}")
+    is_one_of_two = curve.feature != name and len(curve.grid) == 2
+    if not (curve.details.margin.is_ordered or is_one_of_two):
+        name = curve.feature
         raise ValueError(
             f"The levels of {name!r} have no order, so it has no direction. Give them one with "
             f"explain(grid_points={{{name!r}: [lowest, ..., highest]}}), or an ordered category."
         )
-    return curves[name]
+    return curve
+
+
+def _along_curve(name: Any, curve: Curve, direction: str, review: ExplanationData) -> str:
+    """Turn a dummy's direction round if its level is the first of two."""
+    reading = review.layout.readings.get(curve.feature)
+    levels = dict(zip(reading.columns, reading.levels, strict=False)) if reading else {}
+    if name in levels and len(curve.grid) == 2 and levels[name] == curve.grid[0]:
+        return next(other for other in SIGNS if other != direction)
+    return direction
 
 
 def _by_output(curve: Curve, wanted: Any) -> dict[int, Any]:
@@ -142,7 +154,7 @@ def _notes(review: ExplanationData, curve: Curve, output: int) -> list[str]:
     if curve.kind == "categorical" and not is_by_value:
         levels = names.grid_names(curve, range(len(curve.grid)))
         notes.append(f"In the order {_text.listed(levels, _MOST_LISTED)}.")
-    if any(tie.is_applied and curve.feature in tie.columns for tie in review.ties or ()):
+    if curve.feature in review.context.words.moved_with:
         notes.append("Its ties to other columns were kept.")
     if curve.n_missing:
         notes.append("Missing values are not checked.")

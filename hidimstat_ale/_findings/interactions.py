@@ -132,7 +132,7 @@ def _of_surface(review: ExplanationData, surface: Surface, curve: Curve) -> Find
 
     partner, words = surface.features[1], review.context.words
     values = names.feature_values(words, partner, surface.kinds[1], surface.grids[1])
-    places = [f"where {words.feature(partner)} = {values[at]}" for at in points]
+    places = [f"where {words.column(partner)} = {values[at]}" for at in points]
     message = phrases.sentence(f"on average, {found[points].told(*places)}")
     return Finding("interaction", surface.features, message, overall(surface.strength))
 

@@ -81,8 +81,7 @@ def _levels(review: ExplanationData) -> Iterator[str]:
 
 def _ties(review: ExplanationData) -> Iterator[str]:
     def listed(columns: Iterable[str]) -> str:
-        own_words = review.context.words.features  # a feature's label would name its ties again
-        return _text.listed([own_words.get(name, name) for name in columns], _MOST_NAMES)
+        return _text.listed(list(map(review.context.words.column, columns)), _MOST_NAMES)
 
     kept = [tie for tie in review.ties or () if tie.is_applied]
     if dummies := [str(tie.feature) for tie in kept if tie.kind == "dummies"]:
@@ -102,7 +101,7 @@ def _centring(review: ExplanationData) -> Iterator[str]:
     for curve in review.curves:
         if curve.details.reference is not None:
             (value,) = names.grid_names(curve, [curve.details.reference])
-            references.append(f"{review.context.words.feature(curve.feature)} = {value}")
+            references.append(f"{review.context.words.column(curve.feature)} = {value}")
     if references:
         yield f"Effects are relative to {_text.listed(references, len(references))}."
     if len(references) < len(review.curves):
@@ -119,7 +118,7 @@ def _further_effects(review: ExplanationData) -> Iterator[str]:
         chosen = "chosen from the data" if settings.has_pair_search else "that we specified"
         yield f"Second-order effects were computed for {pairs} {chosen}."
     if settings.by is not None:
-        by = review.context.words.feature(settings.by)
+        by = review.context.words.column(settings.by)
         yield f"Curves were also computed within each group of {by}."
     if settings.has_regions:
         yield "An exploratory search looked for subgroups in which a curve has another shape."

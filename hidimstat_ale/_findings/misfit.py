@@ -94,7 +94,7 @@ def _place(review: ExplanationData, misfit: _Misfit) -> str:
     amount = _text.count(means.weight[entry])
     amount = f"a weight of {amount}" if review.context.is_weighted else f"{amount} rows"
     outside = ", which the model does not take," if feature in review.observed_unused else ""
-    return f"where {words.feature(feature)}{outside} is {value} ({amount})"
+    return f"where {words.column(feature)}{outside} is {value} ({amount})"
 
 
 def _both_means(review: ExplanationData, misfit: _Misfit) -> str:

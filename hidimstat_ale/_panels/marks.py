@@ -63,7 +63,7 @@ def named_groups(curve: Curve, view: View) -> dict[str, Curve]:
     words, by = curve.details.context.words, str(curve.details.by)
     labels = level_names([words.level(by, label) for label in curve.groups])
     named = zip(labels, curve.groups.values(), strict=True)
-    return {f"{words.feature(by)} = {label}": group for label, group in named}
+    return {f"{words.column(by)} = {label}": group for label, group in named}
 
 
 # Rows

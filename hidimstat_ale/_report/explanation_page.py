@@ -232,7 +232,7 @@ def _groups(review: ExplanationData) -> Section | None:
             cells["Tested, for the means"] = _text.count(observed.weight.sum())
         parts.append(tables.Rows(group, observed, cells))
     table = tables.means_table(parts)
-    return Section(f"Groups by {words.feature(by)}", page.folded_rows(table, "row"))
+    return Section(f"Groups by {words.column(by)}", page.folded_rows(table, "row"))
 
 
 def _size(group: Curve) -> float:
@@ -279,7 +279,7 @@ def _details(review: ExplanationData) -> Iterator[Section]:
         rows = [[*row, r2] for row, r2 in zip(table.rows, r_squared, strict=True)]
         yield Section("Each output", [Table([*table.header, "R² of the curves"], rows)], "fold")
     if review.skipped:
-        reasons = [[words.feature(name), why] for name, why in review.skipped.items()]
+        reasons = [[words.column(name), why] for name, why in review.skipped.items()]
         yield Section("Skipped", [Table(["Column", "Reason"], reasons, is_text=True)], "fold")
     settings = review.settings.describe() | {"engine": review.engine}
     table = Table(["Setting", "Value"], list(settings.items()), is_text=True)

@@ -49,7 +49,7 @@ def level_words(levels: Any, review: ExplanationData) -> dict[str, Mapping[Any, 
 def _levels_of(name: str, review: ExplanationData) -> dict[Any, Any]:
     """Map a column's levels to themselves. One that is named only in rules has none on record."""
     levels: list[Any] = []
-    for curve in review.curves:
+    for curve in review.curves + review.unlisted:
         if curve.feature == name and curve.kind == "categorical":
             levels += list(curve.grid)
         if curve.details.by == name:

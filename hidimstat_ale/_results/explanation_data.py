@@ -1,5 +1,6 @@
 """Everything that is known about a whole model, and the user's own words for it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,8 +9,6 @@ from hidimstat_ale._results.effects import Curve, Surface
 from hidimstat_ale._results.metadata import Context, DisplayNames, ObservedMeans
 from hidimstat_ale._results.settings import Settings
 from hidimstat_ale._types import Array
-
-TIED = "tied, moved alone"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,6 @@ class Tie:
     feature: str | None  # the one feature that they are, or would be
     is_applied: bool  # if not, their curves rest on rows that cannot exist
     is_declared: bool  # by the user; otherwise it was found
-    remedy: str  # the arguments of ``ALE`` that move them together, to paste; empty if none can
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,6 +39,8 @@ class Reading:
     levels: tuple[str, ...] = ()  # one for each column, if they are dummies
     is_angle: bool = False  # if they are its sine and cosine
     missing_code: float | None = None  # the number that the model takes as missing
+    period: float = math.tau  # the angle after a full turn; before version 4, in radians
+    is_found: bool = False  # if so, a row with two levels is missing, and no error
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,6 +75,13 @@ class ExplanationData:
     layout: Layout = field(default_factory=Layout)
     curves: tuple[Curve, ...]  # strongest first
     surfaces: tuple[Surface, ...]  # likewise
+    unlisted: tuple[Curve, ...] = ()  # of followers, whose effects ``curves`` hold already
+    aliases: Mapping[str, str] = field(default_factory=dict)  # columns that give another's curve
+
+    def curve_of(self, name: Any) -> Curve | None:
+        """Find the curve that a name asks for, listed or not."""
+        name = self.aliases.get(name, name)
+        return next((each for each in self.curves + self.unlisted if each.feature == name), None)
 
     @property
     def context(self) -> Context:
@@ -83,7 +90,7 @@ class ExplanationData:
     @property
     def moved_alone(self) -> set[str]:
         """The tied columns that were moved without the others."""
-        return {name for tie in self.ties or () if not tie.is_applied for name in tie.columns}
+        return set(self.context.words.moved_alone)
 
     @property
     def tested_share(self) -> float | None:
@@ -101,7 +108,7 @@ class ExplanationData:
 
 def named_columns(review: ExplanationData) -> list[str]:
     """List the columns that a figure, a finding or the report may name."""
-    names = [curve.feature for curve in review.curves]
+    names = [curve.feature for curve in review.curves + review.unlisted]
     names += [name for surface in review.surfaces for name in surface.features]
     for curve in review.curves:
         names += [condition.feature for rule in curve.details.rules for condition in rule]
@@ -130,16 +137,8 @@ def relabelled(review: ExplanationData, words: DisplayNames) -> ExplanationData:
         replace(surface, details=replace(surface.details, context=context))
         for surface in review.surfaces
     ]
-    return replace(review, curves=tuple(curves), surfaces=tuple(surfaces))
-
-
-def with_ties_marked(review: ExplanationData) -> ExplanationData:
-    """Mark the names of tied columns, for a figure that is seen without the findings."""
-    words = review.context.words
-    marked = {name: f"{words.feature(name)} ({TIED})" for name in review.moved_alone}
-    if not marked:
-        return review
-    return relabelled(review, replace(words, features={**words.features, **marked}))
+    unlisted = tuple(_in_context(curve, context) for curve in review.unlisted)
+    return replace(review, curves=tuple(curves), surfaces=tuple(surfaces), unlisted=unlisted)
 
 
 def _in_context(curve: Curve, context: Context) -> Curve:

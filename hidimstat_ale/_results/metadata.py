@@ -9,17 +9,38 @@ from typing import Any, NamedTuple
 
 from hidimstat_ale._types import Array
 
+_MOST_PARTNERS = 2  # that a label names
+
 
 @dataclass(frozen=True, eq=False)
 class DisplayNames:
-    """The user's own words for the model, the response, the features and their levels."""
+    """The user's own words for the model, the response, the features and their levels.
+
+    It also knows what each feature is tied to, so that every label says so.
+    """
 
     model: str | None = None
     response: str | None = None
     features: Mapping[str, str] = field(default_factory=dict)
     levels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)  # by feature
+    moved_with: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by feature
+    moved_alone: tuple[str, ...] = ()  # the features whose move broke a tie
 
     def feature(self, name: str) -> str:
+        """Label a feature's effect."""
+        if name in self.moved_alone:
+            return f"{self.column(name)} (tied, moved alone)"
+        partners = [self.column(each) for each in self.moved_with.get(name, ())]
+        if len(partners) > _MOST_PARTNERS:
+            partners = [partners[0], f"{len(partners) - 1:,} more"]
+        return (
+            f"{self.column(name)} (with {' and '.join(partners)})"
+            if partners
+            else self.column(name)
+        )
+
+    def column(self, name: str) -> str:
+        """Name a feature where it does not move, as in a rule or a group."""
         return self.features.get(name, name)
 
     def level(self, feature: str, level: Any) -> Any:

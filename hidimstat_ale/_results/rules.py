@@ -7,7 +7,7 @@ def rule_text(rule: Rule, words: DisplayNames, longest: int | None = None) -> st
     """Write a rule. With no words of the user's, it is the key in ``Curve.regions``."""
     clauses = []
     for condition in rule:
-        parts = [words.feature(condition.feature), condition.relation]
+        parts = [words.column(condition.feature), condition.relation]
         if condition.levels:
             parts.append(_levels_text(condition, words, longest))
         clause = " ".join(parts)

@@ -100,7 +100,7 @@ def _check_review(review: ExplanationData) -> None:
     is_drawn = review.settings.uncertainty in ("data", "refit")
     _require(bool(review.settings.n_bootstraps) or not is_drawn, "n_bootstraps is missing")
     n_folds = context.folds.n_folds if context.folds else 0
-    for curve in review.curves:
+    for curve in review.curves + review.unlisted:
         _require(len(curve.folds or ()) == n_folds, "a curve has not one line for each fold")
         _require((curve.pdp is None) == (curve.details.pdp_gap is None), "a PDP lacks its gap")
         _check_curve(curve, outputs)

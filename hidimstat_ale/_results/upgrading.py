@@ -16,6 +16,7 @@ def upgraded(saved: Document, version: int) -> Document:
         saved = _from_version_1(saved)
     if version <= 3:
         _from_version_3(saved)
+        _mark_ties(saved)
     return saved
 
 
@@ -38,6 +39,28 @@ def _from_version_3(saved: Document) -> None:
         for rule in curve["details"]["rules"]:
             for condition in rule:
                 _split_relation(condition, levels.get(condition["feature"], []))
+
+
+def _mark_ties(saved: Document) -> None:
+    """Put in the features' labels, and in aliases, what older files hold only in their ties."""
+    readings = saved.get("layout", {}).get("readings", [])
+    aliases = {column: name for name, reading in readings for column in reading["columns"]}
+    partners: dict[str, dict[str, None]] = {}
+    alone = []
+    for tie in saved.get("ties") or []:
+        names = list(dict.fromkeys(aliases.get(column, column) for column in tie["columns"]))
+        if not tie["is_applied"]:
+            alone += [*tie["columns"], *names]
+            continue
+        movers = {"shares": names, "derived": names[:-1]}.get(tie["kind"], names[:1])
+        for mover in movers:
+            moved = names[-1:] if tie["kind"] == "derived" else names
+            partners.setdefault(mover, {}).update({each: None for each in moved if each != mover})
+    saved["aliases"] = [list(pair) for pair in aliases.items()]
+    saved["context"]["words"] |= {
+        "moved_with": [[name, list(others)] for name, others in partners.items() if others],
+        "moved_alone": list(dict.fromkeys(alone)),
+    }
 
 
 def _with_tails(curves: list[Document]) -> Iterator[Document]:

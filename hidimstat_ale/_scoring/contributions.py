@@ -93,7 +93,7 @@ def row_terms(review: ExplanationData, X: Any, predictions: Any, row: Any, targe
                 (value,) = own_level_names(words, curve.feature, label)
             else:
                 (value,) = value_names(label, are_levels=True)
-        names.append(f"{words.feature(curve.feature)} = {value}")
+        names.append(f"{words.column(curve.feature)} = {value}")
     names += [" × ".join(map(words.feature, surface.features)) for surface in review.surfaces]
     return RowTerms(
         names=names,

@@ -15,7 +15,13 @@ from hidimstat_ale._data.features import Feature, excerpt
 from hidimstat_ale._data.options import is_sequence
 from hidimstat_ale._dataset import Data
 from hidimstat_ale._effects.search import draw_sample
-from hidimstat_ale._explain import choose_features, find_pairs, layout_of, list_features
+from hidimstat_ale._explain import (
+    choose_features,
+    find_pairs,
+    layout_of,
+    list_features,
+    without_idle_carriers,
+)
 from hidimstat_ale._model.links import invert_link
 from hidimstat_ale._model.model import Model
 from hidimstat_ale._predict import mean_plain
@@ -65,6 +71,8 @@ class Measurements(Estimates):
 
 
 def measure_model(wanted: ScorecardOptions, models: list[Model], data: Data) -> Measurements:
+    if wanted.features is None:
+        data = without_idle_carriers(models, data)
     pairs = find_pairs(data, wanted.pairs, option="pairs")
     given = {data.index.find(key): own for key, own in (wanted.bands or {}).items()}
     named = None if wanted.features is None else list_features(data, wanted.features)

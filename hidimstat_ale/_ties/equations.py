@@ -1,271 +1,282 @@
-"""Find the ties of several numbers: constant sums, linear relations, products and ratios."""
+"""Totals, shares, products and ratios: linear relations in the columns or in their logarithms."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from hidimstat_ale._data.features import Feature
-from hidimstat_ale._ties import relations
-from hidimstat_ale._ties.relations import FEWEST_ROWS, is_flag
-from hidimstat_ale._ties.sample import Found, Sample
+from hidimstat_ale._ties.links import Equation
+from hidimstat_ale._ties.sample import (
+    FEWEST_ROWS,
+    NEGLIGIBLE,
+    Sample,
+    allowed_wrong,
+    decimals,
+    float_error,
+    is_flag,
+    is_whole,
+    rounding,
+    spread,
+)
 from hidimstat_ale._types import Array
 
-# What the other columns leave of a column's SD, in a relation that is worth confirming.
-_LEFT_OVER = 0.06
-_LEFT_OVER_OF_SUMS = 0.25  # whole percentages are coarse
-_EXACT = 1e-4  # with less, a column adds nothing to explain others by
+_KINDS = ("derived", "linear", "shares")
+_COLUMNS_AT_A_TIME = 500
+_SPARE_ROWS = 150  # of a block, beyond one for each column
+_MOST_BLOCKS = 3  # a wrong row spoils one
 _MOST_FACTORS = 3
-_FEWEST_MARKED = 10  # rows in which a product with a flag is not zero
-_MOST_MARKED = 40  # of those rows, to propose its factors
-_MOST_GATES = 10  # flags that are tried for one product
+_MOST_TERMS = 100
+_COARSEST = 0.25  # of the widest share's SD, that the rounding of whole percentages may leave
+_EXACT = 0.01  # of a column's SD: with less of its own, it explains no other
+_TIMES = np.array([1, 1, -1])  # the powers of two factors and their product
+_FEWEST_MARKED = 10  # rows in which a product with a flag is not zero, or the flag makes it so
 
 
-class _Regression(NamedTuple):
-    """A feature that some others nearly fix."""
+class Relation(NamedTuple):
+    """Columns whose weighted sum, or product of powers, is constant."""
 
-    last: Feature
-    slopes: dict[Feature, float]
-    left_over: float
+    members: list[Feature]
+    weights: Array  # (members,)
+    is_product: bool
+
+    @property
+    def are_shares(self) -> bool:
+        return not self.is_product and bool((self.weights == self.weights[0]).all())
 
 
-class Equations:
-    """Looks for the equations in which ``is_wanted`` features take part."""
+def find_relations(
+    sample: Sample, columns: list[Feature], followers: Collection[Feature] = ()
+) -> Iterator[Relation]:
+    """Products come first, since they may make a sum hold, as that of percentages does."""
+    lent = sample.lent(*_KINDS)
+    seen: set[frozenset[Feature]] = set()
+    for is_product in (True, False):
+        usable = [each for each in columns if not (is_product and is_flag(sample.values[each]))]
+        width = int(np.clip((sample.n_rows - FEWEST_ROWS) // 2, 4, _COLUMNS_AT_A_TIME))
+        # Columns that are too many for the rows are taken in overlapping stretches.
+        starts = range(0, max(len(usable) - width // 4, 1), width - width // 4)
+        stretches = [usable[start : start + width] for start in starts]
+        for some in [*lent, *([usable] if len(usable) <= width else stretches)]:
+            # A source explains a relation better than its functions do, so those come last.
+            # Rounding is the smallest part of the widest column, so let the others explain that.
+            widths = {each: 0 if is_product else spread(sample.values[each]) for each in some}
+            in_order = sorted(some, key=lambda each: (each in followers, widths[each]))
+            for relation in _propose(sample, in_order, is_product, is_lent=some in lent):
+                members = frozenset(relation.members)
+                if members not in seen and (confirmed := _confirm(sample, relation)):
+                    seen.add(members)
+                    yield confirmed
+        if is_product:
+            yield from _products_with_flags(sample, columns)
 
-    def __init__(
-        self,
-        sample: Sample,
-        derived: Mapping[Feature, set[int]],
-        is_wanted: Callable[[Collection[Feature]], bool],
-    ) -> None:
-        """The ``derived`` features have a formula of these columns, so they are only read."""
-        self._sample, self._derived, self._is_wanted = sample, derived, is_wanted
 
-    # Sums
+def _propose(
+    sample: Sample, columns: list[Feature], is_product: bool, *, is_lent: bool
+) -> Iterator[Relation]:
+    if len(columns) < 2:
+        return
+    size = len(columns) + _SPARE_ROWS
+    values = sample.matrix(columns)[: 4 * _MOST_BLOCKS * size]  # enough to lose some to gaps
+    errors = np.broadcast_to([rounding(column) for column in values.T], values.shape)
+    if is_product:
+        sizes = np.abs(np.where(values == 0, np.nan, values))
+        values, errors = np.log(sizes), errors / sizes
 
-    def sums(self, features: list[Feature]) -> Iterator[Found]:
-        values = np.array([self._sample.proposing[each] for each in features])  # (features, rows)
-        if len(values) < 2:
-            return
-        # Rounding is the smallest part of the widest column, so let the others explain that.
-        order = np.lexsort((np.nanstd(values, axis=1), [f in self._derived for f in features]))
-        for fit in _regressions([features[at] for at in order], values[order]):
-            parts = [each for each, slope in fit.slopes.items() if abs(slope + 1) < 0.5]
-            shares = _in_order([*parts, fit.last])
-            related = _in_order([*fit.slopes, fit.last])
-            may_be_shares = len(shares) > 2 and not any(each in self._derived for each in shares)
-            if may_be_shares and self._is_wanted(shares) and (tie := self._shares(shares)):
-                yield tie
-            elif fit.left_over <= _LEFT_OVER and self._is_wanted(related):
-                yield from self._linear(related)
+    # Keep the columns with the fewest gaps, as long as they leave enough whole rows.
+    gaps = np.isnan(values)
+    by_gaps = np.argsort(gaps.sum(axis=0), kind="stable")
+    n_whole = np.sum(~np.logical_or.accumulate(gaps[:, by_gaps], axis=1), axis=0)
+    spare = 2 if is_lent else FEWEST_ROWS
+    kept = np.sort(by_gaps[n_whole >= spare + np.arange(len(columns))])
+    rows = np.flatnonzero(~gaps[:, kept].any(axis=1))[: _MOST_BLOCKS * size]
+    n_blocks = min(
+        max(len(rows) // (len(kept) + 2 * FEWEST_ROWS), 1),
+        _MOST_BLOCKS,
+        1 + allowed_wrong(sample.n_rows),
+    )
+    for block in np.array_split(rows, n_blocks) if len(kept) > 1 else ():
+        for members, weights in _null_space(
+            values[np.ix_(block, kept)], errors[np.ix_(block, kept)]
+        ):
+            yield Relation([columns[at] for at in kept[members]], weights, is_product)
 
-    def _shares(self, features: list[Feature]) -> Found | None:
-        total = relations.constant_sum(self._columns(features))
-        if total is None:
+
+def _null_space(values: Array, errors: Array) -> Iterator[tuple[Array, Array]]:
+    """Regress each column on the independent ones before it, to see if only rounding is left.
+
+    Both arrays are (rows, columns). Yield the members of each relation, and their weights.
+    """
+    n_rows, n_columns = values.shape
+    spreads = np.array([spread(column) for column in values.T])
+    varies = spreads > 1e-12 * np.abs(values).max(axis=0)
+    spreads[~varies] = np.inf
+    scaled = (values - values.mean(axis=0)) / spreads
+    correlations = scaled.T @ scaled / n_rows
+    noises = np.mean((errors / spreads) ** 2, axis=0)  # thrice the variance of rounding
+    inverse = np.zeros((n_columns, n_columns))  # of the Cholesky factor of the basis
+    basis: list[int] = []
+    for at in np.flatnonzero(varies).tolist():
+        size = len(basis)
+        projection = inverse[:size, :size] @ correlations[basis, at]
+        slopes = projection @ inverse[:size, :size]
+        left = np.sqrt(max(1 - projection @ projection, 1e-14))
+        by_rounding = np.sqrt(noises[at] + slopes**2 @ noises[basis])
+        if left > min(by_rounding, _EXACT) + 1e-6:  # a coarse fit may not be confirmed
+            inverse[size, : size + 1] = np.append(-slopes, 1) / left
+            basis.append(at)
+        if left > min(by_rounding, _COARSEST) + 1e-6:
+            continue
+        standard_errors = (
+            left * np.linalg.norm(inverse[:size, :size], axis=0) / (n_rows - size) ** 0.5
+        )
+        is_term = np.abs(slopes) > np.maximum(5 * standard_errors, 1e-6)
+        members = np.append(np.array(basis[:size], dtype=int)[is_term], at)
+        if 1 < len(members) <= _MOST_TERMS:
+            yield members, np.append(slopes[is_term], -1) / spreads[members]
+
+
+def _confirm(sample: Sample, relation: Relation) -> Relation | None:
+    """Try whole weights first, since rounding blurs those of a plain sum."""
+    order = np.argsort([each.positions[0] for each in relation.members])
+    members, weights = [relation.members[at] for at in order], relation.weights[order]
+    is_product = relation.is_product
+    relation = Relation(members, weights, is_product)
+    was_tied = sample.was_tied(members, *_KINDS)
+    n_telling = sorted(_count_unusual(sample.values[each]) for each in members)[-2]
+    if was_tied is False or (n_telling < FEWEST_ROWS and not was_tied):
+        return None
+    whole = np.rint(weights / np.median(np.abs(weights)))
+    if is_product:
+        whole = np.rint(weights / np.abs(weights).min())
+        if len(members) > _MOST_FACTORS + 1 or np.abs(whole).max() > 4:
             return None
-        others = " - ".join(f"{{{at}}}" for at in range(len(features) - 1))
-        return Found("shares", (features[-1], *features[:-1]), f"{total:.10g} - {others}")
+    elif whole.all() and _has_constant_sum(sample.matrix(members)):
+        return relation._replace(weights=np.ones(len(members)))
+    for tried in [whole] if is_product else [whole, weights]:
+        candidate = relation._replace(weights=tried)
+        if tried.all() and any(solve(sample, candidate, each) for each in members[::-1][:4]):
+            return candidate
+    return None
 
-    def _linear(self, features: list[Feature]) -> Iterator[Found]:
-        features = sorted(features, key=lambda each: each not in self._derived)
-        columns = self._columns(features)
-        linear = relations.linear_relation(columns)
-        if linear is None or features[-1] in self._derived:
-            return
-        if all(is_flag(self._sample.columns[each]) for each in features) and len(features) == 2:
-            return  # no function was found, so they agree by chance
-        if len(features) == 2:  # both are rounded, so neither quite fixes the other
-            n_values = [len(np.unique(column)) for column in columns.T]
-            is_reversed = n_values[1] > n_values[0] and features[0] not in self._derived
-            yield Found("function", tuple(features[::-1] if is_reversed else features))
-            return
-        # The total is what was rounded most, or else it stands alone on its side of the equation.
-        slopes = np.append(linear.slopes, -1)
-        errors = np.abs(slopes) * [relations.rounding(column) for column in columns.T]
-        total = len(features) - 1
-        if errors.max() > 0.99 * errors.sum():
-            total = int(errors.argmax())
-        elif np.count_nonzero(slopes > 0) == 1:
-            total = int(slopes.argmax())
-        if total != len(features) - 1 and features[total] not in self._derived:
-            order = [*(at for at in range(len(features)) if at != total), total]
-            if reordered := relations.linear_relation(columns[:, order]):
-                features, linear = [features[at] for at in order], reordered
-        yield Found("linear", (features[-1], *features[:-1]), _weighted_sum(*linear))
 
-    # Products
+def _count_unusual(values: Array) -> int:
+    """Count the rows off the commonest value. Columns that are mostly zero agree by chance."""
+    counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+    return int(counts.sum() - counts.max(initial=0))
 
-    def products(self, features: list[Feature]) -> Iterator[Found]:
-        """Find products and ratios, which logarithms make linear, and products with a flag."""
-        flags = {each for each in features if is_flag(self._sample.columns[each])}
-        numbers = [each for each in features if each not in flags]
-        # "age" should explain a product, rather than "age2", whose logarithm says the same.
-        numbers.sort(key=lambda each: (each in self._derived, len(each.name)))
-        logs = relations.log_size(np.array([self._sample.proposing[each] for each in numbers]))
-        inputs: set[int] = set().union(*self._derived.values())
-        for fit in _regressions(numbers, logs):
-            slopes = {each: slope for each, slope in fit.slopes.items() if abs(slope) > 0.25}
-            slopes[fit.last] = -1
-            is_close = fit.left_over <= _LEFT_OVER
-            if is_close and 2 < len(slopes) <= _MOST_FACTORS + 1 and self._is_wanted(slopes):
-                for tie in self._product(slopes):
-                    result = tie.features[0]
-                    # The root of a known ratio would be solved for that ratio's own factor.
-                    if abs(slopes[result]) > 0.75 or result.positions[0] not in inputs:
-                        inputs |= tie.positions
-                        yield tie
-        if flags:
-            yield from self._products_with_flags(features, flags)
 
-    def _product(self, slopes: dict[Feature, float]) -> Iterator[Found]:
-        """Solve for the column that looks most like a result, of those that can be reproduced."""
+def _has_constant_sum(columns: Array) -> bool:
+    columns = columns[~np.isnan(columns).any(axis=1)]
+    n_rows, n_shares = columns.shape
+    if n_shares < 3 or columns.min() < 0:
+        return False
+    # A small share has too few values to show its rounding, which is that of the others.
+    error = max(map(rounding, columns.T))
+    sums = columns.sum(axis=1)
+    off = np.sort(np.abs(sums - np.median(sums)))[: n_rows - allowed_wrong(n_rows)]
+    by_rounding = error * np.sqrt(n_shares / 3)  # the SD of a sum of uniform errors
+    most = min(1.5 * by_rounding, _COARSEST * max(map(spread, columns.T)))
+    return bool(off.max() <= 1.1 * n_shares * error and np.sqrt(np.mean(off**2)) <= most)
 
-        def looks_computed(feature: Feature) -> tuple[int, bool, tuple[int, ...]]:
-            n_named = sum(each.name in feature.name for each in slopes)
-            is_whole = relations.is_whole(self._sample.proposing[feature])
-            return n_named, not is_whole, feature.positions
 
-        unit = min(map(abs, slopes.values()))
-        for result in sorted(slopes, key=looks_computed, reverse=True):
-            if result in self._derived or round(abs(slopes[result]) / unit) != 1:
-                continue
-            factors = _in_order(slopes.keys() - {result})
-            powers = [round(-slopes[each] / slopes[result]) for each in factors]
-            with np.errstate(all="ignore"):
-                product = np.prod(self._columns(factors) ** powers, axis=1)
-            scale = relations.scale_between(product, self._sample.confirming(result))
-            if scale is not None:
-                yield Found("derived", (result, *factors), _product_of_powers(scale, powers))
-                return
-
-    def _products_with_flags(self, features: list[Feature], flags: set[Feature]) -> Iterator[Found]:
-        """Where such a product is not zero, the flag is 1 and the product follows its factor."""
-        by_row = np.column_stack([self._sample.proposing[each] for each in features])
-        are_flags = np.array([each in flags for each in features])
-        is_zero = by_row == 0  # (rows, features)
-        by_rarity = np.argsort(-is_zero.sum(axis=0), kind="stable")
-        rarest_flags = by_rarity[are_flags[by_rarity]]
-        for at in np.flatnonzero(is_zero.any(axis=0)).tolist():
-            marked = np.flatnonzero(np.abs(by_row[:, at]) > 0)
-            if features[at] in self._derived or len(marked) < _FEWEST_MARKED / 2:
-                continue
-            is_on = ~is_zero[marked].any(axis=0)
-            gates = rarest_flags[is_on[rarest_flags] & (rarest_flags != at)][:_MOST_GATES]
-            if not len(gates):
-                continue
-            marked = marked[:_MOST_MARKED]
-            factors = gates if are_flags[at] else _in_line_with(by_row[marked], at)
-            proposed = (
-                (features[at], features[factor], features[gate])
-                for gate in gates
-                for factor in _at_zero(
-                    by_row, is_zero[:, at] & (by_row[:, gate] == 1), factors, marked
-                )
-                if factor != gate
-            )
-            for tied in filter(self._is_wanted, proposed):
-                if formula := self._times_flag(*tied):
-                    yield Found("derived", tied, formula)
-                    break
-
-    def _times_flag(self, result: Feature, factor: Feature, flag: Feature) -> str | None:
-        columns = self._columns([result, factor, flag])
-        held, numbers, marks = columns[~np.isnan(columns).any(axis=1)].T
-        is_on = marks == 1
-        n_telling = min(np.count_nonzero(held), np.count_nonzero(numbers[~is_on]))
-        if n_telling < _FEWEST_MARKED or not relations.varies(numbers[is_on]):
-            return None
-        if relations.reproduces(numbers * marks, held).all():
-            return "{0} * {1}"
-        slope, intercept = np.polyfit(numbers[is_on], held[is_on], 1)  # as of a centred factor
-        is_line = relations.reproduces((slope * numbers + intercept) * marks, held).all()
-        if is_line and len(np.unique(numbers[is_on])) > 2:
-            return f"({_weighted_sum(np.array([slope]), intercept)}) * {{1}}"
+def solve(sample: Sample, relation: Relation, result: Feature) -> Equation | None:
+    """Write one member as a formula of the others; None unless that reproduces it."""
+    members, weights, is_product = relation
+    at = members.index(result)
+    terms = members[:at] + members[at + 1 :]
+    weights = -np.delete(weights, at) / weights[at]
+    values, held = sample.matrix(terms), sample.values[result]
+    if is_product and (weights < 0).any() and any(map(is_flag, values.T)):
+        return None  # a flag cannot divide
+    positions = tuple(each.positions[0] for each in terms)
+    equation = Equation(result.positions[0], positions, weights, float(is_product), is_product)
+    bare = equation.evaluate(values)
+    is_known = np.isfinite(bare) & np.isfinite(held)
+    is_gappy = bool((np.isfinite(bare) & np.isnan(held)).any())
+    values, held, bare = values[is_known], held[is_known], bare[is_known]
+    if not bare.any():
         return None
 
-    def _columns(self, features: list[Feature]) -> Array:
-        return np.column_stack([self._sample.confirming(each) for each in features])
+    errors = np.array([rounding(column) for column in values.T])
+    if is_product:
+        fitted = float(np.median(held[bare != 0] / bare[bare != 0]))
+        relative = np.divide(errors, np.abs(values), out=np.zeros(values.shape), where=values != 0)
+        allowed = rounding(held) + np.abs(fitted * bare) * (relative @ np.abs(weights))
+    else:
+        fitted = float(np.median(held - bare))
+        errors = np.append(errors, rounding(held))
+        if (np.abs(weights) != 1).any():  # then a year is no rounded time, but a count
+            is_count = [is_whole(each) and spread(each) < 50 for each in [*values.T, held]]
+            errors[is_count] = float_error(held)
+        allowed = errors @ np.abs(np.append(weights, 1))
+    plainest = [float(f"{fitted:.{digits}g}") for digits in (1, 3)]
+    for constant in [*([] if is_product else [0.0]), *plainest, fitted]:
+        computed = constant * bare if is_product else constant + bare
+        misses = np.abs(computed - held)
+        is_right = misses <= 1.5 * allowed
+        n_wrong = len(held) - is_right.sum()
+        if n_wrong <= min(allowed_wrong(len(held)), np.count_nonzero(held) / 20):
+            size = np.sqrt(np.mean(misses[is_right] ** 2))
+            if size < NEGLIGIBLE * spread(held[is_right]):
+                places = decimals(held) if size > float_error(held) else None
+                return equation._replace(constant=constant, decimals=places, is_gappy=is_gappy)
+    return None
 
 
-def _regressions(features: list[Feature], values: Array) -> Iterator[_Regression]:
-    """Fit each column on those before it. A Cholesky factor's diagonal is what they leave."""
-    if len(features) < 2:
+def likely_results(sample: Sample, relation: Relation) -> list[Feature]:
+    """Order the members, with the one that looks most like a result of the others first."""
+    members, weights, is_product = relation
+
+    def looks_computed(at: int) -> tuple[int, ...]:
+        member = members[at]
+        stands_alone = np.sum(np.sign(weights) == np.sign(weights[at])) == 1
+        n_named = sum(each.name in member.name for each in members)
+        if not is_product:
+            is_total = stands_alone and (np.abs(weights) == abs(weights[at])).all()
+            return is_total, n_named, member.positions[0]
+        is_fraction = not is_whole(sample.values[member])
+        has_least_power = abs(weights[at]) == np.abs(weights).min()
+        return has_least_power, n_named, is_fraction, member.positions[0]
+
+    return [members[at] for at in sorted(range(len(members)), key=looks_computed, reverse=True)]
+
+
+def _products_with_flags(sample: Sample, columns: list[Feature]) -> Iterator[Relation]:
+    """A flag has no logarithm. But where its product is not zero, it is 1, and changes nothing."""
+    flags = np.array([at for at, each in enumerate(columns) if is_flag(sample.values[each])])
+    if not len(flags):
         return
-    gaps = np.isnan(values)  # (features, rows)
-    by_gaps = np.argsort(gaps.sum(axis=1), kind="stable")
-    n_complete = np.count_nonzero(~np.logical_or.accumulate(gaps[by_gaps]), axis=1)
-    kept = np.sort(by_gaps[n_complete >= FEWEST_ROWS + np.arange(len(features))])
-    if len(kept) < 2:
-        return
-    values = values[kept].compress(~gaps[kept].any(axis=0), axis=1)
-    values -= values.mean(axis=1, keepdims=True)
-    sizes = np.maximum(np.abs(values).max(axis=1), np.finfo(float).tiny)
-    values /= sizes[:, None]  # so that squares cannot overflow
-    lengths = np.linalg.norm(values, axis=1)
-    varies = lengths > 0
-    kept, spreads = kept[varies], (sizes * lengths)[varies]
-    values = values[varies] / lengths[varies, None]
-    if len(kept) < 2:
-        return
-    products = values @ values.T + 1e-11 * np.eye(len(kept))
-    left = np.linalg.cholesky(products).diagonal()
-    fitted = np.flatnonzero(left <= _LEFT_OVER_OF_SUMS)
-    if not len(fitted):
-        return
-    basis = np.flatnonzero(left[: fitted[-1]] > _EXACT)
-    # The start of this inverse is the inverse for the first columns alone, (basis, basis).
-    factor = np.linalg.cholesky(products[np.ix_(basis, basis)])
-    inverse = solve_triangular(factor, np.eye(len(basis)), lower=True)
-    inflations = np.cumsum(inverse**2, axis=0)  # of each slope's variance, by collinearity
-    is_before = basis[:, None] < fitted  # (basis, fitted)
-    all_slopes = inverse.T @ (inverse @ products[np.ix_(basis, fitted)] * is_before)
-    for last, slopes, size in zip(fitted, all_slopes.T, is_before.sum(axis=0), strict=True):
-        errors = left[last] * np.sqrt(inflations[size - 1] / (values.shape[1] - size))
-        is_term = np.abs(slopes) > np.maximum(5 * errors, 1e-5)
-        terms = basis[is_term]
-        in_units = slopes[is_term] * spreads[last] / spreads[terms]
-        if len(terms):
-            by_feature = dict(zip((features[at] for at in kept[terms]), in_units, strict=True))
-            yield _Regression(features[kept[last]], by_feature, left[last])
-
-
-def _in_line_with(rows: Array, at: int) -> Array:
-    """Find the other columns of (rows, columns) that are about a line in this one."""
-    with np.errstate(all="ignore"):
-        centred = np.nan_to_num(rows - np.nansum(rows, axis=0) / np.sum(~np.isnan(rows), axis=0))
-        lengths = np.linalg.norm(centred, axis=0)
-        correlations = centred[:, at] @ centred / (lengths * lengths[at])
-    correlations[at] = 0
-    return np.flatnonzero(np.abs(correlations) > 0.9)  # missing values blur it
-
-
-def _at_zero(by_row: Array, rows: Array, factors: Array, marked: Array) -> Array:
-    """Keep the factors that could make a product zero in these rows, and not in the marked ones."""
-    values = by_row[np.ix_(rows, factors)]
-    lowest = np.fmin.reduce(values, initial=np.inf)
-    has_one_value = lowest >= np.fmax.reduce(values, initial=-np.inf)
-    return factors[has_one_value & (by_row[np.ix_(marked, factors)] != lowest).all(axis=0)]
-
-
-def _in_order(features: Collection[Feature]) -> list[Feature]:
-    return sorted(features, key=lambda each: each.positions)
-
-
-def _weighted_sum(slopes: Array, intercept: float) -> str:
-    terms = []
-    for at, slope in enumerate(slopes):
-        factor = f"{slope:.10g} * "
-        terms.append({"1 * ": "", "-1 * ": "-"}.get(factor, factor) + f"{{{at}}}")
-    if intercept:
-        terms.append(f"{intercept:.10g}")
-    return " + ".join(terms).replace("+ -", "- ")
-
-
-def _product_of_powers(scale: float, powers: list[int]) -> str:
-    above = [] if scale == 1 else [f"{scale:.10g}"]
-    below: list[str] = []
-    for at, power in enumerate(powers):
-        term = f"{{{at}}}" if abs(power) == 1 else f"{{{at}}} ** {abs(power)}"
-        (above if power > 0 else below).append(term)
-    return " / ".join([" * ".join(above or ["1"]), *below])
+    lent = [
+        tie for tie in sample.lent("derived") if any(is_flag(sample.values[each]) for each in tie)
+    ]
+    for members in (tie for tie in lent if len(tie) == 3):
+        if solve(sample, relation := Relation(members, _TIMES, True), members[-1]):
+            yield relation
+    values = sample.matrix(columns)
+    is_off = values[:, flags] == 0
+    for at, result in enumerate(columns):
+        marked = np.flatnonzero(np.abs(values[:, at]) > 0)[:200]
+        is_lent = any(result == tie[-1] for tie in lent)
+        if len(marked) < _FEWEST_MARKED or not (values[:, at] == 0).any() or is_lent:
+            continue
+        gates = flags[(is_off[marked].sum(axis=0) <= 1) & (flags != at)]
+        if not len(gates):
+            continue
+        differs = np.abs(values[marked] - values[marked, at, None]) > float_error(values[:, at])
+        factors = np.flatnonzero(differs.sum(axis=0) <= 1)
+        pairs = [(factor, gate) for factor in factors[:20] for gate in gates[:20]]
+        for factor, gate in pairs:
+            # Each of the two must make it zero in some rows where the other does not.
+            is_idle = np.abs(values[:, [factor, gate]]) > 0
+            n_by_gate, n_by_factor = np.sum(is_idle & (values[:, [gate, factor]] == 0), axis=0)
+            if factor == at or n_by_gate < _FEWEST_MARKED:
+                continue
+            if factor in flags and n_by_factor < _FEWEST_MARKED:
+                continue
+            relation = Relation([columns[factor], columns[gate], result], _TIMES, True)
+            if sample.was_tied(relation.members, *_KINDS) is not False and solve(
+                sample, relation, result
+            ):
+                yield relation
+                break

@@ -304,7 +304,7 @@ def test_folds_go_with_ties_earlier_grids_and_the_other_verbs(X, y):
     for fold, model in zip(review["a"].folds, results["estimator"], strict=True):
         expected = model.coef_[0] * fold.grid + model.coef_[2] * fold.grid**2
         assert_allclose(np.diff(fold.values[:, 0]), np.diff(expected))
-        assert fold.details.context.words.feature("a") == "Age"
+        assert fold.details.context.words.feature("a") == "Age (with c)"
     single = ALE(results["estimator"][0], tied="auto").explain(X[:150], grid_points=review)
     assert_allclose(ale.explain(X, grid_points=single)["a"].grid, single["a"].grid)
     assert "jackknife" in compare({"folds": review, "one": single}).to_html()

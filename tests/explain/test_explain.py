@@ -192,7 +192,6 @@ def test_dummies_equal_the_column_they_encode(rng, make_frame, drop_first):
         ({"c": ["a", "nope"]}, "c", "Unknown feature 'nope'"),
         ({"c": ["a"], "d": ["a"]}, "c", "twice"),
         ({"x": ["a"]}, "x", "duplicate"),
-        ({"c": ["a"]}, "a", "part of the one_hot feature 'c'"),
     ],
 )
 def test_bad_dummies(one_hot, feature, match):

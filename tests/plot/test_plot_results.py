@@ -27,7 +27,9 @@ def test_surface():
 def test_figures_of_a_saved_review_mark_tied_columns():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
     with pytest.warns(UserWarning, match="Tied"):
-        review = ALE(lambda X: X @ [3, 2, 0.1]).explain(X.eval("a2 = a ** 2"), interactions=None)
+        review = ALE(lambda X: X @ [3, 2, 0.1], tied="warn").explain(
+            X.eval("a2 = a ** 2"), interactions=None
+        )
     review = Explanation.from_json(review.relabel(features={"a": "Age"}).to_json())
     expected = ["Age (tied, moved alone)", "b", "a2 (tied, moved alone)"]
     assert [ax.get_xlabel() for ax in review.plot().axes_.flat] == expected

@@ -21,6 +21,7 @@ OLDER = sorted(path.name for path in DATA.glob("explanation_v[23]*.json"))
 REWRITTEN = {"format_version", "shape"}  # which is read off the curve
 REWRITTEN |= {"relation", "n_levels"}  # which the keys of regions still show
 REWRITTEN |= {"why_no_band", "n_straddling", "refits_resemble_model"}  # now one reason
+REWRITTEN |= {"remedy"}  # a line of code to paste, for ties that are now kept by default
 COLUMNS = {
     "float32": np.linspace(0, 1, 24, dtype="float32"),
     "huge": np.arange(24, dtype="uint64") * 10**16 + np.uint64(2**63 - 10**17 + 1),

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from hidimstat_ale._effects.axis import Axis
 from hidimstat_ale._effects.levels import drawn_shares
@@ -178,12 +179,13 @@ def accumulate(
 def _least_squares(axis: Axis, weight: Array, change: Array) -> Array:
     """Minimise the sum of weight * (mean change - (g[end] - g[start]))**2, with g[0] = 0."""
     (starts, ends), size = axis.steps, axis.n_points
-    joined = np.bincount(starts * size + ends, weight, size * size).reshape(size, size)
-    joined = joined + joined.T
-    laplacian = np.diag(joined.sum(axis=1)) - joined
+    entries = np.concatenate([starts, ends]) * size + np.concatenate([ends, starts])
+    laplacian = np.bincount(entries, -np.tile(weight, 2), size * size).reshape(size, size)
+    np.fill_diagonal(laplacian, -laplacian.sum(axis=1))
     ones = np.ones(len(weight))
     inflow = totals(ends, size, ones, change) - totals(starts, size, ones, change)
-    return np.linalg.solve(laplacian[1:, 1:], inflow[1:])
+    factor = linalg.cho_factor(laplacian[1:, 1:].T, check_finite=False)
+    return linalg.cho_solve(factor, inflow[1:], check_finite=False)
 
 
 def _expected_of_subset(axis: Axis, weight: Array, change: Array, overall: Array) -> Array:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.spatial.distance import pdist, squareform
 
 from hidimstat_ale._data.columns import MAX_LEVELS, Column
@@ -14,7 +15,7 @@ from hidimstat_ale._types import ALL_ROWS, Array, UnexplainableError
 
 _QUANTILES = 100
 _LEAST_OVERLAP = 0.01  # so that all levels stay connected
-_MOST_PARTNERS = 100
+_MOST_STEPS = 20_000  # beyond 141 levels, each has only some others as partners
 _CHEAP_VISITS = 100_000  # of all rows together; a longer table has two for each row
 _VISITS_OF_A_LEVEL = 200  # a rare level's rows take more, to reach so many
 _EVEN_CHANCE = 0.1  # the part of the visits that is dealt evenly, to reach unlike levels too
@@ -57,12 +58,13 @@ def connect(masses: Array, n_rows: Array, largest_gaps: Array, telling: list[Fea
     shares /= shares.sum(axis=1, keepdims=True)
     chances = (1 - _EVEN_CHANCE) * shares + _EVEN_CHANCE / (n_levels - 1)
 
-    if n_levels - 1 > _MOST_PARTNERS:  # then partners are dealt to levels, as visits are to rows
-        lots = (_lots(levels, levels) + np.arange(_MOST_PARTNERS) / _MOST_PARTNERS) % 1
+    n_partners = _MOST_STEPS // n_levels
+    if n_partners < n_levels - 1:  # then partners are dealt to levels, as visits are to rows
+        lots = (_lots(levels, levels) + np.arange(n_partners) / n_partners) % 1
         chosen = _pick(chances, levels, lots)
         partners = partners[levels, chosen]
-        shares = (shares / chances)[levels, chosen] / _MOST_PARTNERS
-        chances = np.full(shares.shape, 1 / _MOST_PARTNERS)
+        shares = (shares / chances)[levels, chosen] / n_partners
+        chances = np.full(shares.shape, 1 / n_partners)
 
     usual = max(2, _CHEAP_VISITS // n_rows.sum())
     of_a_level = min(_VISITS_OF_A_LEVEL, n_rows.sum() / n_levels / 2)  # half a pass in all
@@ -161,7 +163,7 @@ def similarity_order(distances: Array) -> Array:
     # The coordinate is the leading eigenvector of minus the doubly centred squared distances.
     squares = distances**2
     centred = squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()
-    _, eigenvectors = np.linalg.eigh(-centred)
+    _, eigenvectors = eigh(-centred, subset_by_index=[len(centred) - 1] * 2)
     # Rounded so that levels which tie stay in label order whatever the arithmetic noise.
     coordinate = eigenvectors[:, -1].round(10)
     sign = np.sign(coordinate[np.flatnonzero(coordinate)[0]])  # an eigenvector has none of its own

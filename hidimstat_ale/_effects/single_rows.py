@@ -93,5 +93,6 @@ def roughness(local: LocalEffects, weights: Array) -> Array:
     rows = rows[np.argsort(slots[rows] + fractions[rows])]
     off_line = local.offsets[rows] - fractions[rows, None] * local.changes[0][rows]
     products = weights[rows[1:], None] * off_line[1:] * off_line[:-1]
-    shared = products.sum(axis=0) - 3 * np.linalg.norm(products, axis=0)  # less what chance gives
-    return np.sqrt(np.maximum(shared, 0) / (weights[rows].sum() or 1))
+    shared = products.sum(axis=0)
+    is_beyond_chance = shared > 3 * np.linalg.norm(products, axis=0)
+    return np.sqrt(np.where(is_beyond_chance, shared, 0) / (weights[rows].sum() or 1))

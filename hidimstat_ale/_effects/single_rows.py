@@ -12,6 +12,7 @@ from hidimstat_ale._predict import Predictor
 from hidimstat_ale._types import Array
 
 _ROWS_FOR_ROUGHNESS = 5_000
+_BEYOND_CHANCE = 5  # about 3 standard errors, since neighbouring products share a row
 _ROWS_AT_A_TIME = 2**16
 
 
@@ -94,5 +95,5 @@ def roughness(local: LocalEffects, weights: Array) -> Array:
     off_line = local.offsets[rows] - fractions[rows, None] * local.changes[0][rows]
     products = weights[rows[1:], None] * off_line[1:] * off_line[:-1]
     shared = products.sum(axis=0)
-    is_beyond_chance = shared > 3 * np.linalg.norm(products, axis=0)
+    is_beyond_chance = shared > _BEYOND_CHANCE * np.linalg.norm(products, axis=0)
     return np.sqrt(np.where(is_beyond_chance, shared, 0) / (weights[rows].sum() or 1))

@@ -20,7 +20,7 @@ from hidimstat_ale._data.rows import (
     read_weights,
     rows_in_use,
 )
-from hidimstat_ale._data.tables import Entries, SparseTable, Table, as_table
+from hidimstat_ale._data.tables import ArrayTable, Entries, SparseTable, Table, as_table
 from hidimstat_ale._model import fitted_schema
 from hidimstat_ale._model.folds import Splits
 from hidimstat_ale._model.model import Model
@@ -167,11 +167,12 @@ class Data:
 
     def entries_at(self, feature: Feature, column: Column, points: Array) -> dict[int, Entries]:
         """Write grid points as ``X`` does: copied from rows that lie on them, if all have one."""
-        found = np.where(column.missing, -1, pd.Index(points).get_indexer(column.values))
-        rows = np.full(len(points) + 1, -1)
-        rows[found] = np.arange(len(found))  # the last place takes the rows on no point
+        table, rows = self.table, np.full(len(points) + 1, -1)
+        is_array_of_numbers = isinstance(table, ArrayTable) and table.data.dtype.kind in "iuf"
+        if feature.dummies or feature.is_angle or not is_array_of_numbers:  # else nothing is lost
+            found = np.where(column.missing, -1, pd.Index(points).get_indexer(column.values))
+            rows[found] = np.arange(len(found))  # the last place takes the rows on no point
         rows = rows[:-1]
-        table = self.table
         if points.dtype == column.values.dtype and (rows >= 0).all():
             entries = {at: table.entries(at, rows) for at in feature.positions}
         elif feature.period is not None:
@@ -245,10 +246,13 @@ def read_data(X: Any, model: Model, options: Options, splits: Splits | None = No
     index.declare_missing(declared.missing_codes)
     inputs = _select(table, order)
     ignored = fitted_schema.ignored_columns(estimator, inputs)
+    searched = {position for at, position in enumerate(order) if at not in ignored}
+    if isinstance(options.y, str):  # a function of X takes the target too
+        searched.discard(index.find_column("y", options.y))
     question = Question(
         table=whole if options.subsample else table,
         index=index,
-        searched=frozenset(position for at, position in enumerate(order) if at not in ignored),
+        searched=frozenset(searched),
         formulas=read_formulas(options.derived, whole, index),
         shares=read_shares(options.shares, whole, index),
         mode=options.tied,

@@ -28,8 +28,9 @@ _EVIDENCE_OF_STEPS = 70
 _ROWS_PER_LABEL = 3  # with fewer, labels tell rows apart rather than group them
 _MOST_LEVELS_OF_NUMBERS = 60
 _SHORTEST_RUN = 5
+_ROUNDINGS_PER_STEP = 50
 _SCREENED_ENTRIES = 1_000_000
-_NAMES_ROWS = re.compile(r"(?i:(^|[\W_])(id|rownames))$|[a-z](Id|ID)$")
+_NAMES_ROWS = re.compile(r"(?i:(^|[\W_])(id|nr|rownames))$|([a-z]Id|[a-z]NR|ID)$")
 
 
 class Tabulated(NamedTuple):
@@ -117,7 +118,7 @@ def find_functions(
             continue
         reached = [source]
         for each in reached:  # a function of a function is one too
-            barred = [*reached, *terms.get(source, ())]
+            barred = [*reached, *terms[source], *fixed, *followers] if source in terms else reached
             others = [other for other in proposed.get(each, []) if other not in barred]
             reached += [other for other in others if fixes(sample, each, other)]
         for each in reached[1:]:  # likewise, if the other was a source before
@@ -200,7 +201,8 @@ def fixes(sample: Sample, source: Feature, target: Feature) -> bool:
     has_few_steps = runs[-1] <= min(2 * len(levels), len(points) / 2)
     # Where two groups merely overlap a little, some stretches are short.
     inner_runs = np.bincount(runs, counts if has_few_steps else None)[1:-1]
-    is_stepped = inner_runs.min(initial=_SHORTEST_RUN) >= _SHORTEST_RUN
+    is_binned = has_few_steps and is_numeric and _count_turns(values) == 0
+    is_stepped = is_binned or inner_runs.min(initial=_SHORTEST_RUN) >= _SHORTEST_RUN
     by_neighbours = surprise[1:][stays].sum() if is_stepped else 0
     return bool((is_wave or is_stepped) and by_repeats + by_neighbours > _EVIDENCE_OF_STEPS)
 
@@ -213,7 +215,9 @@ def _counts_rows(values: Array, n_rows: int) -> bool:
 def _is_smooth(points: Array, values: Array, error: float) -> bool:
     """Whether every other point finds those between. Series that merely rise together do not."""
     # Neighbours that differ by little more than rounding would fit anything, so take fewer.
-    stride = int(min(25 * error / np.abs(np.diff(values)).mean(), len(points) / FEWEST_ROWS)) or 1
+    stride = int(np.ceil(_ROUNDINGS_PER_STEP * error / np.abs(np.diff(values)).mean())) or 1
+    if stride > 1 and len(points) / stride < FEWEST_ROWS:
+        stride, error = 1, 0
     points, values = (points[::stride] - points[0]) / np.ptp(points), values[::stride]
     known, between = slice(0, None, 2), slice(1, len(points) - 1, 2)
     if (np.diff(points) <= 0).any():

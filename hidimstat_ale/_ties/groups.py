@@ -90,11 +90,10 @@ def _runs(free: Array, meetings: Array, n_rows: int) -> list[list[int]]:
     for start in np.unique(starts):
         run = free[start : np.searchsorted(starts, start, side="right")]
         total = counts[run].sum()
-        if total < n_rows:  # a rare flag at an end may lie there by chance
-            common = np.flatnonzero(
-                counts[run] * (total - counts[run]) >= _MEETINGS_OF_AN_END * n_rows
-            )
-            run = run[common[0] : common[-1] + 1] if len(common) else run[:0]
+        expected = counts[run] * (total - counts[run]) / n_rows  # meetings with the others
+        # A rare flag at an end may lie there by chance, unless it completes the others.
+        common = np.flatnonzero(expected >= _MEETINGS_OF_AN_END if total < n_rows else counts[run])
+        run = run[common[0] : common[-1] + 1] if len(common) else run[:0]
         runs.append(run.tolist())
     return sorted(runs, key=len, reverse=True)
 

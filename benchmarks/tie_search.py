@@ -98,7 +98,10 @@ def sweep(count, *, lists):
             try:
                 if X.shape[1]:
                     X = X.sample(min(len(X), 400), random_state=0)
-                    ALE(row_sum).explain(X, interactions=None, confidence_level=0)
+                    review = ALE(row_sum).explain(X, interactions=None, confidence_level=0)
+                    followers = [key for key, why in review.skipped.items() if "it follows" in why]
+                    if lacking := [key for key in followers if key not in review]:
+                        print(name, "has no curve for", lacking)
             except Exception as error:
                 n_failed += 1
                 print(name, "FAILED", repr(error)[:200])

@@ -278,8 +278,14 @@ def _details(review: ExplanationData) -> Iterator[Section]:
         r_squared = map(_text.two_decimals, review.r2_main)
         rows = [[*row, r2] for row, r2 in zip(table.rows, r_squared, strict=True)]
         yield Section("Each output", [Table([*table.header, "R² of the curves"], rows)], "fold")
-    if review.skipped:
-        reasons = [[words.column(name), why] for name, why in review.skipped.items()]
+    parts = {
+        name
+        for reading in review.layout.readings.values()
+        for name in reading.columns
+        if reading.is_found
+    }
+    if skipped := {name: why for name, why in review.skipped.items() if name not in parts}:
+        reasons = [[words.column(name), why] for name, why in skipped.items()]
         yield Section("Skipped", [Table(["Column", "Reason"], reasons, is_text=True)], "fold")
     settings = review.settings.describe() | {"engine": review.engine}
     table = Table(["Setting", "Value"], list(settings.items()), is_text=True)

@@ -16,6 +16,7 @@ from hidimstat_ale._ties.sample import (
     float_error,
     is_flag,
     is_whole,
+    n_distinct,
     rounding,
     spread,
 )
@@ -24,7 +25,7 @@ from hidimstat_ale._types import Array
 _KINDS = ("derived", "linear", "shares")
 _COLUMNS_AT_A_TIME = 500
 _SPARE_ROWS = 150  # of a block, beyond one for each column
-_MOST_BLOCKS = 3  # a wrong row spoils one
+_MOST_BLOCKS = 3
 _MOST_FACTORS = 3
 _MOST_TERMS = 100
 _COARSEST = 0.25  # of the widest share's SD, that the rounding of whole percentages may leave
@@ -58,11 +59,7 @@ def find_relations(
         starts = range(0, max(len(usable) - width // 4, 1), width - width // 4)
         stretches = [usable[start : start + width] for start in starts]
         for some in [*lent, *([usable] if len(usable) <= width else stretches)]:
-            # A source explains a relation better than its functions do, so those come last.
-            # Rounding is the smallest part of the widest column, so let the others explain that.
-            widths = {each: 0 if is_product else spread(sample.values[each]) for each in some}
-            in_order = sorted(some, key=lambda each: (each in followers, widths[each]))
-            for relation in _propose(sample, in_order, is_product, is_lent=some in lent):
+            for relation in _propose(sample, some, followers, is_product, is_lent=some in lent):
                 members = frozenset(relation.members)
                 if members not in seen and (confirmed := _confirm(sample, relation)):
                     seen.add(members)
@@ -72,16 +69,19 @@ def find_relations(
 
 
 def _propose(
-    sample: Sample, columns: list[Feature], is_product: bool, *, is_lent: bool
+    sample: Sample,
+    columns: list[Feature],
+    followers: Collection[Feature],
+    is_product: bool,
+    *,
+    is_lent: bool,
 ) -> Iterator[Relation]:
+    """Look for relations in a few blocks of rows, of which a wrong row spoils only one."""
     if len(columns) < 2:
         return
     size = len(columns) + _SPARE_ROWS
-    values = sample.matrix(columns)[: 4 * _MOST_BLOCKS * size]  # enough to lose some to gaps
-    errors = np.broadcast_to([rounding(column) for column in values.T], values.shape)
-    if is_product:
-        sizes = np.abs(np.where(values == 0, np.nan, values))
-        values, errors = np.log(sizes), errors / sizes
+    held = sample.matrix(columns, 4 * _MOST_BLOCKS * size)  # enough to lose some to gaps
+    values = np.log(np.abs(np.where(held == 0, np.nan, held))) if is_product else held
 
     # Keep the columns with the fewest gaps, as long as they leave enough whole rows.
     gaps = np.isnan(values)
@@ -90,38 +90,59 @@ def _propose(
     spare = 2 if is_lent else FEWEST_ROWS
     kept = np.sort(by_gaps[n_whole >= spare + np.arange(len(columns))])
     rows = np.flatnonzero(~gaps[:, kept].any(axis=1))[: _MOST_BLOCKS * size]
-    n_blocks = min(
-        max(len(rows) // (len(kept) + 2 * FEWEST_ROWS), 1),
-        _MOST_BLOCKS,
-        1 + allowed_wrong(sample.n_rows),
-    )
-    for block in np.array_split(rows, n_blocks) if len(kept) > 1 else ():
-        for members, weights in _null_space(
-            values[np.ix_(block, kept)], errors[np.ix_(block, kept)]
-        ):
-            yield Relation([columns[at] for at in kept[members]], weights, is_product)
+    if len(kept) < 2:
+        return
+    n_blocks = min(len(rows) // (len(kept) + 2 * FEWEST_ROWS), 1 + allowed_wrong(sample.n_rows))
+    for block in np.array_split(rows, np.clip(n_blocks, 1, _MOST_BLOCKS)):
+        correlations, spreads = _correlate(values[np.ix_(block, kept)])
+        # What the other columns leave of each is the reciprocal of this, and mostly large.
+        inflations = np.linalg.inv(correlations + 1e-10 * np.eye(len(kept))).diagonal()
+        is_fitted = (np.abs(inflations) > _COARSEST**-2) & np.isfinite(spreads)
+        if not is_fitted.any():
+            continue
+        errors = np.array([sample.rounding(columns[at]) for at in kept])
+        if is_product:
+            errors *= np.sqrt(
+                np.mean(np.abs(held[np.ix_(block, kept)]).clip(1e-150) ** -2.0, axis=0)
+            )
+        # A source explains a relation better than its functions do, so those come last.
+        # Rounding is the smallest part of the widest column, so let the others explain that.
+        widths = np.zeros(len(kept)) if is_product else spreads
+        order = np.lexsort((widths, np.array([columns[at] in followers for at in kept])))
+        order = order[np.isfinite(spreads[order])]
+        for members, slopes in _null_space(correlations, errors / spreads, order, len(block)):
+            yield Relation(
+                [columns[at] for at in kept[members]], slopes / spreads[members], is_product
+            )
 
 
-def _null_space(values: Array, errors: Array) -> Iterator[tuple[Array, Array]]:
+def _correlate(values: Array) -> tuple[Array, Array]:
+    """Give the correlations of (rows, columns), and their SDs: infinite for a constant column."""
+    sizes = np.abs(values).max(axis=0).clip(1e-300)
+    scaled = values / sizes  # so that squares cannot overflow
+    scaled -= scaled.mean(axis=0)
+    spreads = scaled.std(axis=0)
+    spreads[spreads < 1e-12] = np.inf
+    scaled /= spreads
+    return scaled.T @ scaled / len(values), spreads * sizes
+
+
+def _null_space(
+    correlations: Array, errors: Array, order: Array, n_rows: int
+) -> Iterator[tuple[Array, Array]]:
     """Regress each column on the independent ones before it, to see if only rounding is left.
 
-    Both arrays are (rows, columns). Yield the members of each relation, and their weights.
+    Yield the members of each relation, and their weights. Those and ``errors`` are in SDs.
     """
-    n_rows, n_columns = values.shape
-    spreads = np.array([spread(column) for column in values.T])
-    varies = spreads > 1e-12 * np.abs(values).max(axis=0)
-    spreads[~varies] = np.inf
-    scaled = (values - values.mean(axis=0)) / spreads
-    correlations = scaled.T @ scaled / n_rows
-    noises = np.mean((errors / spreads) ** 2, axis=0)  # thrice the variance of rounding
+    n_columns, noises = len(errors), errors**2  # thrice the variance of rounding
     inverse = np.zeros((n_columns, n_columns))  # of the Cholesky factor of the basis
     basis: list[int] = []
-    for at in np.flatnonzero(varies).tolist():
+    for at in order.tolist():
         size = len(basis)
         projection = inverse[:size, :size] @ correlations[basis, at]
         slopes = projection @ inverse[:size, :size]
-        left = np.sqrt(max(1 - projection @ projection, 1e-14))
-        by_rounding = np.sqrt(noises[at] + slopes**2 @ noises[basis])
+        left = max(1 - float(projection @ projection), 1e-14) ** 0.5
+        by_rounding = float(np.sqrt(noises[at] + slopes**2 @ noises[basis]))
         if left > min(by_rounding, _EXACT) + 1e-6:  # a coarse fit may not be confirmed
             inverse[size, : size + 1] = np.append(-slopes, 1) / left
             basis.append(at)
@@ -133,7 +154,7 @@ def _null_space(values: Array, errors: Array) -> Iterator[tuple[Array, Array]]:
         is_term = np.abs(slopes) > np.maximum(5 * standard_errors, 1e-6)
         members = np.append(np.array(basis[:size], dtype=int)[is_term], at)
         if 1 < len(members) <= _MOST_TERMS:
-            yield members, np.append(slopes[is_term], -1) / spreads[members]
+            yield members, np.append(slopes[is_term], -1)
 
 
 def _confirm(sample: Sample, relation: Relation) -> Relation | None:
@@ -198,7 +219,7 @@ def solve(sample: Sample, relation: Relation, result: Feature) -> Equation | Non
     if not bare.any():
         return None
 
-    errors = np.array([rounding(column) for column in values.T])
+    errors = np.array([sample.rounding(each) for each in terms])
     if is_product:
         fitted = float(np.median(held[bare != 0] / bare[bare != 0]))
         relative = np.divide(errors, np.abs(values), out=np.zeros(values.shape), where=values != 0)
@@ -234,12 +255,26 @@ def likely_results(sample: Sample, relation: Relation) -> list[Feature]:
         n_named = sum(each.name in member.name for each in members)
         if not is_product:
             is_total = stands_alone and (np.abs(weights) == abs(weights[at])).all()
-            return is_total, n_named, member.positions[0]
+            return not is_flag(sample.values[member]), is_total, n_named, member.positions[0]
         is_fraction = not is_whole(sample.values[member])
         has_least_power = abs(weights[at]) == np.abs(weights).min()
         return has_least_power, n_named, is_fraction, member.positions[0]
 
     return [members[at] for at in sorted(range(len(members)), key=looks_computed, reverse=True)]
+
+
+def likely_absorbers(sample: Sample, relation: Relation, result: Feature) -> list[Feature]:
+    """Order the members that could follow the result: a numerator first, or the widest part."""
+    weights = dict(zip(relation.members, relation.weights, strict=True))
+
+    def suits(term: Feature) -> tuple[bool, float]:
+        values, is_above = sample.values[term], weights[term] * weights[result] < 0
+        if relation.is_product:
+            return is_above, n_distinct(values)
+        return is_above, abs(weights[term]) * spread(values)
+
+    terms = [each for each in weights if each != result and not is_flag(sample.values[each])]
+    return sorted(terms, key=suits, reverse=True)
 
 
 def _products_with_flags(sample: Sample, columns: list[Feature]) -> Iterator[Relation]:

@@ -22,7 +22,7 @@ _SEPARATOR = re.compile(r"\[T\.|[_.=:\[-]")
 _BEFORE_NUMBER = re.compile(r"(?<=[^\W\d_])(?=\d+$)")  # as in d81
 _WORDS_OF_FLAGS = {"is", "has", "had", "was", "flag", "x", "f", "col", "feature", "var"}
 # Flags that never meet are beyond chance if independent ones would have met this often:
-_MEETINGS_WITH_PREFIX = 5
+_MEETINGS_WITH_PREFIX = 8
 _MEETINGS_WITHOUT = 20
 _MEETINGS_OF_AN_END = 3  # of the first or last of a run of flags, with the others
 _RARE = 0.05  # of the rows, that all flags of a prefix mark

@@ -16,7 +16,7 @@ from hidimstat_ale._types import Array
 FEWEST_ROWS = 20
 NEGLIGIBLE = 0.05  # of a column's SD: coarser rounding could hide any relation
 _MOST_ROWS = 5_000
-_MOST_ENTRIES = 3_000_000
+_MOST_ENTRIES = 2_000_000
 _ROWS_PER_WRONG_ROW = 400
 _PRECISION = 2.5e-7  # relative, of numbers that were once float32
 
@@ -44,6 +44,7 @@ class Sample:
         self._order = np.argsort(np.argsort(rows))
         self.columns: dict[Feature, Column] = {}
         self.values: dict[Feature, Array] = {}
+        self._roundings: dict[Feature, float] = {}
         for feature in features:
             with suppress(ValueError):  # which is raised again if the feature is asked for
                 self.add(feature)
@@ -75,9 +76,22 @@ class Sample:
         """List the single columns that hold numbers."""
         return [each for each, column in self.columns.items() if is_quantity(column, each)]
 
-    def matrix(self, features: Iterable[Feature]) -> Array:
+    def varied(self) -> list[Feature]:
+        return [
+            each for each, own in self.values.items() if np.fmin.reduce(own) < np.fmax.reduce(own)
+        ]
+
+    def rounding(self, number: Feature) -> float:
+        if number not in self._roundings:
+            self._roundings[number] = rounding(self.values[number])
+        return self._roundings[number]
+
+    def is_code(self, number: Feature) -> bool:
+        return self.columns[number].is_category and not is_flag(self.values[number])
+
+    def matrix(self, features: Iterable[Feature], n_rows: int | None = None) -> Array:
         """Give (rows, features)."""
-        return np.array([self.values[each] for each in features]).T
+        return np.array([self.values[each][:n_rows] for each in features]).T
 
     def names_of(self, features: Iterable[Feature]) -> tuple[str, ...]:
         return tuple(self.names[at] for each in features for at in each.positions)
@@ -114,7 +128,8 @@ def is_quantity(column: Column, feature: Feature | None = None) -> bool:
 
 
 def is_flag(values: Array) -> bool:
-    return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+    parts = (values[:8], values)  # most columns fail at once
+    return all(((part == 0) | (part == 1) | np.isnan(part)).all() for part in parts)
 
 
 def is_whole(values: Array) -> bool:

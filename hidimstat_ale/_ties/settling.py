@@ -3,18 +3,22 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from hidimstat_ale._data.features import Feature, FeatureIndex, excerpt
 from hidimstat_ale._data.tables import Table
 from hidimstat_ale._results.explanation_data import Tie
 from hidimstat_ale._results.metadata import DisplayNames
-from hidimstat_ale._ties.equations import Relation, find_relations, likely_results, solve
+from hidimstat_ale._ties.equations import (
+    Relation,
+    find_relations,
+    likely_absorbers,
+    likely_results,
+    solve,
+)
 from hidimstat_ale._ties.functions import find_functions, role_of
 from hidimstat_ale._ties.groups import find_angles, find_dummies
 from hidimstat_ale._ties.links import Formula, Link, Lookup, Shares
 from hidimstat_ale._ties.rules import Rules
-from hidimstat_ale._ties.sample import FEWEST_ROWS, Precedent, Sample, is_flag, n_distinct, spread
+from hidimstat_ale._ties.sample import FEWEST_ROWS, Precedent, Sample, is_flag
 from hidimstat_ale._types import warn
 
 MOST_COLUMNS = 5_000
@@ -188,48 +192,50 @@ class _Settlement:
 
     def search(self) -> None:
         """Groups come first, since each then takes part in functions as one feature."""
-        sample = self.sample
+        sample, index = self.sample, self.index
         free = [each for each in sample.numbers() if self._is_free(each)]
-        for group in [*find_dummies(sample, free), *find_angles(sample, free)]:
-            group = self.index.merge(group)
+        for group in map(index.merge, [*find_dummies(sample, free), *find_angles(sample, free)]):
             sample.add(group)
             self._record("angle" if group.is_angle else "dummies", group.positions, group)
 
-        varied = [
-            each
-            for each, values in sample.values.items()
-            if each.positions[0] in self._searched
-            and np.fmin.reduce(values) < np.fmax.reduce(values)
-        ]
-        features = [each for each in varied if self.index.owner(each.positions[0]) == each]
+        varied = [each for each in sample.varied() if each.positions[0] in self._searched]
+        features = [each for each in varied if self._owner(each) == each]
         if len(features) < 2:
             return
         fixed = find_functions(sample, features, {})
-        numbers = set(sample.numbers()).intersection(varied)
+        # A number that is held as a category can take no new value.
+        numbers = {each for each in sample.numbers() if not sample.is_code(each)}
         columns = [each for each in varied if each in numbers]
         relations = list(find_relations(sample, columns, _sources(fixed)))
+
         # A product can happen to fix its own factors, as it does a flag among them.
-        terms = {
-            likely_results(sample, each)[0]: each.members
-            for each in relations
-            if len(each.members) > 2
-        }
-        terms = {each: own for each, own in terms.items() if {*own} & {*fixed.get(each, ())}}
+        terms = {}
+        for relation in relations:
+            result = likely_results(sample, relation)[0]
+            if len(relation.members) > 2 and {*relation.members} & {*fixed.get(result, ())}:
+                terms[result] = relation.members
         if terms:
             fixed = find_functions(sample, features, terms)
+
         source_of = _sources(fixed)
         for relation in relations:
-            owners = [self.index.owner(each.positions[0]) for each in relation.members]
-            if len({source_of.get(each, each) for each in owners}) > 1:  # else one carries all
+            sources = {source_of.get(each, each) for each in map(self._owner, relation.members)}
+            if len(sources) > 1:  # else one source carries all of its members
                 self._keep_relation(relation, source_of)
         for source, targets in fixed.items():
-            self._keep_functions(source, targets)
+            self._keep_functions(self._leader(source, targets), [source, *targets])
+
+    def _owner(self, column: Feature) -> Feature:
+        return self.index.owner(column.positions[0])
+
+    def _depends_on(self, feature: Feature, source: Feature) -> bool:
+        return not self.rules.sources_of(feature.positions).isdisjoint(source.positions)
 
     def _is_free(self, feature: Feature) -> bool:
         """Whether it stands for itself, and nothing computes it yet."""
         at = feature.positions[0]
         is_claimed = at in self.rules.links or at in self.rules.shares
-        return at in self._searched and self.index.owner(at) == feature and not is_claimed
+        return at in self._searched and self._owner(feature) == feature and not is_claimed
 
     def _keep_relation(self, relation: Relation, source_of: dict[Feature, Feature]) -> None:
         sample, members = self.sample, relation.members
@@ -266,46 +272,33 @@ class _Settlement:
         self, result: Feature, terms: list[Feature], source_of: dict[Feature, Feature]
     ) -> bool:
         """A function of one feature may be a result only if it can lead that feature instead."""
+        upstream = [*terms, *(source_of.get(each, each) for each in terms)]
         source = source_of.get(result, result)
-        family = [source, *(each for each in source_of if source_of[each] == source)]
-        roots = [source_of.get(each, each) for each in terms]
-        upstream = self.rules.sources_of(at for each in [*terms, *roots] for at in each.positions)
-        if not self._is_free(result) or result.positions[0] in upstream:
-            return False
-        if source == result:
-            return True
-        is_untouched = all(
-            self._is_free(each) and each.positions[0] not in upstream for each in family
-        )
-        return is_untouched and role_of(self.sample, source, result) == "leads"
+        displaced = [result]
+        if source != result:
+            displaced = [source, *(each for each in source_of if source_of[each] == source)]
+        for feature in displaced:
+            if not self._is_free(feature) or any(self._depends_on(t, feature) for t in upstream):
+                return False
+        return source == result or role_of(self.sample, source, result) == "leads"
 
-    def _keep_functions(self, source: Feature, targets: list[Feature]) -> None:
-        family = [source, *targets]
-        if self._is_free(source):  # one that must move anyway, or that formulas read, leads instead
-            read = {
-                at
-                for link in self.rules.links.values()
-                if isinstance(link, Formula)
-                for at in link.reads
-            }
-            bound = [
-                each for each in targets if not self._is_free(each) or each.positions[0] in read
-            ]
-            bound = [
-                each
-                for each in bound
-                if source.positions[0] not in self.rules.sources_of(each.positions)
-            ]
-            leaders = (each for each in bound if role_of(self.sample, source, each) == "leads")
-            source = next(leaders, source)
+    def _leader(self, source: Feature, targets: list[Feature]) -> Feature:
+        """A target that has its move already, or that a formula reads, takes the source's place."""
+        formulas = [link for link in self.rules.links.values() if isinstance(link, Formula)]
+        for target in targets if self._is_free(source) else ():
+            is_read = any(target.positions[0] in formula.reads for formula in formulas)
+            is_bound = (is_read or not self._is_free(target)) and not self._depends_on(
+                target, source
+            )
+            if is_bound and role_of(self.sample, source, target) == "leads":
+                return target
+        return source
+
+    def _keep_functions(self, source: Feature, family: list[Feature]) -> None:
         kept: list[int] = []
         broken: list[int] = []
         for target in family:
-            upstream = self.rules.sources_of(source.positions)
-            is_computed_from_it = not {*source.positions}.isdisjoint(
-                self.rules.sources_of(target.positions)
-            )
-            if not upstream.isdisjoint(target.positions) or is_computed_from_it:
+            if self._depends_on(source, target) or self._depends_on(target, source):
                 continue
             if self._is_free(target):
                 lacks = self.sample.columns[target].missing & ~self.sample.columns[source].missing
@@ -337,34 +330,22 @@ class _Settlement:
             self.index.aliases[target] = source
 
     def _follow_several(self, link: Link, result: Feature, relation: Relation | None) -> None:
-        """When the result is asked for, a numerator absorbs its move, or else the widest part."""
-        sample = self.sample
+        """When the result is asked for, one of its terms absorbs the move."""
         names = dict.fromkeys(self.index.owner(at).name for at in link.reads)
         self.index.unlist(result, f"it follows {excerpt(list(names))}")
         if relation is None:
             self.rules.add(link)
             return
-        weights = dict(zip(relation.members, relation.weights, strict=True))
-        terms = [each for each in weights if each != result]
-
-        def suits(term: Feature) -> tuple[bool, float]:
-            values, is_above = sample.values[term], weights[term] * weights[result] < 0
-            return is_above, n_distinct(values) if relation.is_product else abs(
-                weights[term]
-            ) * spread(values)
-
-        absorbers = [
+        terms = [
             each
-            for each in terms
-            if not is_flag(sample.values[each]) and self.index.owner(each.positions[0]) == each
+            for each in likely_absorbers(self.sample, relation, result)
+            if self._owner(each) == each
         ]
-        solved = [
-            solve(sample, relation, each) for each in sorted(absorbers, key=suits, reverse=True)
-        ]
-        inverses = [each._replace(decimals=None) for each in solved if each]
-        self.rules.add(link, inverses)
-        if not inverses:  # as of a product with a flag, which is zero whatever its factor does
-            self.index.aliases[result] = self.index.owner(terms[0].positions[0])
+        solved = [solve(self.sample, relation, each) for each in terms]
+        self.rules.add(link, [each._replace(decimals=None) for each in solved if each])
+        if not any(solved):  # as of a product with a flag, which is zero whatever its factor does
+            factor = next(each for each in relation.members if each != result)
+            self.index.aliases[result] = self._owner(factor)
 
     def _record(
         self,

@@ -1,6 +1,5 @@
 """A feature that fixes another: equal values give equal values, and that is no accident."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Literal, NamedTuple
 
@@ -15,6 +14,7 @@ from hidimstat_ale._ties.sample import (
     Sample,
     allowed_wrong,
     decimals,
+    is_named_as_identifier,
     is_whole,
     n_distinct,
     spread,
@@ -30,7 +30,6 @@ _MOST_LEVELS_OF_NUMBERS = 60
 _SHORTEST_RUN = 5
 _ROUNDINGS_PER_STEP = 50
 _SCREENED_ENTRIES = 1_000_000
-_NAMES_ROWS = re.compile(r"(?i:(^|[\W_])(id|nr|rownames))$|([a-z]Id|[a-z]NR|ID)$")
 
 
 class Tabulated(NamedTuple):
@@ -182,7 +181,7 @@ def fixes(sample: Sample, source: Feature, target: Feature) -> bool:
         return bool(has_groups and by_repeats > _EVIDENCE)
 
     # A person's income also fixes their height, if each has several rows. So ask for a pattern.
-    if _NAMES_ROWS.search(source.name):
+    if is_named_as_identifier(source):
         return False
     is_numeric = sample.columns[target].labels is None
     numbers_the_rows = counts.max() == 1 and _counts_rows(points, sample.n_all_rows)
@@ -193,7 +192,7 @@ def fixes(sample: Sample, source: Feature, target: Feature) -> bool:
         error = 0 if places is None else min(0.5 / 10**places, NEGLIGIBLE * spread(values))
         if _is_smooth(points, values, error):
             return True
-    if numbers_the_rows:
+    if numbers_the_rows or (counts.max() == 1 and is_whole(points) and len(levels) > FEW_VALUES):
         return False
     stays = codes[1:] == codes[:-1]
     runs = np.append(0, np.cumsum(~stays))  # each point's stretch of one level
@@ -201,7 +200,8 @@ def fixes(sample: Sample, source: Feature, target: Feature) -> bool:
     has_few_steps = runs[-1] <= min(2 * len(levels), len(points) / 2)
     # Where two groups merely overlap a little, some stretches are short.
     inner_runs = np.bincount(runs, counts if has_few_steps else None)[1:-1]
-    is_binned = has_few_steps and is_numeric and _count_turns(values) == 0
+    is_monotone = is_numeric and _count_turns(values) == 0
+    is_binned = is_monotone and (has_few_steps or by_repeats > _EVIDENCE_OF_STEPS)
     is_stepped = is_binned or inner_runs.min(initial=_SHORTEST_RUN) >= _SHORTEST_RUN
     by_neighbours = surprise[1:][stays].sum() if is_stepped else 0
     return bool((is_wave or is_stepped) and by_repeats + by_neighbours > _EVIDENCE_OF_STEPS)

@@ -70,7 +70,7 @@ def _by_prefix(flags: list[Feature]) -> list[tuple[str, list[int]]]:
 def _covers(free: Array, meetings: Array, n_rows: int) -> Iterator[list[int]]:
     """List the flags that mark every row once, wherever they lie."""
     counts = meetings.diagonal()
-    for first in free:
+    for first in free[counts[free] > 0]:
         members, fits = [first], free[(meetings[first, free] == 0) & (counts[free] > 0)]
         while len(fits) and counts[members].sum() + counts[fits].sum() >= n_rows:
             members.append(fits[counts[fits].argmax()])  # a common flag least often fits by chance

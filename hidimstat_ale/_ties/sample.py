@@ -1,5 +1,6 @@
 """The rows in which ties are sought, and how exactly a tie must hold in them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ NEGLIGIBLE = 0.05  # of a column's SD: coarser rounding could hide any relation
 _MOST_ROWS = 5_000
 _MOST_ENTRIES = 2_000_000
 _ROWS_PER_WRONG_ROW = 400
+_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|nr|rownames))$|([a-z]Id|[a-z]NR|ID)$")
 _PRECISION = 2.5e-7  # relative, of numbers that were once float32
 
 
@@ -87,7 +89,8 @@ class Sample:
         return self._roundings[number]
 
     def is_code(self, number: Feature) -> bool:
-        return self.columns[number].is_category and not is_flag(self.values[number])
+        is_label = self.columns[number].is_category or is_named_as_identifier(number)
+        return is_label and not is_flag(self.values[number])
 
     def matrix(self, features: Iterable[Feature], n_rows: int | None = None) -> Array:
         """Give (rows, features)."""
@@ -125,6 +128,10 @@ def as_numbers(column: Column) -> Array:
 def is_quantity(column: Column, feature: Feature | None = None) -> bool:
     is_number = column.nature == "number" and (column.labels is None or column.labels.dtype == bool)
     return is_number and not (feature and feature.is_angle)
+
+
+def is_named_as_identifier(feature: Feature) -> bool:
+    return bool(_IDENTIFIER.search(feature.name))
 
 
 def is_flag(values: Array) -> bool:

@@ -203,7 +203,7 @@ class _Settlement:
         if len(features) < 2:
             return
         fixed = find_functions(sample, features, {})
-        # A number that is held as a category can take no new value.
+        # A number that serves as a label can take no new value.
         numbers = {each for each in sample.numbers() if not sample.is_code(each)}
         columns = [each for each in varied if each in numbers]
         relations = list(find_relations(sample, columns, _sources(fixed)))
@@ -263,6 +263,9 @@ class _Settlement:
             if equation := solve(sample, relation, result):
                 self._follow_several(equation, result, relation)
                 self._record(kind, [*equation.reads, equation.position])
+                sources = {source_of.get(each, each) for each in map(self._owner, terms)}
+                if len(sources) == 1 < len(terms):  # none of them can absorb a move by itself
+                    self.index.aliases[result] = sources.pop()
                 return
         # Each member is computed already, or is a source of the others: then the relation follows.
         if not any(each in source_of or each.positions[0] in self.rules.links for each in members):

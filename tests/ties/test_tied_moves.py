@@ -288,3 +288,11 @@ def test_a_scorecard_predicts_new_rows_from_the_sources(X):
 
     card = ALE(model).distill(X[:300], tolerance=1e-3)
     assert np.abs(card.predict(X[300:]) - model(X[300:])).median() < 0.1
+
+
+def test_a_formula_of_one_source_and_its_function_gives_the_curve_of_that_source(rng):
+    hour, minute = rng.integers(0, 24, N), rng.integers(0, 60, N)
+    X = pd.DataFrame({"time": 100 * hour + minute, "hour": hour, "minute": minute})
+    curve = ALE(lambda X: X["minute"] + 100 * X["hour"]).compute(X, "minute", **QUICK)
+    assert curve.feature == "time"
+    assert_allclose(rise(curve), curve.grid - curve.grid[0], atol=1e-9)

@@ -18,6 +18,7 @@ FEWEST_ROWS = 20
 NEGLIGIBLE = 0.05  # of a column's SD: coarser rounding could hide any relation
 _MOST_ROWS = 5_000
 _MOST_ENTRIES = 2_000_000
+_MOST_FINE_COLUMNS = 3  # of many values, in which rows recur by nature: an hour and its waves
 _ROWS_PER_WRONG_ROW = 400
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|nr|rownames))$|([a-z]Id|[a-z]NR|ID)$")
 _PRECISION = 2.5e-7  # relative, of numbers that were once float32
@@ -69,7 +70,8 @@ class Sample:
             if is_first.all():
                 return
         numbers = [self.values[each] for each in self.values if is_quantity(self.columns[each])]
-        if any(n_distinct(each) > max(FEW_VALUES, is_first.sum() / 4) for each in numbers):
+        n_fine = sum(n_distinct(each) > max(FEW_VALUES, is_first.sum() / 4) for each in numbers)
+        if n_fine > _MOST_FINE_COLUMNS:
             self._order = self._order[is_first]
             for feature in list(self.values):
                 self.add(feature)

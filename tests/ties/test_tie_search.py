@@ -172,3 +172,14 @@ def test_a_table_too_wide_to_search_is_no_error(rng):
     with pytest.warns(UserWarning, match="not looked for"):
         curve = ALE(lambda X: X[:, 0]).compute(rng.normal(size=(30, 5_001)), 0, **QUICK)
     assert_allclose(rise(curve), curve.grid - curve.grid[0])
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+@pytest.mark.parametrize("others", [[], ["noise"]])
+def test_whole_ages_fix_a_flag_however_often_rows_recur(rng, is_sorted, others):
+    age = rng.integers(18, 90, N)
+    X = pd.DataFrame({"age": np.sort(age) if is_sorted else age, "noise": rng.normal(size=N)})
+    X = X.assign(old=X["age"] >= 65)[["age", "old", *others]]
+    explanation = ALE(lambda X: 10 * X["old"] + 0.001 * X["age"]).explain(X, interactions=None)
+    assert_allclose(explanation["old"].importance, 10 * X["old"].std(ddof=0), rtol=0.01)
+    assert_allclose(explanation["age"].importance, 10 * X["old"].std(ddof=0), rtol=0.05)

@@ -9,8 +9,14 @@ import numpy as np
 import pandas as pd
 
 from hidimstat_ale._data import groups
-from hidimstat_ale._data.columns import FEW_VALUES, Column, UnreadableError, read_column
-from hidimstat_ale._data.features import DROPPED_LEVEL, Feature, FeatureIndex, read_feature
+from hidimstat_ale._data.columns import (
+    DROPPED_LEVEL,
+    FEW_VALUES,
+    Column,
+    UnreadableError,
+    read_column,
+)
+from hidimstat_ale._data.features import Feature, FeatureIndex, read_feature
 from hidimstat_ale._data.groups import Groups
 from hidimstat_ale._data.options import Options, is_sequence
 from hidimstat_ale._data.rows import (
@@ -249,10 +255,12 @@ def read_data(X: Any, model: Model, options: Options, splits: Splits | None = No
     searched = {position for at, position in enumerate(order) if at not in ignored}
     if isinstance(options.y, str):  # a function of X takes the target too
         searched.discard(index.find_column("y", options.y))
+    codes = frozenset(at for at in declared.categories if _holds_many_codes(table, at))
     question = Question(
         table=whole if options.subsample else table,
         index=index,
         searched=frozenset(searched),
+        codes=codes,
         formulas=read_formulas(options.derived, whole, index),
         shares=read_shares(options.shares, whole, index),
         mode=options.tied,
@@ -266,7 +274,7 @@ def read_data(X: Any, model: Model, options: Options, splits: Splits | None = No
         rows=rows,
         inputs=inputs,
         taken={position: at for at, position in enumerate(order)},
-        codes=frozenset(at for at in declared.categories if _holds_many_codes(table, at)),
+        codes=codes,
         gaps_are_missing=declared.gaps_are_missing,
         rules=ties.rules,
         ties=ties,
@@ -288,8 +296,8 @@ def read_data(X: Any, model: Model, options: Options, splits: Splits | None = No
         groups.check_count_of_clusters(clusters)
         data = replace(data, clusters=clusters)
     if splits is not None:
-        codes = None if data.clusters is None else data.clusters.codes
-        data = replace(data, splits=splits.for_table(whole.n_rows).among(rows, codes))
+        of_clusters = None if data.clusters is None else data.clusters.codes
+        data = replace(data, splits=splits.for_table(whole.n_rows).among(rows, of_clusters))
     return data
 
 

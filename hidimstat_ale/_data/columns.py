@@ -15,6 +15,7 @@ from hidimstat_ale._types import Array, Rows
 UNKNOWN = -1  # the position of a level that is not listed
 FEW_VALUES = 10  # a number with fewer distinct values is categorical
 MAX_LEVELS = 1_000
+DROPPED_LEVEL = "(baseline)"  # that of a row in which no dummy is set
 _OBJECT_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
@@ -109,6 +110,8 @@ def as_list(values: Array) -> list[Any]:
 
 
 def _natural_key(label: Any) -> list[Any]:
+    if str(label) == DROPPED_LEVEL:
+        return []
     parts = re.split(r"([0-9]{1,18})", str(label))
     return [int(part) if at % 2 else part for at, part in enumerate(parts)]
 

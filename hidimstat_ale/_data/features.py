@@ -10,13 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from hidimstat_ale._data.columns import Column
+from hidimstat_ale._data.columns import DROPPED_LEVEL, Column
 from hidimstat_ale._data.options import is_integer, is_sequence
 from hidimstat_ale._data.rows import BadRowError
 from hidimstat_ale._data.tables import Table, as_table
 from hidimstat_ale._results.explanation_data import Layout, Reading
-
-DROPPED_LEVEL = "(baseline)"
 
 
 @dataclass(frozen=True)
@@ -126,11 +124,9 @@ class FeatureIndex:
             return self._groups[key]
         at = self._position(key)
         owner = self._owners[at]
-        return (
-            owner
-            if owner.positions == (at,) and not owner.dummies
-            else Feature(self.column_names[at], (at,))
-        )
+        if owner.positions == (at,) and not owner.dummies:
+            return owner
+        return Feature(self.column_names[at], (at,))
 
     def find(self, key: Any) -> Feature:
         """Find the feature whose curve a name or a position asks for."""

@@ -102,18 +102,16 @@ def _propose(
             continue
         errors = np.array([sample.rounding(columns[at]) for at in kept])
         if is_product:
-            errors *= np.sqrt(
-                np.mean(np.abs(held[np.ix_(block, kept)]).clip(1e-150) ** -2.0, axis=0)
-            )
+            sizes = np.abs(held[np.ix_(block, kept)]).clip(1e-150)
+            errors *= np.sqrt(np.mean(sizes**-2.0, axis=0))  # as they are in the logarithms
         # A source explains a relation better than its functions do, so those come last.
         # Rounding is the smallest part of the widest column, so let the others explain that.
         widths = np.zeros(len(kept)) if is_product else spreads
         order = np.lexsort((widths, np.array([columns[at] in followers for at in kept])))
         order = order[np.isfinite(spreads[order])]
         for members, slopes in _null_space(correlations, errors / spreads, order, len(block)):
-            yield Relation(
-                [columns[at] for at in kept[members]], slopes / spreads[members], is_product
-            )
+            named = [columns[at] for at in kept[members]]
+            yield Relation(named, slopes / spreads[members], is_product)
 
 
 def _correlate(values: Array) -> tuple[Array, Array]:
@@ -148,9 +146,8 @@ def _null_space(
             basis.append(at)
         if left > min(by_rounding, _COARSEST) + 1e-6:
             continue
-        standard_errors = (
-            left * np.linalg.norm(inverse[:size, :size], axis=0) / (n_rows - size) ** 0.5
-        )
+        inflations = np.linalg.norm(inverse[:size, :size], axis=0)
+        standard_errors = left * inflations / (n_rows - size) ** 0.5
         is_term = np.abs(slopes) > np.maximum(5 * standard_errors, 1e-6)
         members = np.append(np.array(basis[:size], dtype=int)[is_term], at)
         if 1 < len(members) <= _MOST_TERMS:
@@ -282,10 +279,9 @@ def _products_with_flags(sample: Sample, columns: list[Feature]) -> Iterator[Rel
     flags = np.array([at for at, each in enumerate(columns) if is_flag(sample.values[each])])
     if not len(flags):
         return
-    lent = [
-        tie for tie in sample.lent("derived") if any(is_flag(sample.values[each]) for each in tie)
-    ]
-    for members in (tie for tie in lent if len(tie) == 3):
+    lent = [tie for tie in sample.lent("derived") if len(tie) == 3]
+    lent = [tie for tie in lent if any(is_flag(sample.values[each]) for each in tie)]
+    for members in lent:
         if solve(sample, relation := Relation(members, _TIMES, True), members[-1]):
             yield relation
     values = sample.matrix(columns)

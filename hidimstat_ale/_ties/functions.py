@@ -162,7 +162,7 @@ def _screen(sample: Sample, features: list[Feature]) -> Iterator[tuple[Feature, 
 def fixes(sample: Sample, source: Feature, target: Feature) -> bool:
     """Whether the source fixes the target, on more evidence than chance gives."""
     along, values = sample.values[source], sample.values[target]
-    is_ordered = sample.columns[source].labels is None
+    is_ordered = not sample.columns[source].is_category
     rows, counts, n_wrong = tabulate(along, values, is_ordered=is_ordered)
     n_rows, points, values = counts.sum(), along[rows], values[rows]
     levels, codes = np.unique(values, return_inverse=True)
@@ -183,7 +183,7 @@ def fixes(sample: Sample, source: Feature, target: Feature) -> bool:
     # A person's income also fixes their height, if each has several rows. So ask for a pattern.
     if is_named_as_identifier(source):
         return False
-    is_numeric = sample.columns[target].labels is None
+    is_numeric = not sample.columns[target].is_category
     numbers_the_rows = counts.max() == 1 and _counts_rows(points, sample.n_all_rows)
     most_turns = 1 if numbers_the_rows else len(points) // 6  # a trend may have its square
     has_few_turns = is_numeric and _count_turns(values) <= most_turns
@@ -240,10 +240,10 @@ def role_of(sample: Sample, source: Feature, target: Feature) -> Literal["leads"
     Anything else, such as a sine, is *part* of the source and gives its curve.
     """
     along, values = sample.values[source], sample.values[target]
-    is_ordered = sample.columns[source].labels is None
+    is_ordered = not sample.columns[source].is_category
     rows = tabulate(along, values, is_ordered=is_ordered).rows
     along, values = along[rows], values[rows]
-    is_numeric = sample.columns[target].labels is None
+    is_numeric = not sample.columns[target].is_category
     is_wave = is_ordered and is_numeric and not is_whole(values) and _count_turns(values) > 0
     if target.is_angle or is_wave or not len(rows):
         return "part"

@@ -83,9 +83,8 @@ def _runs(free: Array, meetings: Array, n_rows: int) -> list[list[int]]:
     """List the stretches of flags that never meet. The longest comes first, to claim its flags."""
     counts = meetings.diagonal()
     meets = meetings[np.ix_(free, free)] > np.minimum(allowed_wrong(n_rows), counts[free] // 50)
-    starts = np.maximum.accumulate(
-        (np.tril(meets, -1) * np.arange(1, len(free) + 1)).max(1, initial=0)
-    )
+    after_met = np.tril(meets, -1) * np.arange(1, len(free) + 1)
+    starts = np.maximum.accumulate(after_met.max(axis=1, initial=0))  # of the run up to each
     runs = []
     for start in np.unique(starts):
         run = free[start : np.searchsorted(starts, start, side="right")]
@@ -140,7 +139,8 @@ def find_angles(sample: Sample, columns: list[Feature]) -> Iterator[Feature]:
     """Pair the columns whose squares sum to one."""
     most = allowed_wrong(sample.n_rows)
     waves = [each for each in columns if np.sum(np.abs(sample.values[each]) > 1.001) <= most]
-    waves = [each for each in waves if n_distinct(sample.values[each]) > 2]
+    lent = [each for pair in sample.lent("angle") for each in pair]
+    waves = [each for each in waves if n_distinct(sample.values[each]) > 2 or each in lent]
     squares = np.array([sample.values[each][:FEWEST_ROWS].clip(-2, 2) for each in waves]) ** 2
     taken: set[Feature] = set()
     for at, second in enumerate(waves):

@@ -21,9 +21,16 @@ Swaps = Mapping[int, Entries]
 _SHAPES = (np.positive, np.log, np.log1p, np.sqrt, np.square, np.reciprocal)
 
 
+def _column(table: Table, position: int, rows: Array, swaps: Swaps) -> Column:
+    return read_column(swaps[position] if position in swaps else table.entries(position, rows))
+
+
 def _numbers(table: Table, position: int, rows: Array, swaps: Swaps) -> Array:
-    entries = swaps[position] if position in swaps else table.entries(position, rows)
-    return as_numbers(read_column(entries))
+    return as_numbers(_column(table, position, rows, swaps))
+
+
+def _read(table: Table, feature: Feature, rows: Array, swaps: Swaps) -> Column:
+    return merge_columns(feature, [_column(table, at, rows, swaps) for at in feature.positions])
 
 
 def _keep_own(entries: Entries, own: Entries, is_kept: Array) -> Entries:
@@ -65,9 +72,8 @@ class Equation(NamedTuple):
         """A row in which the formula fails keeps its value."""
 
         def under(swaps: Swaps) -> Array:
-            return self.evaluate(
-                np.array([_numbers(table, at, rows, swaps) for at in self.reads]).T
-            )
+            terms = [_numbers(table, at, rows, swaps) for at in self.reads]
+            return self.evaluate(np.column_stack(terms))
 
         values, own = under(swaps), read_column(table.entries(self.position, rows))
         if self.decimals is not None:
@@ -119,32 +125,30 @@ class Formula(NamedTuple):
 class Lookup:
     """A feature as the rows show it at each value of another."""
 
-    def __init__(self, source: Feature, target: Feature, *, is_gappy: bool = False) -> None:
-        self.source, self.target, self.is_gappy = source, target, is_gappy
+    def __init__(
+        self, source: Feature, target: Feature, *, is_ordered: bool, is_gappy: bool
+    ) -> None:
+        self.source, self.target = source, target
+        self.is_ordered, self.is_gappy = is_ordered, is_gappy
         self.reads, self.writes = source.positions, target.positions
         self._entries: dict[int, Entries] = {}  # at each of the source's values
 
     def _read_rows(self, table: Table) -> None:
         """This sorts the whole table, so it waits until the source first moves."""
         source, target = read_feature(table, self.source), read_feature(table, self.target)
-        rows = tabulate(
-            as_numbers(source), as_numbers(target), is_ordered=source.labels is None
-        ).rows
+        rows = tabulate(as_numbers(source), as_numbers(target), is_ordered=self.is_ordered).rows
         self._points = source.take(rows)
         self._entries = {at: table.entries(at, rows) for at in self.writes}
 
     def apply(self, table: Table, rows: Array, swaps: Swaps) -> Swaps:
         if not self._entries:
             self._read_rows(table)
-        moved = [
-            read_column(swaps[at] if at in swaps else table.entries(at, rows)) for at in self.reads
-        ]
-        source = merge_columns(self.source, moved)
+        source = _read(table, self.source, rows, swaps)
         nearest, is_known = self._find(source)
         is_kept = source.missing | (nearest < 0)
         if self.is_gappy:
-            had_source = ~merge_columns(self.source, _columns(table, self.source, rows)).missing
-            is_kept |= had_source & _columns(table, self.target, rows)[0].missing
+            had_source = ~_read(table, self.source, rows, {}).missing
+            is_kept |= had_source & _read(table, self.target, rows, {}).missing
         found = {}
         for at, known in self._entries.items():
             entries = known[nearest.clip(0)]
@@ -171,7 +175,7 @@ class Lookup:
         column = read_column(known)
         along, held = as_numbers(self._points), as_numbers(column)
         is_smooth = is_quantity(column) and 2 * n_distinct(held) > len(held) > 2
-        if not (is_smooth and is_quantity(source)):
+        if column.is_category or not (is_smooth and is_quantity(source)):
             return None
         wanted = as_numbers(source)
         found = np.interp(wanted, along, held)
@@ -184,10 +188,6 @@ class Lookup:
                         exact = line(shape(wanted))
                         return np.where(np.isfinite(exact), exact, found)
         return np.asarray(found)
-
-
-def _columns(table: Table, feature: Feature, rows: Array) -> list[Column]:
-    return [read_column(table.entries(at, rows)) for at in feature.positions]
 
 
 class Shares(NamedTuple):

@@ -1,9 +1,9 @@
 """The rows in which ties are sought, and how exactly a tie must hold in them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -38,12 +38,18 @@ class Sample:
     """Some features as floats, on a bounded number of rows in random order."""
 
     def __init__(
-        self, table: Table, features: Iterable[Feature], names: list[str], precedent: Precedent
+        self,
+        table: Table,
+        features: Iterable[Feature],
+        names: list[str],
+        codes: Collection[int],
+        precedent: Precedent,
     ) -> None:
+        """The model takes the columns at ``codes`` as categories."""
         size = min(table.n_rows, _MOST_ROWS, max(_MOST_ENTRIES // table.n_columns, 1_000))
         rows = np.random.default_rng(0).choice(table.n_rows, size, replace=False)
         self.table, self.n_all_rows = table.take(np.sort(rows)), table.n_rows
-        self.names, self.precedent = names, precedent
+        self.names, self._codes, self.precedent = names, codes, precedent
         self._order = np.argsort(np.argsort(rows))
         self.columns: dict[Feature, Column] = {}
         self.values: dict[Feature, Array] = {}
@@ -58,8 +64,10 @@ class Sample:
         return len(self._order)
 
     def add(self, feature: Feature) -> None:
-        self.columns[feature] = read_feature(self.table, feature).take(self._order)
-        self.values[feature] = as_numbers(self.columns[feature])
+        column = read_feature(self.table, feature).take(self._order)
+        if feature.positions[0] in self._codes:
+            column = replace(column, is_category=True)
+        self.columns[feature], self.values[feature] = column, as_numbers(column)
 
     def _drop_copies(self) -> None:
         """A copy of a row is no evidence, unless the columns have so few values that rows recur."""

@@ -40,6 +40,7 @@ class Question:
     table: Table
     index: FeatureIndex  # as the user gave it
     searched: frozenset[int]  # the columns that reach the model
+    codes: frozenset[int]  # those of many numbers that it takes as categories
     formulas: Sequence[Formula]
     shares: Sequence[Shares]
     mode: str  # the option ``tied``
@@ -168,7 +169,7 @@ class _Settlement:
         wanted = declared if question.mode == "ignore" else declared | question.searched
         features = [each for each in self.index.features if each.positions[0] in wanted]
         names = self.index.column_names
-        self.sample = Sample(question.table, features, names, question.precedent)
+        self.sample = Sample(question.table, features, names, question.codes, question.precedent)
         for shares in question.shares:
             self.rules.shares |= dict.fromkeys(shares.reads, shares)
             self._record("shares", shares.reads, is_declared=True)
@@ -304,16 +305,14 @@ class _Settlement:
             if self._depends_on(source, target) or self._depends_on(target, source):
                 continue
             if self._is_free(target):
-                lacks = self.sample.columns[target].missing & ~self.sample.columns[source].missing
-                self._follow_one(Lookup(source, target, is_gappy=bool(lacks.any())), source, target)
+                self._follow_one(self._lookup(source, target), source, target)
                 kept += target.positions
             elif not self._has_same_roots(source, target, family):
                 broken += target.positions
-        for positions, is_applied in ((kept, True), (broken, False)):
-            if positions:
-                self._record(
-                    "function", [*source.positions, *positions], source, is_applied=is_applied
-                )
+        if kept:
+            self._record("function", [*source.positions, *kept], source)
+        if broken:
+            self._record("function", [*source.positions, *broken], source, is_applied=False)
 
     def _has_same_roots(self, source: Feature, target: Feature, family: list[Feature]) -> bool:
         """Whether the target is computed from what moves the source anyway."""
@@ -323,9 +322,14 @@ class _Settlement:
         is_share_too = all(each.positions[0] in self.rules.shares for each in (source, target))
         return roots <= known or is_share_too
 
+    def _lookup(self, source: Feature, target: Feature) -> Lookup:
+        along, column = self.sample.columns[source], self.sample.columns[target]
+        is_gappy = bool((column.missing & ~along.missing).any())
+        return Lookup(source, target, is_ordered=not along.is_category, is_gappy=is_gappy)
+
     def _follow_one(self, link: Link, source: Feature, target: Feature) -> None:
         role = role_of(self.sample, source, target)
-        self.rules.add(link, [Lookup(target, source)] if role == "leads" else [])
+        self.rules.add(link, [self._lookup(target, source)] if role == "leads" else [])
         self.index.unlist(target, f"it follows {source.name!r}")
         if role == "levels":
             self.rules.finer[target] = source

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import datasets
+from sklearn.ensemble import HistGradientBoostingRegressor
 from tied_tables import QUICK, SOIL, N, constant, found, rise, tied_table, ties_of
 
 from hidimstat_ale import ALE
@@ -183,3 +184,34 @@ def test_whole_ages_fix_a_flag_however_often_rows_recur(rng, is_sorted, others):
     explanation = ALE(lambda X: 10 * X["old"] + 0.001 * X["age"]).explain(X, interactions=None)
     assert_allclose(explanation["old"].importance, 10 * X["old"].std(ddof=0), rtol=0.01)
     assert_allclose(explanation["age"].importance, 10 * X["old"].std(ddof=0), rtol=0.05)
+
+
+@pytest.mark.parametrize("held_as", ["text", "category", "declared"])
+def test_numbered_labels_fix_what_text_does(rng, held_as):
+    school = rng.integers(0, 30, N)
+    X = pd.DataFrame({"school": school, "private": rng.integers(0, 2, 30)[school]})
+    X = X.astype({"school": {"text": str, "category": "category", "declared": int}[held_as]})
+    model = constant
+    if held_as == "declared":
+        model = HistGradientBoostingRegressor(max_iter=3, categorical_features=["school"])
+        model.fit(X, school)
+    explanation = ALE(model).explain(X, interactions=None)
+    assert ties_of(explanation) == {("function", "school", ("school", "private"))}
+
+
+@pytest.mark.parametrize("months", [[4, 5], [7, 8]])
+def test_two_months_keep_a_lent_angle(rng, months):
+    month = rng.integers(0, 12, N)
+    X = pd.DataFrame({"m_sin": np.sin(month * np.pi / 6), "m_cos": np.cos(month * np.pi / 6)})
+    ale = ALE(lambda X: X["m_sin"] + 2 * X["m_cos"])
+    curve = ale.explain(X[np.isin(month, months)], grid_points=ale.explain(X))["m_sin"]
+    truth = np.sin(curve.grid * np.pi / 6) + 2 * np.cos(curve.grid * np.pi / 6)
+    assert curve.grid.tolist() == months
+    assert_allclose(rise(curve), truth - truth[0], atol=1e-9)
+
+
+def test_the_dropped_level_comes_first(rng):
+    X = pd.get_dummies(
+        pd.DataFrame({"a": rng.choice(["1. x", "2. y", "3. z"], N)}), drop_first=True
+    )
+    assert ALE(constant).compute(X, "a").grid.tolist() == ["(baseline)", "2. y", "3. z"]

@@ -29,7 +29,6 @@ _MOST_BLOCKS = 3
 _MOST_FACTORS = 3
 _MOST_TERMS = 100
 _COARSEST = 0.25  # of the widest share's SD, that the rounding of whole percentages may leave
-_EXACT = 0.01  # of a column's SD: with less of its own, it explains no other
 _TIMES = np.array([1, 1, -1])  # the powers of two factors and their product
 _FEWEST_MARKED = 10  # rows in which a product with a flag is not zero, or the flag makes it so
 
@@ -141,15 +140,14 @@ def _null_space(
         slopes = projection @ inverse[:size, :size]
         left = max(1 - float(projection @ projection), 1e-14) ** 0.5
         by_rounding = float(np.sqrt(noises[at] + slopes**2 @ noises[basis]))
-        if left > min(by_rounding, _EXACT) + 1e-6:  # a coarse fit may not be confirmed
+        if left > min(by_rounding, _COARSEST) + 1e-6:
             inverse[size, : size + 1] = np.append(-slopes, 1) / left
             basis.append(at)
-        if left > min(by_rounding, _COARSEST) + 1e-6:
             continue
         inflations = np.linalg.norm(inverse[:size, :size], axis=0)
         standard_errors = left * inflations / (n_rows - size) ** 0.5
         is_term = np.abs(slopes) > np.maximum(5 * standard_errors, 1e-6)
-        members = np.append(np.array(basis[:size], dtype=int)[is_term], at)
+        members = np.append(np.array(basis, dtype=int)[is_term], at)
         if 1 < len(members) <= _MOST_TERMS:
             yield members, np.append(slopes[is_term], -1)
 

@@ -307,20 +307,12 @@ class _Settlement:
             if self._is_free(target):
                 self._follow_one(self._lookup(source, target), source, target)
                 kept += target.positions
-            elif not self._has_same_roots(source, target, family):
+            elif not {*source.positions, *target.positions} <= self.rules.shares.keys():
                 broken += target.positions
         if kept:
             self._record("function", [*source.positions, *kept], source)
         if broken:
             self._record("function", [*source.positions, *broken], source, is_applied=False)
-
-    def _has_same_roots(self, source: Feature, target: Feature, family: list[Feature]) -> bool:
-        """Whether the target is computed from what moves the source anyway."""
-        known = self.rules.sources_of(source.positions)
-        known.update(at for each in family if each != target for at in each.positions)
-        roots = self.rules.sources_of(target.positions) - self.rules.links.keys()
-        is_share_too = all(each.positions[0] in self.rules.shares for each in (source, target))
-        return roots <= known or is_share_too
 
     def _lookup(self, source: Feature, target: Feature) -> Lookup:
         along, column = self.sample.columns[source], self.sample.columns[target]
@@ -343,11 +335,8 @@ class _Settlement:
         if relation is None:
             self.rules.add(link)
             return
-        terms = [
-            each
-            for each in likely_absorbers(self.sample, relation, result)
-            if self._owner(each) == each
-        ]
+        absorbers = likely_absorbers(self.sample, relation, result)
+        terms = [each for each in absorbers if self._owner(each) == each]
         solved = [solve(self.sample, relation, each) for each in terms]
         self.rules.add(link, [each._replace(decimals=None) for each in solved if each])
         if not any(solved):  # as of a product with a flag, which is zero whatever its factor does

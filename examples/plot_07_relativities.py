@@ -25,7 +25,7 @@ model.fit(X, frequency, poissonregressor__sample_weight=holders)
 # %%
 # The number of policies is exposure: it says how much a row matters, not that it is repeated.
 
-pricing = {"link": "log", "sample_weight": holders, "weight_type": "relative", "y": frequency}
+pricing = {"link": "log", "sample_weight": holders, "y": frequency}
 ages = {"grid_points": ["<25", "25-29", "30-35", ">35"], "reference": ">35"}
 curve = ALE(model).compute(X, "Age", **pricing, **ages)
 curve.to_frame().assign(relativity=lambda table: np.exp(table["effect"]))[["value", "relativity"]]
@@ -41,9 +41,7 @@ axes = ALE(model).plot(
 # %%
 # The rating table itself. Levels with like relativities share a band.
 
-card = ALE(model).distill(
-    X, link="log", sample_weight=holders, weight_type="relative", reference={"Age": ">35"}
-)
+card = ALE(model).distill(X, link="log", sample_weight=holders, reference={"Age": ">35"})
 print(card.fidelity)
 card.to_frame()
 

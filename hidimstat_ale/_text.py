@@ -66,8 +66,7 @@ def level_names(levels: Sequence[Any]) -> list[str]:
 def exact_value(label: Any) -> str:
     """Write a value with all of its digits, since rounding would move rows across a cut."""
     if isinstance(label, np.floating):
-        zero = label.dtype.type(0)  # NumPy 1 widens a float32 that meets a Python number
-        return str(label + zero).removesuffix(".0")  # adding 0 turns -0.0 into 0.0
+        return str(label + 0).removesuffix(".0")  # adding 0 turns -0.0 into 0.0
     if isinstance(label, pd.Timestamp):  # with its time zone
         return str(label)
     return level_names([label])[0]

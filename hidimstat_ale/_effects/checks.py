@@ -12,6 +12,7 @@ from hidimstat_ale._dataset import Data
 from hidimstat_ale._effects.sums import mean, spread
 from hidimstat_ale._model.model import Model
 from hidimstat_ale._predict import Predictor, call
+from hidimstat_ale._reading import summary
 from hidimstat_ale._results.effects import Curve, overall
 from hidimstat_ale._types import Array, UnexplainableError, warn
 
@@ -20,8 +21,6 @@ _TRIAL_ROWS = (4, 64)  # the least and the most; between them, one row in 25
 # Differences up to these are rounding, even in float32: of the predictions' SD, and of their size.
 _OF_SPREAD = 5e-3
 _OF_SIZE = 1e-6
-_ROUGH = 0.5  # as a share of the feature's importance
-_ROUGH_MATTERS = 0.1  # as a share of the response's SD
 
 
 def open_predictors(models: Sequence[Model], data: Data, passes: float) -> list[Predictor]:
@@ -90,10 +89,8 @@ def check_labels_vary(predictor: Predictor) -> None:
 
 def is_coarse(roughness: Array, importance: Array, predictor: Predictor) -> bool:
     """Whether the model moves much within the bins, beside the curve and beside the response."""
-    if overall(roughness) <= max(_ROUGH * overall(importance), overall(predictor.noise)):
-        return False
-    response = spread(predictor.plain, predictor.data.weights)
-    return overall(roughness) > _ROUGH_MATTERS * overall(response)
+    response = overall(spread(predictor.plain, predictor.data.weights))
+    return summary.is_coarse(roughness, importance, predictor.noise, response)
 
 
 def warn_if_coarse(curves: Sequence[Curve], predictor: Predictor) -> None:

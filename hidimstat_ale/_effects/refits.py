@@ -1,9 +1,9 @@
 """Replicates that include the error of learning: resample, fit again, and compute the effects."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
@@ -67,12 +67,15 @@ def with_refit_bands(
     alone = replace(data, options=replace(options, n_jobs=1, random_state=options.seed), ties=None)
     strata = _strata(predictor)
     task = partial(_refit, refitter, alone, predictor.passes, strata, compared, curves, pairs)
-    with progress_bar("Refits", options.n_replicates, options.progress) as advance:
+
+    def tasks() -> Iterator[Any]:
         # Tasks carry their data. Dask would scatter arguments, and lose them if a worker died.
-        tasks = (
-            delayed(partial(task, at))() for at in range(options.n_replicates) if not advance(1)
-        )
-        refits = Parallel(options.n_jobs)(tasks)
+        with progress_bar("Refits", options.n_replicates, options.progress) as advance:
+            for replicate in range(options.n_replicates):
+                yield delayed(partial(task, replicate))()
+                advance(1)
+
+    refits = Parallel(options.n_jobs)(tasks())
 
     axes = [each.axis for each in curves] + [axis for each in surfaces for axis in each.pair]
     slots = [axis.place(data).slots[compared] for axis in dict.fromkeys(axes)]

@@ -105,11 +105,12 @@ def offsetting(review: ExplanationData) -> Iterator[Finding]:
 
 def coarse(review: ExplanationData) -> Iterator[Finding]:
     """Name the features along which the model moves more than their grid can show."""
-    greatest = overall(review.curves[0].importance)
+    greatest, noise = overall(review.curves[0].importance), review.context.noise
     sizes = {
         curve: overall(curve.details.roughness)
         for curve in summary.readable_curves(review)
-        if curve.details.roughness is not None and summary.is_coarse(curve, greatest)
+        if curve.details.roughness is not None
+        and summary.is_coarse(curve.details.roughness, curve.importance, noise, greatest)
     }
     if not sizes:
         return

@@ -53,7 +53,7 @@ def _bins(review: ExplanationData) -> Iterator[str]:
     if settings.min_bin_points:
         bins += f" of at least {settings.min_bin_points:,} rows"
     low, high = settings.percentiles
-    if settings.has_grid_points:
+    if settings.has_grid_points and settings.has_given_edges is not False:
         yield f"Continuous features were divided into {bins}."
     elif low > 0 or high < 100:
         yield (

@@ -187,7 +187,7 @@ def _choose_method(estimator: Any, method: str) -> tuple[Any, str]:
                 "For another method, pass a function: lambda X: model.its_method(X)."
             )
         if method not in ("auto", "predict"):
-            raise ValueError(f"A plain function has no {method}: leave method='predict'.")
+            raise ValueError(f"A plain function has no {method}: leave method out.")
         return estimator, "__call__"
     if method == "auto":
         scores = [name for name in available if name != "predict"]

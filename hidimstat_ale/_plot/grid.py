@@ -90,10 +90,10 @@ def _mesh_of(surface: Surface, output: int, view: View) -> Mesh:
 
 def _p_value(curve: Curve) -> str:
     value, context = curve.details.overall_p_value, curve.details.context
-    if value is None:
-        raise ValueError("p_values=True needs curves computed with uncertainty='refit'.")
     if context.no_band_note:
         return "no valid p-value"
+    if value is None:
+        raise ValueError("p_values=True needs curves computed with uncertainty='refit'.")
     return quoted_p_value(value, context.n_replicates)
 
 

@@ -37,10 +37,12 @@ def shape(curve: Curve, output: int | None = None) -> str:
         return "none"
     whole = whole_range(curve)
     outputs = slice(None) if output is None else [output]
-    return shape_of(whole.values[:, outputs], whole.counts, curve.details.context.noise[outputs])
+    return _shape_of_all(
+        whole.values[:, outputs], whole.counts, curve.details.context.noise[outputs]
+    )
 
 
-def shape_of(values: Array, slot_weights: Array, noise: Array) -> str:
+def _shape_of_all(values: Array, slot_weights: Array, noise: Array) -> str:
     weights = point_weights(slot_weights, len(values))
     has_rows = weights > 0
     outputs = zip(values[has_rows].T, noise, strict=True)

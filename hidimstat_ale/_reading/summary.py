@@ -16,7 +16,7 @@ _NEGLIGIBLE_AMONG_LEADING = 0.02  # likewise, for the most important features
 _LEADING = 12
 _LAST_DIGITS = 1e-12  # as a share of the response: what is left of an exact zero
 _ROUGH = 0.5  # as a share of the feature's importance
-_ROUGH_MATTERS = 0.1  # as a share of the greatest importance
+_ROUGH_MATTERS = 0.1  # as a share of the size that it is set beside
 
 
 def total_importance(review: ExplanationData, curve: Curve) -> float:
@@ -94,12 +94,10 @@ def is_idle(review: ExplanationData, curve: Curve) -> bool:
     return not (has_effect or varies or _interacts(review, curve))
 
 
-def is_coarse(curve: Curve, greatest: float = 0.0) -> bool:
-    """Whether the model moves much within the bins, beside the ``greatest`` importance too."""
-    if curve.details.roughness is None:
-        return False
-    least = max(_ROUGH * overall(curve.importance), _ROUGH_MATTERS * greatest)
-    return beyond_rounding(curve.details.roughness, curve) > least
+def is_coarse(roughness: Array, importance: Array, noise: Array, beside: float) -> bool:
+    """Whether the model moves much within the bins: beside the curve, and another size."""
+    least = max(_ROUGH * overall(importance), overall(noise), _ROUGH_MATTERS * beside)
+    return overall(roughness) > least
 
 
 def main_output(curve: Curve) -> int:

@@ -50,7 +50,6 @@ class Settings:
     why_not_trees: str | None  # why the tree engine was not used, or not for every feature
     n_partitions: int | None  # of a Dask collection
     n_sampled: int | None  # the rows of it that were gathered, if not all
-    n_searched: int | None = None  # those of them that the model was asked about, if known
     has_given_edges: bool | None = None  # whether ``grid_points`` gave bins, and not only levels
     version: str | None = None  # of this package, when it computed the review
 
@@ -94,7 +93,6 @@ class Settings:
         del values["has_pair_search"]  # not an option of its own
         del values["has_given_edges"]  # likewise
         del values["n_clusters"]  # shown with the clusters
-        del values["n_searched"]  # shown with the sample
         values["why_not_trees"] = values.pop("why_not_trees")  # last, since the engine follows it
         return {
             _CAPTIONS.get(name, name): str(value)

@@ -19,6 +19,7 @@ from hidimstat_ale._results.rules import rule_text
 VERSION_1 = DATA / "explanation_v1.json"
 OLDER = sorted(path.name for path in DATA.glob("explanation_v[23]*.json"))
 REWRITTEN = {"format_version", "shape"}  # which is read off the curve
+REWRITTEN |= {"n_searched"}  # a detail of the sample that n_sampled describes
 REWRITTEN |= {"relation", "n_levels"}  # which the keys of regions still show
 REWRITTEN |= {"why_no_band", "n_straddling", "refits_resemble_model"}  # now one reason
 REWRITTEN |= {"remedy"}  # a line of code to paste, for ties that are now kept by default

@@ -25,7 +25,7 @@ from hidimstat_ale._data.features import Feature
 from hidimstat_ale._data.options import is_sequence
 from hidimstat_ale._dataset import Data
 from hidimstat_ale._effects.axis import Axis, make_axis
-from hidimstat_ale._effects.estimates import CurveEstimate
+from hidimstat_ale._effects.estimates import CurveEstimate, SurfaceEstimate
 from hidimstat_ale._effects.levels import is_identifier
 from hidimstat_ale._effects.observed import Observed, means_along, means_overall
 from hidimstat_ale._effects.partners import find_partners
@@ -34,6 +34,7 @@ from hidimstat_ale._effects.search import draw_sample
 from hidimstat_ale._effects.sums import spread
 from hidimstat_ale._effects.surface import MAX_CELLS, Pair, make_pair
 from hidimstat_ale._model import fitted_schema, wrappers
+from hidimstat_ale._model.links import NotFiniteError
 from hidimstat_ale._model.model import Model
 from hidimstat_ale._predict import Predictor, mean_plain
 from hidimstat_ale._results.effects import beyond_rounding, overall
@@ -103,10 +104,7 @@ def review_model(features: Any, interactions: Any, models: list[Model], data: Da
         least_score = _LEAST_SCORE * overall(spread(plain, data.weights))
         candidates = _best_pairs(curves, depends, least_score)
         pairs = _pairs_or_skipped(data, candidates, chosen.skipped)
-    surfaces = []
-    for surface, places in estimate_surfaces(predictors, pairs):
-        surfaces.append(surface)
-        explained += read_surface(surface.values, *places)
+    surfaces, of_pairs = _surfaces(predictors, pairs, chosen.skipped if listed is None else None)
 
     offsets = _find_offsets(predictors[0], curves)
     curves += _unlisted_curves(predictors, chosen.unlisted, are_named=named is not None)
@@ -124,21 +122,45 @@ def review_model(features: Any, interactions: Any, models: list[Model], data: Da
         chosen=chosen,
         has_pair_search=listed is None,
         r2_main=r2_main,
-        r2_pairs=_r_squared(plain, explained, data.weights),
+        r2_pairs=_r_squared(plain, explained + of_pairs, data.weights),
         offsets=offsets,
-        partners=find_partners(sample),
+        partners=find_partners(sample, all_features(models[0], data)),
     )
+
+
+def _surfaces(
+    predictors: Sequence[Predictor], pairs: Sequence[Pair], skipped: dict[str, str] | None
+) -> tuple[list[SurfaceEstimate], Array]:
+    """Give the surfaces, and their sum at each row. Pairs that we chose may be ``skipped``."""
+    surfaces, total = [], np.zeros(1)
+    try:
+        for surface, places in estimate_surfaces(predictors, pairs):
+            surfaces.append(surface)
+            total = total + read_surface(surface.values, *places)
+    except NotFiniteError:
+        if skipped is None:
+            raise
+        left = pairs[len(surfaces) :]  # they were asked together, so find those at fault
+        if len(left) == 1:
+            name = " × ".join(axis.feature.name for axis in left[0])
+            skipped[name] = "moving both makes the response, or its link, not finite"
+        for pair in left if len(left) > 1 else ():
+            own, at_rows = _surfaces(predictors, [pair], skipped)
+            surfaces, total = surfaces + own, total + at_rows
+    return surfaces, total
 
 
 def _unlisted_curves(
     predictors: Sequence[Predictor], features: Sequence[Feature], *, are_named: bool
 ) -> Iterator[CurveEstimate]:
-    """Measure the followers too, so that each answers to its name."""
+    """Measure the features that are not listed too, so that each answers to its name."""
     for feature in features:
         try:
+            if not are_named:
+                _refuse_identifier(predictors[0].data, feature)
             axis = make_axis(predictors[0].data, feature)
             yield next(estimate_curves(predictors, [axis], None, ignore_progress)).estimate
-        except ValueError:  # as when a total takes a part below zero, and the model refuses that
+        except (UnexplainableError, NotFiniteError):  # as when a total takes a part below zero
             if are_named:
                 raise
 
@@ -260,6 +282,11 @@ def choose_features(
         reasons = "".join(f" {name!r}: {why}." for name, why in list(skipped.items())[:5])
         raise ValueError(f"There are no features to explain.{reasons}")
     skipped |= {each.name: data.index.followers[each] for each in unlisted}
+    if named is None:
+        accounted_for = data.roles.union(features)
+        unread = [each for each in data.index.features if each not in accounted_for]
+        skipped |= {each.name: "the model leaves this column out" for each in unread}
+        unlisted += unread
     for feature in [*(axis.feature for axis in axes), *unlisted]:
         if feature.is_found:
             parts = [data.index.column_names[at] for at in feature.positions]
@@ -286,10 +313,14 @@ def _held_by_others(data: Data, features: Sequence[Feature]) -> list[Feature]:
 
 
 def all_features(model: Model, data: Data) -> list[Feature]:
-    """Leave out a column that is there only as the target, the weight or the cluster."""
+    """Leave out what the model is given but does not read, and a mere target, weight or cluster."""
     ignored = fitted_schema.ignored_columns(model.estimator, data.inputs)
-    only_roles = {each for each in data.roles if ignored.issuperset(data.changed_inputs(each))}
-    return [feature for feature in data.index.features if feature not in only_roles]
+
+    def is_left_out(feature: Feature) -> bool:
+        inputs = data.changed_inputs(feature)
+        return ignored.issuperset(inputs) if inputs else feature in data.roles
+
+    return [feature for feature in data.index.features if not is_left_out(feature)]
 
 
 def _refuse_identifier(data: Data, feature: Feature) -> None:

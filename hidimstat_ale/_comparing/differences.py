@@ -20,6 +20,7 @@ from hidimstat_ale._types import Array
 
 _NUMBER_TYPES = ("integer", "floating", "mixed-integer-float")
 _TAIL_MATTERS = 0.1  # of a curve's variance, beyond the range of the gap
+_VOID = 0.1  # of the baseline's weight, between two neighbouring values of the other
 _STANDARD_ERRORS = 3.5  # so that all features of a table together seldom pass by chance
 
 Reviews = tuple[ExplanationData, ExplanationData]  # the baseline's, and the other's
@@ -55,6 +56,9 @@ def measure(base: Curve, other: Curve, reviews: Reviews) -> Difference:
     """Measure a feature's curve against the baseline's. Both are from ``comparable``."""
     if _value_type(base) != _value_type(other):
         return Difference(obstacle=f"{_value_type(other)} against {_value_type(base)}")
+    readings = (review.layout.readings.get(base.feature) for review in reviews)
+    if len({each and each.missing_code for each in readings}) > 1:
+        return Difference(obstacle="the models take other values as missing")
     if base.kind == "categorical":
         found = _between_levels(base, other)
     else:
@@ -262,6 +266,8 @@ def _along_range(base: Curve, other: Curve, reviews: Reviews) -> Difference:
         return disjoint
     breaks = np.unique(np.clip(np.append(base_edges, other_edges), low, high))
     at, shares = of_base.quadrature(breaks)
+    is_void = np.pad(_span_voids(other_edges, of_base, of_other), 1)
+    shares[is_void[np.searchsorted(other_edges, at)] & ~np.isin(at, other_edges)] = 0
     if not shares.any():
         return disjoint
 
@@ -281,6 +287,14 @@ def _along_range(base: Curve, other: Curve, reviews: Reviews) -> Difference:
         levels_lost=(None,) if base.n_missing and not other.n_missing else (),
         levels_gained=(None,) if other.n_missing and not base.n_missing else (),
     )
+
+
+def _span_voids(edges: Array, base: DistributionFunction, other: DistributionFunction) -> Array:
+    """Mark the other's bins that cross a stretch where only the baseline has rows: (bins,)."""
+    below, up_to = base.shares(other.knots)
+    of_base, of_other = below[1:] - up_to[:-1], other.below[1:] - other.up_to[:-1]
+    middles = (other.knots[1:] + other.knots[:-1]) / 2
+    return np.histogram(middles[(of_base > _VOID) & (of_other < _VOID / 10)], edges)[0] > 0
 
 
 def _has_tail_beyond(curve: Curve, low: float, high: float) -> bool:

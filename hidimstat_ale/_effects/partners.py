@@ -15,9 +15,10 @@ _CHANCE = 0.001  # that a column which is independent of all others is given a p
 _COLUMNS_AT_A_TIME = 128
 
 
-def find_partners(sample: Sample) -> dict[Feature, Partner]:
-    """Find the other used feature that moves most with each, where that is beyond chance."""
-    columns = [candidate for candidate in sample.candidates if candidate.size > 1]
+def find_partners(sample: Sample, features: Sequence[Feature]) -> dict[Feature, Partner]:
+    """Find the other feature that moves most with each, where that is beyond chance."""
+    wanted = set(features)
+    columns = [each for each in sample.candidates if each.size > 1 and each.feature in wanted]
     if len(columns) < 2:
         return {}
     partners = {}

@@ -11,11 +11,10 @@ from hidimstat_ale._findings import phrases
 from hidimstat_ale._findings.phrases import Change, Finding
 from hidimstat_ale._reading import names, shape, summary
 from hidimstat_ale._results.effects import Curve, as_drawn, overall, point_weights
-from hidimstat_ale._results.explanation_data import ExplanationData
+from hidimstat_ale._results.explanation_data import LARGE_FALL, ExplanationData
 from hidimstat_ale._types import Array
 
 _GOOD_R2 = 0.8
-_FALL = 0.05  # in R², when the surfaces are added
 _MOST_VARIED = 3
 _LARGE_OFFSET = 0.2  # the smaller effect, as a share of the greatest importance
 _PDP_DISAGREES = 0.1  # as a share of the feature's importance
@@ -37,7 +36,7 @@ def tied(review: ExplanationData) -> Iterator[Finding]:
 def unexplained(review: ExplanationData) -> Iterator[Finding]:
     """Warn if the effects do not add up to the model's response."""
     best = np.maximum(review.r2_main, review.r2_pairs)  # (outputs,)
-    falls = review.r2_main - review.r2_pairs
+    falls = review.r2_falls
     output = int(best.argmin() if best.min() < _GOOD_R2 else falls.argmax())
     first = review.curves[0]
     subject = phrases.the_response(first, output)
@@ -49,7 +48,7 @@ def unexplained(review: ExplanationData) -> Iterator[Finding]:
         r2, why = _text.two_decimals(best[output]), _why(review, varied)
         message = f"The effects reproduce {subject} with an R² of only {r2}{why}."
         yield Finding("unexplained", varied, message, math.inf)
-    elif falls[output] > _FALL:
+    elif falls[output] > LARGE_FALL:
         main, pairs = (_text.two_decimals(r2[output]) for r2 in (review.r2_main, review.r2_pairs))
         message = (
             f"The curves reproduce {subject} with an R² of {main}, which falls to {pairs} when the "

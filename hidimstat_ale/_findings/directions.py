@@ -154,8 +154,10 @@ def _notes(review: ExplanationData, curve: Curve, output: int) -> list[str]:
     if curve.kind == "categorical" and not is_by_value:
         levels = names.grid_names(curve, range(len(curve.grid)))
         notes.append(f"In the order {_text.listed(levels, _MOST_LISTED)}.")
-    if curve.feature in review.context.words.moved_with:
-        notes.append("Its ties to other columns were kept.")
+    words = review.context.words
+    if partners := words.moved_with.get(curve.feature):
+        listed = _text.listed(list(map(words.column, partners)), _MOST_LISTED)
+        notes.append(f"Its ties were kept, so {listed} moved too.")
     if curve.n_missing:
         notes.append("Missing values are not checked.")
     return notes

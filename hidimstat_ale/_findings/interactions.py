@@ -132,7 +132,8 @@ def _of_surface(review: ExplanationData, surface: Surface, curve: Curve) -> Find
 
     partner, words = surface.features[1], review.context.words
     values = names.feature_values(words, partner, surface.kinds[1], surface.grids[1])
-    places = [f"where {words.column(partner)} = {values[at]}" for at in points]
+    relation = "=" if surface.kinds[1] == "categorical" else "is near"  # an edge of wide bins
+    places = [f"where {words.column(partner)} {relation} {values[at]}" for at in points]
     message = phrases.sentence(f"on average, {found[points].told(*places)}")
     return Finding("interaction", surface.features, message, overall(surface.strength))
 

@@ -11,11 +11,11 @@ from hidimstat_ale._reading import names
 from hidimstat_ale._reading.shape import RARE_LEVEL
 from hidimstat_ale._reading.summary import has_intervals
 from hidimstat_ale._results.effects import Curve
+from hidimstat_ale._results.explanation_data import BEYOND_RANGE
 from hidimstat_ale._results.metadata import DisplayNames
 
 FEW_ROWS = 30
 _MOST_NAMES = 3
-_BEYOND_RANGE = 1.25  # a feature that is nearly all of a model may exceed its range a little
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Change:
         context = self.curve.details.context
         reach = math.inf
         if context.response_range is not None:
-            reach = _BEYOND_RANGE * context.response_range[self.output]
+            reach = BEYOND_RANGE * context.response_range[self.output]
         if context.link is None and context.scale in ("probability", "share"):
             reach = min(reach, 1)
         return varies(self.curve) and abs(self.size) > reach + context.noise[self.output]

@@ -75,8 +75,9 @@ class Refitter:
 
 def _check_refittable(model: Any) -> None:
     needs = "uncertainty='refit' needs an estimator that scikit-learn can clone and fit"
+    instead = "Fit the folds of a cross-validation yourself, and use ALE.from_folds."
     if not (hasattr(model, "fit") and hasattr(model, "get_params")):
-        raise TypeError(f"{needs}, got {wrappers.describe(model)}. Use uncertainty='data'.")
+        raise TypeError(f"{needs}, got {wrappers.describe(model)}. {instead}")
     if frozen := _frozen_predictors(model):
         raise TypeError(
             f"{needs}, got {wrappers.describe(frozen[0])}, which would learn nothing from other "

@@ -19,6 +19,7 @@ from hidimstat_ale._panels.marks import (
 )
 from hidimstat_ale._panels.tables import Baseline, Panel, Scale, View, as_objects, as_ratios
 from hidimstat_ale._reading import names
+from hidimstat_ale._reading.subsets import aligned
 from hidimstat_ale._results.effects import Curve, as_drawn, point_weights
 from hidimstat_ale._types import Array
 
@@ -116,6 +117,7 @@ def _thin_lines(curve: Curve, scale: Scale, output: int, view: View) -> Iterator
     """Tabulate each fold, or else the ICE lines and their rows' own points."""
     if view.folds and curve.folds:
         for number, fold in enumerate(curve.folds):
+            fold = aligned(fold, curve)  # it is centred on its own training rows
             shift = _shift(fold if view.baseline == "start" else curve, view.baseline)
             yield _line(fold, scale, output, shift[output], "fold").assign(line=number)
         return

@@ -111,7 +111,8 @@ class _Linear(ticker.MaxNLocator):
             if have_room(ticks := np.asarray(super().tick_values(vmin, vmax))):
                 return ticks
         inside = ticks[(ticks >= min(vmin, vmax)) & (ticks <= max(vmin, vmax))]
-        return inside[inside != 0][::2] if axis.axis_name == "x" else ticks  # zero has its line
+        first = int(inside[:1].tolist() == [0])  # zero has its line
+        return inside[first::2] if axis.axis_name == "x" else ticks
 
 
 class _Log(ticker.LogLocator):

@@ -56,8 +56,9 @@ def feature_card(
         panels["effect by group"] = _by_subset(curve, "groups")
         listed.append(tables.numbers(panels["effect by group"], intervals=False, counts=False))
     if (means := curve.details.observed) is not None:
+        beside = list(panels.values())[-1].scale
         worst = replace(view, output=int(means.p_value.argmin()))
-        panels["observed and predicted means"] = observed_panel(curve, worst)
+        panels["observed and predicted means"] = observed_panel(curve, replace(worst, like=beside))
         for_table = observed_panel(curve, replace(worst, room=_TABLE_ROOM))
         listed.append(tables.numbers(for_table, intervals=True))
 

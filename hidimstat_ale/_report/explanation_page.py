@@ -104,7 +104,7 @@ def _directions(checks: Sequence[DirectionCheck], links: Links) -> Section:
             reversal = f"{span} {phrases.does(curve, check.output, check.reversal.size)}"
         is_counted = not np.isnan(check.share_against)
         record: dict[str, Cell] = {
-            "Feature": links[curve.feature],
+            "Feature": links.get(curve.feature, curve.details.context.words.feature(curve.feature)),
             "Output": names.response_name(curve, check.output) * (len(curve.outputs) > 1),
             "Expected": check.expected,
             "Verdict": check.verdict,

@@ -10,6 +10,9 @@ from hidimstat_ale._results.metadata import Context, DisplayNames, ObservedMeans
 from hidimstat_ale._results.settings import Settings
 from hidimstat_ale._types import Array
 
+LARGE_FALL = 0.05  # in R², when the surfaces are added
+BEYOND_RANGE = 1.25  # a feature that is nearly all of a model may exceed its range a little
+
 
 @dataclass(frozen=True, eq=False)
 class Offset:
@@ -91,6 +94,10 @@ class ExplanationData:
     def moved_alone(self) -> set[str]:
         """The tied columns that were moved without the others."""
         return set(self.context.words.moved_alone)
+
+    @property
+    def r2_falls(self) -> Array:
+        return self.r2_main - self.r2_pairs
 
     @property
     def tested_share(self) -> float | None:

@@ -92,6 +92,7 @@ class Bands:
     feature: str
     present: Ranges | LevelSets
     has_missing: bool
+    missing_code: float | None = None  # the number that the model reads as missing
 
     @property
     def size(self) -> int:
@@ -99,7 +100,8 @@ class Bands:
 
     @property
     def names(self) -> list[str]:
-        return [*self.present.names, "missing"][: self.size]
+        code = "" if self.missing_code is None else f" ({self.missing_code:.15g})"
+        return [*self.present.names, f"missing{code}"][: self.size]
 
     @property
     def is_ordered(self) -> bool:

@@ -13,7 +13,12 @@ from hidimstat_ale._effects.places import Places, locate, read_surface
 from hidimstat_ale._model.links import apply_link
 from hidimstat_ale._reading.names import own_level_names
 from hidimstat_ale._results.effects import Curve, Surface
-from hidimstat_ale._results.explanation_data import ExplanationData, RowTerms
+from hidimstat_ale._results.explanation_data import (
+    BEYOND_RANGE,
+    LARGE_FALL,
+    ExplanationData,
+    RowTerms,
+)
 from hidimstat_ale._results.metadata import FullRange
 from hidimstat_ale._scoring.locating import as_values_of, warn_of_unknown
 from hidimstat_ale._text import MISSING, value_names
@@ -45,7 +50,8 @@ def contributions(review: ExplanationData, X: Any, predictions: Any, target: Any
     terms = [(curve.feature, _read_curve(curve, columns, output)) for curve in review.curves]
     by_feature = dict(terms)
     warn_of_unknown({name: columns[name].take(np.isnan(by_feature[name])) for name in by_feature})
-    for surface in review.surfaces:
+    _warn_if_beyond_the_model(review, by_feature, output)
+    for surface in _summable(review, output):
         terms.append((" × ".join(surface.features), _read_surface(surface, columns, output)))
     n_rows = len(terms[0][1])
     terms.append((BASELINE, np.full(n_rows, _baseline(review, output))))
@@ -62,6 +68,33 @@ def contributions(review: ExplanationData, X: Any, predictions: Any, target: Any
         by_name[f"{name} (feature)" if name in by_name else name] = values
     index = X.index if isinstance(X, pd.DataFrame) else None
     return pd.DataFrame(dict(reversed(by_name.items())), index=index)
+
+
+def _summable(review: ExplanationData, output: int) -> tuple[Surface, ...]:
+    """Surfaces that take the sum further from the model are left to the remainder."""
+    return () if review.r2_falls[output] > LARGE_FALL else review.surfaces
+
+
+def _warn_if_beyond_the_model(
+    review: ExplanationData, terms: dict[str, Array], output: int
+) -> None:
+    """Steps that differ between rows can add up to what no row's response could change by."""
+    if (ranges := review.context.response_range) is None:
+        return
+    reach = BEYOND_RANGE * ranges[output] + review.context.noise[output]
+    large = [
+        curve.feature
+        for curve in review.curves
+        if curve.details.heterogeneity
+        and np.ptp(_full_range(curve).values[:, output]) > reach
+        and (np.abs(terms[curve.feature]) > reach / 2).any()
+    ]
+    if large:
+        warn(
+            f"The curves of {excerpt(large)} span more than any two predictions differ, so their "
+            "large terms are no reasons by themselves. Add them to those of their correlates, as "
+            "of a ratio's other part."
+        )
 
 
 def _read_features(review: ExplanationData, X: Any) -> dict[str, Column]:
@@ -94,7 +127,8 @@ def row_terms(review: ExplanationData, X: Any, predictions: Any, row: Any, targe
             else:
                 (value,) = value_names(label, are_levels=True)
         names.append(f"{words.column(curve.feature)} = {value}")
-    names += [" × ".join(map(words.feature, surface.features)) for surface in review.surfaces]
+    surfaces = _summable(review, output)
+    names += [" × ".join(map(words.feature, surface.features)) for surface in surfaces]
     return RowTerms(
         names=names,
         values=terms[:-1],

@@ -1,7 +1,7 @@
 """From a model and its rows to a scorecard."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -14,6 +14,7 @@ from hidimstat_ale._data.columns import read_column
 from hidimstat_ale._data.features import Feature, excerpt
 from hidimstat_ale._data.options import is_sequence
 from hidimstat_ale._dataset import Data
+from hidimstat_ale._effects.axis import make_axis
 from hidimstat_ale._effects.search import draw_sample
 from hidimstat_ale._explain import (
     choose_features,
@@ -76,7 +77,10 @@ def measure_model(wanted: ScorecardOptions, models: list[Model], data: Data) -> 
     pairs = find_pairs(data, wanted.pairs, option="pairs")
     given = {data.index.find(key): own for key, own in (wanted.bands or {}).items()}
     named = None if wanted.features is None else list_features(data, wanted.features)
-    axes, skipped, _ = choose_features(models[0], data, named, pairs or [])
+    axes, skipped, unlisted = choose_features(models[0], data, named, pairs or [])
+    for feature in filter(data.rules.depends_on_row, unlisted if named else ()):
+        axes.append(make_axis(data, feature))  # bands of its parts cannot stand for a ratio
+        del skipped[feature.name]
     for feature in [*given, *(feature for pair in pairs or () for feature in pair)]:
         if feature.name in skipped:
             raise ValueError(f"Cannot use {feature.name!r}: {skipped[feature.name]}.")
@@ -163,6 +167,7 @@ def _finest(
     was_asked = are_sets or data.setting("feature_type", feature, [feature]) == "categorical"
     as_levels = is_categorical and (was_asked or not is_number)
     bands = finest_bands(feature.name, column, data.weights, as_levels=as_levels)
+    bands = replace(bands, missing_code=feature.missing_code)
     return given_bands(bands, column, own) if feature in given else bands
 
 

@@ -188,3 +188,12 @@ def test_bad_input():
         compare({"old": a})
     with pytest.raises(ValueError, match="No other explanation has a feature of 'old'"):
         compare({"old": a, "new": b})
+
+
+def test_a_stretch_without_the_others_rows_is_no_gap(rng):
+    year = pd.DataFrame({"day": rng.integers(365, size=3000)})
+    winter = year[(year["day"] < 60) | (year["day"] > 300)]
+    ale = ALE(lambda X: np.cos(X["day"] * 2 * np.pi / 365))
+    whole = ale.explain(year, percentiles=(0, 100))
+    gaps = compare({"year": whole, "winter": ale.explain(winter, grid_points=whole)}).differences()
+    assert gaps["effect_gap"].item() < 0.02

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from helpers import WHOLE, Spy, correlated, product
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import make_column_transformer
 from sklearn.inspection import partial_dependence
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVR
 
 from hidimstat_ale import ALE
@@ -207,3 +209,14 @@ def test_pdp_leaves_the_true_effect_where_ale_stays(rng):
     truth = curve.grid - X[:, 0].mean()
     assert np.abs(curve.values[:, 0] - truth).max() < 0.1
     assert np.abs(curve.pdp[:, 0] - truth).max() > 0.5
+
+
+def test_a_column_that_the_model_drops_is_skipped_and_not_called_unused(rng):
+    X = pd.DataFrame({"year": rng.integers(3, size=200), "x": rng.normal(size=200)})
+    X["late"] = X["year"] == 2
+    columns = make_column_transformer(("passthrough", ["x", "late"]))
+    review = ALE(make_pipeline(columns, LinearRegression()).fit(X, X["x"] + X["late"])).explain(X)
+    assert set(review) == {"x", "late"}
+    assert list(review.skipped) == ["year"]
+    assert_allclose(review["year"].values, 0, atol=1e-12)
+    assert "unused" not in set(review.findings()["kind"])

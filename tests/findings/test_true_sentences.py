@@ -110,8 +110,8 @@ def test_stated_effects_hold_for_the_model(seed):
 def rows_where(X, rule):
     """Select the rows of a rule. A number that is set to a value is held there."""
     for condition in rule.split(" and ") if rule else ():
-        name, relation, text = condition.split(" ", 2)
-        if relation == "=" and X[name].dtype.kind == "f":
+        name, relation, text = condition.replace(" is near ", " ~ ").split(" ", 2)
+        if relation == "~" and X[name].dtype.kind == "f":
             X = X.assign(**{name: value(text)})
         elif X[name].dtype.kind not in "if":
             is_listed = X[name].isin(re.findall(r"c\d", text))

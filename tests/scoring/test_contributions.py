@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from helpers import DATA, as_pandas
 from numpy.testing import assert_allclose
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from hidimstat_ale import ALE, Explanation
@@ -120,3 +121,26 @@ def test_bad_input(X):
     for message, call in cases.items():
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def credit(rng):
+    limit = np.exp(rng.normal(10, 1.5, 2000))
+    X = pd.DataFrame({"used": limit * rng.uniform(0, 1, 2000), "limit": limit})
+    return X.assign(other=rng.normal(size=2000), ratio=X["used"] / X["limit"])
+
+
+def test_terms_beyond_the_models_range_are_not_passed_off_as_reasons(rng):
+    X = credit(rng)
+    review = ALE(lambda X: X["ratio"] + np.log(X["used"] * X["limit"]) / 100).explain(X)
+    with pytest.warns(UserWarning, match=r"'limit'.* span more than any two predictions"):
+        review.contributions(X)
+
+
+def test_a_pair_that_we_chose_is_skipped_if_the_link_fails_there(rng):
+    X = credit(rng)
+    ale = ALE(lambda X: expit(8 * X["ratio"] + np.log(X["used"] * X["limit"]) / 100 + X["other"]))
+    review = ale.explain(X, link="logit")
+    assert "not finite" in review.skipped["limit × other"]
+    assert "ratio (with used)" in review.to_html(expected={"ratio": "increasing"})
+    with pytest.raises(ValueError, match="link='logit' needs"):
+        ale.explain(X, link="logit", interactions=[("limit", "other")])

@@ -12,12 +12,13 @@ from helpers import as_pandas, credit_data
 from numpy.testing import assert_allclose
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from hidimstat_ale import ALE
+from hidimstat_ale import ALE, compare
 from hidimstat_ale._scoring.merging import best_bands
 
 ZONES = {"a": 1.0, "b": 1.3, "c": 1.0, "d": 0.8, "e": 1.3}
@@ -268,3 +269,20 @@ def test_the_manuals_line_saves_text_as_text(X, tmp_path, monkeypatch):
     with zipfile.ZipFile("rates.xlsx") as book:
         assert b"<f" not in book.read("xl/worksheets/sheet1.xml")
         assert b">=1+1<" in book.read("xl/sharedStrings.xml")
+
+
+def test_a_code_for_missing_is_in_the_table_and_is_no_drift(rng):
+    X = pd.DataFrame({"months": np.where(rng.random(500) < 0.5, -999, rng.integers(60, size=500))})
+    y = np.where(X["months"] < 0, 0, X["months"] + 50)
+    told = make_pipeline(SimpleImputer(missing_values=-999, add_indicator=True), LinearRegression())
+    assert ALE(told.fit(X, y)).distill(X).to_frame()["band"].iloc[-1] == "missing (-999)"
+    both = {"told": ALE(told).explain(X), "not": ALE(LinearRegression().fit(X, y)).explain(X)}
+    assert compare(both).differences()["data_shift"].isna().all()
+
+
+def test_a_ratio_that_is_asked_for_gets_bands_beside_its_part(rng):
+    X = pd.DataFrame({"debt": rng.uniform(1, 9, 2000), "income": rng.uniform(5, 20, 2000)})
+    X["ratio"] = X["debt"] / X["income"]
+    ale = ALE(lambda X: 1.0 + 2 * (X["ratio"] > 0.5) + (X["income"] > 10))
+    card = ale.distill(X, features=["ratio", "income"], pairs=None)
+    assert card.fidelity["r2"] > 0.99

@@ -172,7 +172,7 @@ def accumulate(
     excess = change - weight[..., None] * expected_steps
     weight = np.where(weight > 0, weight, _FAINT * all_weight)
     for at in np.ndindex(weight.shape[:-1]):
-        values[at][1:] = _least_squares(axis, weight[at], excess[at])
+        values[at] = _least_squares(axis, weight[at], excess[at])
     return values + expected - expected[..., :1, :]
 
 
@@ -184,8 +184,13 @@ def _least_squares(axis: Axis, weight: Array, change: Array) -> Array:
     np.fill_diagonal(laplacian, -laplacian.sum(axis=1))
     ones = np.ones(len(weight))
     inflow = totals(ends, size, ones, change) - totals(starts, size, ones, change)
-    factor = linalg.cho_factor(laplacian[1:, 1:].T, check_finite=False)
-    return linalg.cho_solve(factor, inflow[1:], check_finite=False)
+
+    # Only differences count, so tie one level to 0: the heaviest, as a faint one would not hold.
+    heaviest = laplacian.diagonal().argmax()
+    laplacian[heaviest, heaviest] *= 2
+    factor = linalg.cho_factor(laplacian.T, overwrite_a=True, check_finite=False)
+    values = linalg.cho_solve(factor, inflow, check_finite=False)
+    return values - values[0]
 
 
 def _expected_of_subset(axis: Axis, weight: Array, change: Array, overall: Array) -> Array:

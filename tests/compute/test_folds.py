@@ -286,8 +286,11 @@ def test_folds_are_drawn_as_thin_lines(X, y):
     def thin(ax):
         return [line.get_ydata() for line in ax.lines if line.get_linewidth() == 0.5]
 
-    assert_allclose(thin(ale.plot(X, "a", folds=True)[1]), expected)
-    assert_allclose(thin(review["a"].plot(folds=True)[1]), expected)
+    for ax in ale.plot(X, "a", folds=True)[1], review["a"].plot(folds=True)[1]:
+        assert_allclose(np.diff(thin(ax)), np.diff(expected))
+        for line, fold in zip(thin(ax), review["a"].folds, strict=True):  # on the curve's level
+            gaps = line - review["a"].values[:, 0]
+            assert fold.counts @ (gaps[1:] + gaps[:-1]) == pytest.approx(0, abs=1e-9)
     centred = review.plot(["a"], folds=True, centered=True)
     assert_allclose(thin(centred.axes_[0, 0]), [line - line[0] for line in expected])
     assert "each of 5 folds" in words_in(centred.figure_)

@@ -149,8 +149,8 @@ DTYPES = {
 def test_every_dtype_gives_what_memory_gives(X, name, n_copies):
     distinct = pd.Series(DTYPES[name])
     X = X[: 20 * n_copies].assign(own=pd.concat([distinct] * n_copies, ignore_index=True))
-    known = pd.Index(distinct.dropna().unique().tolist(), dtype=object)
-    ale = ALE(lambda X: known.get_indexer(X["own"].astype(object)) ** 2 + X["a"])
+    known = {value: at**2 for at, value in enumerate(distinct.dropna().tolist())}
+    ale = ALE(lambda X: X["a"] + [known.get(value, -1) for value in X["own"].tolist()])
     expected = ale.compute(X, "own", feature_type="categorical")
     found = ale.compute(dd.from_pandas(X, 3), "own", feature_type="categorical")
     assert list(found.grid) == list(expected.grid)

@@ -141,7 +141,7 @@ def test_features_behind_an_unknown_step_are_predicted(step):
     pairs = [("shop", "grade"), ("shop", "b")]
     model.fit(X, y)
     trees = assert_engines_agree(model, explained, used="trees and predict", interactions=pairs)
-    engines = {name: trees[name].engine for name in trees}
+    engines = {name: trees[name].engine for name in ["a", *trees]}
     assert engines == dict.fromkeys(["a", *LABELS], "trees") | dict.fromkeys("bc", "predict")
     assert (trees["shop", "grade"].engine, trees["shop", "b"].engine) == ("trees", "predict")
     assert not trees["a"].values.any()  # it is dropped

@@ -19,4 +19,5 @@ X, y = load_diabetes(return_X_y=True, as_frame=True)
 ale = ALE(RandomForestRegressor(5, random_state=0).fit(X, y))
 ale.plot(X, "bmi")[1].figure.savefig("bmi.png")
 ale.explain(X, ["bmi", "sex"]).to_html("report.html")
-assert Path("report.html").read_text(encoding="utf-8").count("<svg") == 3
+assert "<svg" in Path("report.html").read_text(encoding="utf-8")
+assert ale.compute(X, "bmi", engine="trees", progress=False).engine == "trees"

@@ -45,3 +45,13 @@ def test_the_three_verbs_share_their_options():
     assert compute.items() <= defaults(ALE.plot).items()
     own = {"features": None, "interactions": "auto", "method": "auto", "regions": None}
     assert compute | own == defaults(ALE.explain)
+
+
+def test_a_quick_plot_of_trees_loads_no_compiler():
+    script = (
+        "import sys, numpy, hidimstat_ale; from sklearn.ensemble import RandomForestRegressor;"
+        "X = numpy.random.default_rng(0).normal(size=(300, 3));"
+        "hidimstat_ale.ALE(RandomForestRegressor(10).fit(X, X[:, 0])).plot(X, 0);"
+        "print({'numba', 'treelite'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,6 +29,7 @@ from tree_helpers import (
 
 from hidimstat_ale import ALE
 from hidimstat_ale._trees import coverage
+from hidimstat_ale._trees.compiling import announced
 
 PAIRS = [(0, 1), (0, 2), (1, 2)]  # each feature is in two of them
 
@@ -288,3 +290,9 @@ assert not loads_from_cache(eval("lambda x: 2 * x"))
 def test_cache_is_damaged_or_has_no_folder(tmp_path):
     settings = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     subprocess.run([sys.executable, "-c", CACHED, tmp_path], env=settings, check=True)
+
+
+def test_compiling_is_announced_once(capsys):
+    with announced(is_wanted=True):
+        assert numba.njit(lambda x: x + 1)(1) + numba.njit(lambda x: x + 2)(1) == 5
+    assert capsys.readouterr().err.count("compiling") == 1

@@ -11,7 +11,7 @@ from hidimstat_ale import ALE
 
 SITE = np.arange(600) % 30
 # A slope that is near 0 by chance makes honest refits look too large. Simulations count those.
-COUNTS_FALSE_ALARMS = pytest.mark.filterwarnings("ignore:The refits do not resemble the model")
+COUNTS_FALSE_ALARMS = pytest.mark.filterwarnings("ignore:There are no bands")
 
 
 class Recorder(LinearRegression):
@@ -31,6 +31,8 @@ def seen(monkeypatch):
 
 
 def holds_zero(curve):
+    if curve.lower is None:  # a band that was withheld counts as a miss
+        return 0
     return np.mean((curve.lower <= 0) & (curve.upper >= 0))
 
 
@@ -124,7 +126,8 @@ def test_p_value_has_its_size_and_power(rng, slope, runs, least, most):
         X = rng.normal(size=(300, 1))
         y = slope * X[:, 0] + rng.normal(size=300)
         curves.append(refits(X, y, random_state=seed))
-    assert least <= np.mean([curve.p_value[0] <= 0.05 for curve in curves]) <= most
+    p_values = [curve.p_value for curve in curves if curve.lower is not None]
+    assert least <= np.mean(np.array(p_values) <= 0.05) <= most
     assert false_alarms(curves) <= 0.02
 
 

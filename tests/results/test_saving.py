@@ -17,7 +17,7 @@ from hidimstat_ale._results.metadata import DisplayNames
 from hidimstat_ale._results.rules import rule_text
 
 VERSION_1 = DATA / "explanation_v1.json"
-OLDER = sorted(path.name for path in DATA.glob("explanation_v[23]*.json"))
+OLDER = sorted(path.name for path in DATA.glob("explanation_v[234]*.json"))
 REWRITTEN = {"format_version", "shape"}  # which is read off the curve
 REWRITTEN |= {"n_searched"}  # a detail of the sample that n_sampled describes
 REWRITTEN |= {"relation", "n_levels"}  # which the keys of regions still show
@@ -253,3 +253,15 @@ def test_a_file_without_its_folds_is_refused(name, part):
     part(saved)["folds"] = None
     with pytest.raises(ValueError, match="damaged"):
         Explanation.from_json(json.dumps(saved))
+
+
+def test_version_4_means_what_it_meant():
+    """It holds f = age / 10 + age2 / 100 * (1 + city_b) + hour_sin, with six hours to a cycle."""
+    loaded = Explanation.from_json(DATA / "explanation_v4.json")
+    assert set(loaded) == {"age", "city", "hour"}
+    assert loaded["city_b"] is loaded["city"]
+    assert_allclose(
+        np.diff(loaded["hour"].values[:, 0]), np.diff(np.sin(np.arange(6) * np.pi / 3)), atol=1e-9
+    )
+    assert loaded.directions({"age2": "increasing"})["holds"].all()
+    assert "age (with age2)" in loaded.to_html()

@@ -9,6 +9,12 @@ from typing import Any
 import numpy as np
 from scipy.optimize import brentq
 
+from hidimstat_ale._choosing import (
+    choose_features,
+    find_pairs,
+    list_features,
+    without_idle_carriers,
+)
 from hidimstat_ale._compute import Estimates, Measured, estimate_curves, start, write_results
 from hidimstat_ale._data.columns import read_column
 from hidimstat_ale._data.features import Feature, excerpt
@@ -16,13 +22,7 @@ from hidimstat_ale._data.options import is_sequence
 from hidimstat_ale._dataset import Data
 from hidimstat_ale._effects.axis import make_axis
 from hidimstat_ale._effects.search import draw_sample
-from hidimstat_ale._explain import (
-    choose_features,
-    find_pairs,
-    layout_of,
-    list_features,
-    without_idle_carriers,
-)
+from hidimstat_ale._explain import layout_of
 from hidimstat_ale._model.links import invert_link
 from hidimstat_ale._model.model import Model
 from hidimstat_ale._predict import mean_plain

@@ -1,5 +1,7 @@
 """The review of a whole model, groups, dummy columns and partial dependence."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -220,3 +222,23 @@ def test_a_column_that_the_model_drops_is_skipped_and_not_called_unused(rng):
     assert list(review.skipped) == ["year"]
     assert_allclose(review["year"].values, 0, atol=1e-12)
     assert "unused" not in set(review.findings()["kind"])
+
+
+def test_an_outage_in_any_call_reaches_the_user_also_with_ties(rng):
+    X = pd.DataFrame({"age": rng.integers(20, 60, 300), "other": rng.normal(size=300)})
+    X["age2"] = X["age"] ** 2
+
+    def explain(failing_call):
+        calls = itertools.count()
+
+        def model(X):
+            if next(calls) == failing_call:
+                raise ConnectionError
+            return X["age2"] * X["other"]
+
+        ALE(model).explain(X)
+        return next(calls)
+
+    for call in range(explain(None)):
+        with pytest.raises(ConnectionError):
+            explain(call)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import effective_n_jobs
-from scipy import sparse, special
+from scipy import sparse
 
 from hidimstat_ale._dataset import Data
 from hidimstat_ale._types import Array, Rows
@@ -19,9 +19,6 @@ from hidimstat_ale._types import Array, Rows
 _BLOCK_ROWS = 2**14
 _BLOCK_WEIGHTS = 2**23
 _MOST_DRAWS_KEPT = 2**26  # of a byte each
-# The quantiles of Poisson(1). Looking them up is ten times as fast as NumPy's sampler.
-_QUANTILES = np.searchsorted(special.pdtr(range(9), 1), (np.arange(2**16) + 0.5) / 2**16)
-_POISSON = _QUANTILES.astype(np.uint8)
 
 
 class Weights(NamedTuple):
@@ -52,10 +49,8 @@ def weight_matrix(data: Data, training: Array | None, *, has_band: bool = True) 
 
     def poisson(first: int, means: Any, count: int) -> Array:
         """A row or a cluster is drawn so often, which needs no knowledge of the others."""
-        rng, shape = np.random.default_rng([options.seed, first]), (count, n_draws)
-        if are_counts:
-            return rng.poisson(means, shape)
-        return _POISSON.take(rng.integers(len(_POISSON), size=shape, dtype=np.uint16))
+        drawn = np.random.default_rng([options.seed, first]).poisson(means, (count, n_draws))
+        return drawn if are_counts else drawn.astype(np.uint8)
 
     if data.clusters is not None:
         by_cluster = poisson(0, 1, len(data.clusters.labels))

@@ -13,7 +13,6 @@ from scipy import linalg
 from hidimstat_ale._effects.axis import Axis
 from hidimstat_ale._effects.levels import drawn_shares
 from hidimstat_ale._effects.local import LocalEffects
-from hidimstat_ale._effects.places import Places
 from hidimstat_ale._effects.sums import Tally, Weights, ratio, totals, weight_matrix, weighted_sums
 from hidimstat_ale._predict import Predictor
 from hidimstat_ale._types import ALL_ROWS, Array, Rows
@@ -113,14 +112,15 @@ def _divided(tally: Tally, subsets: Subsets) -> Tally:
     return tally._replace(places=places, size=subsets.size * tally.size)
 
 
-def with_drawn_shares(
-    axis: Axis, sums: CurveSums, predictor: Predictor, places: Places
-) -> CurveSums:
+def with_drawn_shares(axis: Axis, sums: CurveSums, predictor: Predictor) -> CurveSums:
     """Let each draw weigh the steps of a network as its own rows would."""
+    if sums.finer is not None:
+        return sums._replace(finer=with_drawn_shares(axis.moving, sums.finer, predictor))
     if axis.network is None or len(sums.weight) == 1:
         return sums
-    weights = weight_matrix(predictor.data, predictor.training)
-    multiples = drawn_shares(axis.network, predictor.data, places.slots, weights)[:, None]
+    data = predictor.data
+    weights = weight_matrix(data, predictor.training)
+    multiples = drawn_shares(axis.network, data, axis.place(data).slots, weights)[:, None]
     return sums._replace(
         step_weight=sums.step_weight * multiples,
         step_change=sums.step_change * multiples[..., None],

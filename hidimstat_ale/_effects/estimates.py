@@ -84,7 +84,7 @@ def estimate_curve(
 ) -> CurveEstimate:
     """The curve is the mean of the models' first draws, and all further draws are replicates."""
     data = predictors[0].data
-    sums = [with_drawn_shares(axis, *each, places) for each in zip(sums, predictors, strict=True)]
+    sums = [with_drawn_shares(axis, *each) for each in zip(sums, predictors, strict=True)]
     by_model = [curve_values(axis, own, data.options.centering) for own in sums]
     values = np.mean([draws[0] for draws in by_model], axis=0)
     replicates = np.concatenate([draws[1:] for draws in by_model])

@@ -122,7 +122,7 @@ def _refit(
     for curve, (local,) in zip(curves, local_effects([predictor], axes), strict=True):
         subsets = divisions(data, curve.axis.feature, curve.rows.regions)
         sums = step_sums(curve.axis, local, predictor.plain, weights, subsets)
-        sums = with_drawn_shares(curve.axis, sums, predictor, local.places)
+        sums = with_drawn_shares(curve.axis, sums, predictor)
         refit.curves.append(curve_values(curve.axis, sums, data.options.centering)[1])
     for pair, (cells,) in zip(pairs, second_differences([predictor], pairs), strict=True):
         totals = cell_sums(pair, cells, predictor, weights)

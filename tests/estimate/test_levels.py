@@ -187,3 +187,19 @@ def test_partitions_agree_with_memory_within_the_band(rng, monkeypatch):
     whole = ALE(tangled).compute(X, "level")
     assert_allclose(in_parts.counts, whole.counts)
     assert (abs(in_parts.values - whole.values) < 1.5 * (in_parts.upper - in_parts.values)).all()
+
+
+@pytest.mark.simulation
+def test_bands_of_coarser_levels_cover_too():
+    def curve(seed, n_rows):
+        rng = np.random.default_rng(seed)
+        cities = rng.choice(12, n_rows, p=np.arange(1, 13) / 78)
+        X = pd.DataFrame({"city": pd.Categorical(cities), "x": rng.normal(cities / 2)})
+        X["state"] = np.array([*"pqrstu"])[cities // 2]
+        ale = ALE(lambda X: np.sin(X["city"].to_numpy(int) // 2 * 2) * X["x"])
+        return ale.compute(X, "state", random_state=seed)
+
+    truth = curve(999, 500_000).values
+    curves = [curve(seed, 2000) for seed in range(100)]
+    coverage = np.mean([(each.lower <= truth) & (truth <= each.upper) for each in curves])
+    assert 0.92 < coverage < 0.99

@@ -63,14 +63,17 @@ class Ties:
             tie for tie in self.records or () if not tie.is_applied and changed & {*tie.columns}
         ]
 
+    def _moved_with(self, feature: Feature) -> list[str]:
+        changed = dict.fromkeys(map(self.index.owner, self.rules.changed_by(feature)))
+        return [each.name for each in changed if each != feature]
+
     def marks(self) -> DisplayNames:
         """Say what moves with each feature, or that it breaks a tie."""
         if not self.records:
             return DisplayNames()
         partners, alone = {}, []
         for feature in self.index.with_followers:
-            changed = [self.index.owner(at) for at in self.rules.changed_by(feature)]
-            if others := [each.name for each in dict.fromkeys(changed) if each != feature]:
+            if others := self._moved_with(feature):
                 partners[feature.name] = tuple(others)
             if self.moved_alone(feature):
                 alone.append(feature.name)
@@ -108,8 +111,7 @@ class Ties:
         searched = self.question.searched - positions
         index = self.question.index.copy()
         for feature in idle:
-            changed = [self.index.owner(at).name for at in self.rules.changed_by(feature)]
-            others = excerpt([name for name in dict.fromkeys(changed) if name != feature.name])
+            others = excerpt(self._moved_with(feature))
             if len(feature.positions) > 1 and feature.is_found:
                 index.merge(feature)
             index.unlist(feature, f"the model responds to it only through {others}")

@@ -149,7 +149,7 @@ def houses():
     rows["Lot_Frontage"] = rows["Lot_Frontage"].where(rows["Lot_Frontage"] > 0)
     fitted = HistGradientBoostingRegressor(max_iter=20).fit(rows, ames["Sale_Price"])
     ale = ALE(fitted, tied="ignore")
-    return [ale.compute(rows, name, engine="predict") for name in names]
+    return [ale.compute(rows, name, engine="predict", random_state=0) for name in names]
 
 
 def test_the_data_get_the_room_in_nine_panels(houses):
